@@ -1,0 +1,92 @@
+"""A site's work, written as a generator that yields its own vector and gets back the pooled sum.
+
+Every site runs the same program, so whatever decides the next `Ask` (its length, what each
+position means, whether there is one) must follow from the spec and earlier sums alone, and come
+out the same on every processor. A program may be replayed from its past sums in another process:
+keep randomness and costly local work inside `Ask.compute`, which a replay skips, and let
+`compute` change nothing that later steps rely on.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol, TypeVar, cast
+
+import numpy as np
+
+from tasks.arrays import Ints
+
+T = TypeVar("T")
+
+SUM_LIMIT = 2**39  # every pooled value must be smaller than this in magnitude
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A request for the sum, over all sites, of `compute()`: `length` integers."""
+
+    length: int
+    compute: Callable[[], Ints]
+    follows_data: bool = False  # the length depends on pooled data, so it travels padded
+
+
+Program = Generator[Ask, Ints, T]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a chart's training has come; `error` estimates its pooled relative error."""
+
+    chart: str
+    round: int
+    rounds: int
+    error: float
+
+
+class Peers(Protocol):
+    """What a program may know of the federation it runs in."""
+
+    @property
+    def sites(self) -> int: ...
+
+    @property
+    def secret(self) -> bytes:
+        """Fresh for each run, the same at every site, unknown to the coordinator."""
+
+    def share_of_zero(self, length: int, modulus: int) -> Ints:
+        """Random residues whose sum over all sites is zero. Call it only inside `compute`."""
+
+    def report(self, progress: Progress) -> None: ...
+
+
+def together(programs: Sequence[Program[T]]) -> Program[list[T]]:
+    """Run programs side by side, so that they share their exchanges."""
+    results: dict[int, T] = {}
+    answers: dict[int, Ints | None] = dict.fromkeys(range(len(programs)))
+    while True:
+        asks: dict[int, Ask] = {}
+        for index, answer in answers.items():
+            try:
+                asks[index] = programs[index].send(cast(Ints, answer))
+            except StopIteration as stop:
+                results[index] = stop.value
+        if not asks:
+            return [results[index] for index in range(len(programs))]
+        ends = np.cumsum([ask.length for ask in asks.values()])
+        padded = any(ask.follows_data for ask in asks.values())
+        pooled = yield Ask(int(ends[-1]), partial(_joined, list(asks.values())), padded)
+        answers = dict(zip(asks, np.split(pooled, ends[:-1]), strict=True))
+
+
+def _joined(asks: Sequence[Ask]) -> Ints:
+    return np.concatenate([ask.compute() for ask in asks])
+
+
+def concealed(program: Program[T]) -> Program[T]:
+    """Mark every step of a program as having a length that follows the data."""
+    try:
+        ask = next(program)
+        while True:
+            ask = program.send((yield replace(ask, follows_data=True)))
+    except StopIteration as stop:
+        return cast(T, stop.value)

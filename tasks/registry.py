@@ -1,0 +1,75 @@
+"""Chart types by name. Each is a `Task`: the axes it takes, and how it is published and drawn."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Literal
+
+from tasks.errors import SpecError, suggest
+
+if TYPE_CHECKING:
+    from tasks.chart import Chart
+
+AxisKind = Literal["bins", "labels", "periods", "part"]
+Figure = dict[str, Any]  # plotly's own form: data, layout and perhaps frames
+
+ENTRY_POINTS = "fedvis.charts"
+
+
+@dataclass(frozen=True)
+class Channel:
+    """What a chart type accepts on one channel."""
+
+    required: bool = True
+    kinds: tuple[AxisKind, ...] = ("labels", "bins", "periods", "part")  # a bare name: the first
+    bins: int = 30  # about this many, when the spec gives neither bins nor a width
+    unit: str = "day"  # when the first kind is "periods"
+
+
+OPTIONAL = Channel(required=False)
+
+
+@dataclass(frozen=True)
+class Task:
+    """A chart type. The levels of `path` all follow the channel named "path"."""
+
+    name: str
+    channels: Mapping[str, Channel]
+    draw: Callable[["Chart"], Figure]
+    values: tuple[str, ...] = field(default=("count", "sum", "mean", "share"))
+    # For a chart of statistics, such as a box: takes the counts with nothing hidden yet, and
+    # returns what may be published under `method.min_count`.
+    summarise: Callable[["Chart"], "Chart"] | None = None
+
+
+_tasks: dict[str, Task] = {}
+
+
+def register(task: Task) -> Task:
+    """Make a chart type available to specs in this process."""
+    _tasks[task.name] = task
+    return task
+
+
+def find_task(name: str) -> Task:
+    """The chart type of that name: registered, built in, or from an installed package."""
+    module = f"tasks.charts.types.{name.replace('-', '_')}"
+    if name not in _tasks and name.replace("-", "").isalnum() and find_spec(module):
+        import_module(module)
+    if name not in _tasks and name not in (names := task_names()):
+        raise SpecError(f"there is no chart type {name!r}. {suggest(name, names)}")
+    if name not in _tasks:
+        from importlib.metadata import entry_points
+
+        register(entry_points(group=ENTRY_POINTS)[name].load())
+    return _tasks[name]
+
+
+def task_names() -> list[str]:
+    from importlib.metadata import entry_points
+    from pkgutil import iter_modules
+
+    built_in = iter_modules(import_module("tasks.charts.types").__path__)
+    names = {module.name.replace("_", "-") for module in built_in}
+    return sorted(names | set(_tasks) | entry_points(group=ENTRY_POINTS).names)

@@ -1,0 +1,70 @@
+"""A whole spec: its charts, and what they share."""
+
+import json
+import re
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, field_validator
+
+from tasks.spec.base import Table
+from tasks.spec.chart import ChartSpec
+from tasks.spec.privacy import PrivacySpec
+from tasks.spec.value import Scalar
+
+MAX_CHARTS = 100
+
+
+class ColumnSpec(Table):
+    """What holds for a column wherever a chart uses it."""
+
+    title: str | None = None
+    missing: tuple[Scalar, ...] = ()
+
+
+class Spec(Table):
+    title: str = "Pooled charts"
+    dataset: str | None = None  # which of a deployed site's data sets; its only one by default
+    timezone: str | None = None
+    columns: dict[str, ColumnSpec] = Field(default_factory=dict)
+    charts: dict[str, ChartSpec] = Field(min_length=1, max_length=MAX_CHARTS)
+    privacy: PrivacySpec | None = None
+
+    @field_validator("charts")
+    @classmethod
+    def _names_are_file_names(cls, charts: dict[str, ChartSpec]) -> dict[str, ChartSpec]:
+        for name in charts:
+            if not re.fullmatch(r"\w[\w-]{0,59}", name):
+                raise ValueError(f"{name!r} names files. Use up to 60 letters, digits, - and _.")
+        if len({name.casefold() for name in charts}) < len(charts):
+            raise ValueError("two charts' names differ only in case. Rename one.")
+        return charts
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        from zoneinfo import available_timezones
+
+        if zone is not None and zone not in available_timezones():
+            raise ValueError(f'unknown time zone {zone!r}. Use a name such as "Europe/Berlin".')
+        return zone
+
+    def column_title(self, column: str) -> str:
+        return self.columns.get(column, ColumnSpec()).title or column
+
+    def to_text(self) -> str:
+        """The spec as it travels, and as the sites hash it."""
+        stated = self.model_dump(exclude_unset=True)
+        return json.dumps(stated, default=lambda moment: moment.isoformat(), ensure_ascii=False)
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        return cls.parse(json.loads(text), "the spec")
+
+
+def load_spec(spec: "str | PathLike[str] | Mapping[str, Any] | Spec") -> Spec:
+    if isinstance(spec, Spec):
+        return spec
+    return Spec.parse(spec, "the spec") if isinstance(spec, Mapping) else Spec.read(Path(spec))
