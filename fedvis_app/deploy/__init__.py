@@ -1,0 +1,1 @@
+"""A federation across machines: the coordinator, the sites, and what each keeps on disk."""
