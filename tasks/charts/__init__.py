@@ -1,0 +1,1 @@
+"""Chart types, and the drawing that they share."""
