@@ -1,9 +1,11 @@
 """The agreed axes of a chart, and the grid of cells that they span."""
 
+import json
 import math
 from dataclasses import dataclass
 from typing import Literal
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -101,3 +103,16 @@ class Grid:
         if not len(cells):
             return dict.fromkeys(self.axes, cells)
         return dict(zip(self.axes, np.unravel_index(cells, self.shape), strict=True))
+
+
+_AXIS_TYPES: dict[str, type[Axis]] = {kind.__name__: kind for kind in (Bins, Labels, Periods)}
+
+
+def grid_to_json(grid: Grid) -> str:
+    axes = grid.axes.items()
+    return json.dumps({name: [type(axis).__name__, vars(axis)] for name, axis in axes})
+
+
+def grid_from_json(text: str) -> Grid:
+    axes = json.loads(text).items()
+    return Grid({name: msgspec.convert(fields, _AXIS_TYPES[kind]) for name, (kind, fields) in axes})

@@ -25,6 +25,7 @@ class Channel:
     kinds: tuple[AxisKind, ...] = ("labels", "bins", "periods", "part")  # a bare name: the first
     bins: int = 30  # about this many, when the spec gives neither bins nor a width
     unit: str = "day"  # when the first kind is "periods"
+    open: bool = False  # bins that the spec leaves to discovery get open end bins
 
 
 OPTIONAL = Channel(required=False)

@@ -73,7 +73,7 @@ class ValueSpec(Table):
     mean: str | None = None
     share: Conditions | None = Field(None, min_length=1)
     missing: tuple[Scalar, ...] = ()
-    decimals: int = Field(6, ge=0, le=12)
+    decimals: int = Field(9, ge=0, le=12)
     bounds: tuple[float, float] | None = None  # values beyond them count as the nearer one
 
     @property

@@ -1,0 +1,175 @@
+"""The coordinator's strategy. It holds ciphertext and a context with no key, and nothing else."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from itertools import count
+from typing import TypeVar
+
+from flwr.app import ArrayRecord, ConfigRecord, Message, MessageType, MetricRecord, RecordDict
+from flwr.serverapp import Grid
+from flwr.serverapp.strategy import FedAvg
+
+from strategies import wire
+from strategies.ckks import Cipher
+from strategies.messages import (
+    PROTOCOL,
+    Abort,
+    Contribution,
+    Done,
+    Failure,
+    FailureKind,
+    Hello,
+    ProtocolError,
+    Reply,
+    Start,
+    Total,
+    Welcome,
+)
+
+R = TypeVar("R", bound=Reply)
+
+ABORT_TIMEOUT = 5.0
+
+_FAILURES: dict[FailureKind, str] = {
+    "refusal": "refused",
+    "version": "cannot take part",
+    "spec": "does not accept the spec. The reason is shown at that site",
+    "data": "could not read its data. The reason is shown at that site",
+    "limit": "found a chart past a limit. The chart and the remedy are shown at that site",
+    "output": "cannot write to its output folder. The reason is shown at that site",
+    "check": "rejected a message that failed its checks. The reason is shown at that site",
+    "fault": "failed unexpectedly. The reason is shown at that site",
+}
+
+
+class Stopped(Exception):
+    """The run cannot go on. The text holds only what the coordinator may know."""
+
+
+class EncryptedFedAvg(FedAvg):
+    """FedAvg with equal weights over every site, in every round.
+
+    It adds, and the sites divide. Stock FedAvg would weigh by row counts, which it would learn,
+    and would average whichever replies came; here a missing reply ends the run.
+    """
+
+    def __init__(self, agenda: str, nodes: Iterable[int]) -> None:
+        self._names = {node: f"node {node}" for node in nodes}
+        super().__init__(min_train_nodes=len(self._names), min_available_nodes=len(self._names))
+        self._agenda = agenda
+        self._waiting = set(self._names)  # sites with a run in memory
+        self._starts: dict[int, Start] = {}
+
+    def run(self, grid: Grid, timeout: float, on_exchange: Callable[[int], None]) -> None:
+        """Stands in for `start`, which cannot stop when the sites do, nor deliver the last sum."""
+        try:
+            on_exchange(1)
+            hellos = self._to(self._names, wire.pack(Hello(self._agenda)))
+            self._introduce(grid.send_and_receive(hellos, timeout=timeout))
+            total: ArrayRecord | None = ArrayRecord()
+            for server_round in count(1):
+                if total is None:
+                    return
+                on_exchange(server_round + 1)
+                messages = self.configure_train(server_round, total, ConfigRecord(), grid)
+                replies = grid.send_and_receive(messages, timeout=timeout)
+                total, _ = self.aggregate_train(server_round, replies)
+        except Stopped as stopped:
+            with suppress(Exception):  # the first cause is the one to report
+                aborts = self._to(self._waiting, wire.pack(Abort(str(stopped))))
+                grid.send_and_receive(aborts, timeout=ABORT_TIMEOUT)
+            raise
+
+    def configure_train(
+        self, server_round: int, arrays: ArrayRecord, config: ConfigRecord, grid: Grid
+    ) -> Iterable[Message]:
+        if server_round > 1:
+            return self._to(self._names, wire.to_content(arrays))
+        starts = self._starts.items()
+        return [Message(wire.pack(start), node, MessageType.TRAIN) for node, start in starts]
+
+    def aggregate_train(
+        self, server_round: int, replies: Iterable[Message]
+    ) -> tuple[ArrayRecord | None, MetricRecord | None]:
+        """The encrypted sum, or none once every site has drawn its charts."""
+        answers = self._one_from_each(replies)
+        if all(isinstance(answer, Done) for answer in answers.values()):
+            return None, None
+        terms = [term.ciphertexts for term in self._all_of(Contribution, answers).values()]
+        try:
+            return wire.to_arrays(Total(self._adder.add(terms))), None
+        except (ValueError, RuntimeError):
+            raise Stopped("the sites' ciphertexts do not fit together. Run again.") from None
+
+    def _introduce(self, replies: Iterable[Message]) -> None:
+        welcomes = self._all_of(Welcome, self._one_from_each(replies))
+        _check_rosters(list(welcomes.values()))
+        ordered = sorted(welcomes.values(), key=lambda welcome: welcome.greeting.name)
+        greetings = [welcome.greeting for welcome in ordered]
+        self._adder = Cipher(ordered[0].keyless_context)
+        self._starts = {
+            node: Start(greetings, ordered[0].sealed_keys.get(name, b""))
+            for node, name in self._names.items()
+        }
+
+    def _one_from_each(self, replies: Iterable[Message]) -> dict[int, Reply]:
+        answers: dict[int, Reply] = {}
+        for reply in replies:
+            node = reply.metadata.src_node_id
+            if node in self._names and not reply.has_error():
+                answers[node] = answer = self._read(node, reply.content)
+                if isinstance(answer, Welcome):
+                    self._names[node] = answer.greeting.name
+        failures = [answer for answer in answers.values() if isinstance(answer, Failure)]
+        self._waiting = {
+            node for node, answer in answers.items() if isinstance(answer, Welcome | Contribution)
+        }
+        causes = sorted(_describe(failure) for failure in failures) + [
+            f"{name} did not answer. Check that it is running and connected, then run again."
+            for node, name in self._names.items()
+            if node not in answers
+        ]
+        if causes:
+            raise Stopped("\n".join(causes))
+        return answers
+
+    def _read(self, node: int, content: RecordDict) -> Reply:
+        try:
+            answer = wire.unpack(content)
+        except wire.VersionError as error:
+            versions = f"it speaks protocol {error.theirs} and the coordinator {PROTOCOL}"
+            remedy = "Install the same release of fedvis everywhere."
+            return Failure("version", self._names[node], f"{versions}. {remedy}")
+        except ProtocolError:
+            answer = None
+        return answer if isinstance(answer, Reply) else Failure("fault", self._names[node])
+
+    def _all_of(self, kind: type[R], answers: Mapping[int, Reply]) -> dict[int, R]:
+        fitting = {node: answer for node, answer in answers.items() if isinstance(answer, kind)}
+        if others := [self._names[node] for node in answers if node not in fitting]:
+            raise Stopped(f"out of step with the other sites: {', '.join(others)}. Run again.")
+        return fitting
+
+    def _to(self, nodes: Iterable[int], content: RecordDict) -> list[Message]:
+        return [Message(content, node, MessageType.TRAIN) for node in nodes]
+
+
+def _describe(failure: Failure) -> str:
+    what = f"{failure.site} {_FAILURES[failure.kind]}"
+    return f"{what}: {failure.rule}" if failure.rule else f"{what}."
+
+
+def _check_rosters(welcomes: list[Welcome]) -> None:
+    """Each site checks this for itself. Doing it here too lets the error name the cause."""
+    usual_digest = Counter(welcome.roster_digest for welcome in welcomes).most_common(1)[0][0]
+    roster = next(welcome.roster for welcome in welcomes if welcome.roster_digest == usual_digest)
+    present = Counter(welcome.greeting.name for welcome in welcomes)
+    differing = [w.greeting.name for w in welcomes if w.roster_digest != usual_digest]
+    for names, problem in [
+        (present - Counter(roster), "not on the roster: {}. Remove it, or pin a roster with it."),
+        (differing, "a roster unlike the others' is pinned at {}. Compare fingerprints."),
+        (Counter(roster) - present, "on the roster but offline: {}. Start it, then run again."),
+    ]:
+        if names:
+            raise Stopped(problem.format(", ".join(sorted(names))))

@@ -1,0 +1,160 @@
+"""One site's side of the sum, from the hello to the last total.
+
+CKKS hides the sum from the coordinator. The masks hide each term from those who hold the key.
+Masks and checks derive from a running hash of all that the site has been told, so sites that were
+told different things produce only an error.
+"""
+
+import hashlib
+import os
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from numpy.typing import NDArray
+
+from strategies import ckks
+from strategies.check import PRIME, TAG_LENGTH, Check
+from strategies.masks import Pairs, centred, derive
+from strategies.messages import (
+    PROTOCOL,
+    Contribution,
+    Greeting,
+    ProtocolError,
+    Start,
+    Total,
+    Welcome,
+)
+from strategies.roster import Identity, Roster
+
+SIZE_CLASSES = (2**15, 2**17, 2**19, 2**20, 2**21, 2**22, 2**23, 2**24)
+MAX_LENGTH = SIZE_CLASSES[-1]
+_SEAL_NONCE = bytes(12)  # a sealing key is derived for one message
+
+
+class SessionState(msgspec.Struct):
+    """All that a session remembers between messages."""
+
+    history: bytes  # the running hash
+    greeting: Greeting
+    keys: bytes = b""  # the sites' secret, then the CKKS context
+    step: int = -1  # totals accepted; -1 until the start
+    awaited: tuple[int, int] | None = None  # the length of the open sum, bare and padded
+
+
+def _hash(*parts: object) -> bytes:
+    return hashlib.sha256(msgspec.msgpack.encode(parts)).digest()
+
+
+class Session:
+    def __init__(self, identity: Identity, roster: Roster, state: SessionState) -> None:
+        self.state = state
+        self._names = roster.names
+        self._pairs = Pairs(identity, roster)
+        self._shares_drawn = 0
+
+    @classmethod
+    def greet(
+        cls, identity: Identity, roster: Roster, agenda: str, terms: dict[str, int]
+    ) -> tuple["Session", Welcome]:
+        if identity.member not in roster.members:
+            raise ProtocolError("this site's own key is not on its roster. Pin the roster again.")
+        greeting = Greeting(identity.name, os.urandom(32), terms)
+        state = SessionState(_hash(PROTOCOL, agenda, roster.digest), greeting)
+        session = cls(identity, roster, state)
+        if identity.name != roster.names[0]:
+            return session, Welcome(greeting, roster.names, roster.digest)
+        secret_context, keyless_context = ckks.new_key()
+        state.keys = os.urandom(32) + secret_context
+        sealed = {
+            peer: session._seal(peer, greeting).encrypt(_SEAL_NONCE, state.keys, None)
+            for peer in roster.names[1:]
+        }
+        return session, Welcome(greeting, roster.names, roster.digest, keyless_context, sealed)
+
+    def start(self, start: Start) -> None:
+        state = self.state
+        if state.step != -1:
+            raise ProtocolError("the run was started twice.")
+        if [greeting.name for greeting in start.greetings] != self._names:
+            raise ProtocolError("the sites in this run are not those on the pinned roster.")
+        if state.greeting not in start.greetings:
+            raise ProtocolError("the run does not carry this site's fresh greeting.")
+        if not state.keys:
+            first = start.greetings[0]
+            try:
+                seal = self._seal(first.name, first)
+                state.keys = seal.decrypt(_SEAL_NONCE, start.sealed_key, None)
+            except InvalidTag:
+                raise ProtocolError(
+                    f"the run's key was not sealed by {first.name} for this spec and roster. "
+                    "Compare roster fingerprints."
+                ) from None
+        state.history = _hash(state.history, start.greetings, state.keys)
+        state.step = 0
+
+    @property
+    def shared_secret(self) -> bytes:
+        """For the sites' own use, such as keyed hashes."""
+        return derive(self.state.keys[:32], b"", "shared secret")
+
+    def share_of_zero(self, length: int, modulus: int) -> NDArray[np.int64]:
+        self._shares_drawn += 1
+        salt = _hash(self.state.history, self._shares_drawn)
+        return self._pairs.share_of_zero(salt, length, modulus)
+
+    def contribute(self, values: NDArray[np.int64], *, conceal_length: bool) -> Contribution:
+        state = self.state
+        if state.step < 0 or state.awaited:
+            raise ProtocolError("a step was asked for out of order.")  # masks are used once
+        padded = np.zeros(_padded_length(len(values), conceal_length), np.int64)
+        state.awaited = len(values), len(padded)
+        padded[: len(values)] = values
+        site, blind = self._names.index(state.greeting.name), int(self.share_of_zero(1, PRIME)[0])
+        padded[-TAG_LENGTH:] = self._check().tag(padded[:-TAG_LENGTH], site, blind)
+        padded += self._pairs.mask(self._step_salt(), len(padded))
+        return Contribution(self._cipher.encrypt(centred(padded)))
+
+    def open(self, total: Total) -> NDArray[np.int64]:
+        """The pooled vector. After a refusal the caller must drop the session and its key."""
+        state = self.state
+        if not state.awaited:
+            raise ProtocolError("a sum came that was not asked for.")
+        length, padded_length = state.awaited
+        try:
+            pooled = centred(self._cipher.decrypt(total.ciphertexts))
+        except (ValueError, RuntimeError):
+            pooled = np.zeros(0, np.int64)
+        values, limbs = pooled[:-TAG_LENGTH], pooled[-TAG_LENGTH:]
+        if len(pooled) != padded_length or not self._check().accepts(values, limbs):
+            raise ProtocolError(
+                "the sum failed its check: a contribution was missing, repeated, stale or altered. "
+                "Run again, and if it recurs, look into the coordinator."
+            )
+        state.history = _hash(state.history, hashlib.sha256(values.data).digest())
+        state.step, state.awaited, self._shares_drawn = state.step + 1, None, 0
+        return values[:length]
+
+    @cached_property
+    def _cipher(self) -> ckks.Cipher:
+        return ckks.Cipher(self.state.keys[32:])
+
+    def _step_salt(self) -> bytes:
+        return _hash(self.state.history, self.state.step, self.state.awaited)
+
+    def _check(self) -> Check:
+        return Check(self.state.keys[:32], self._step_salt(), len(self._names))
+
+    def _seal(self, peer: str, maker: Greeting) -> AESGCM:
+        salt = _hash(self.state.history, maker)
+        return AESGCM(derive(self._pairs.secrets[peer], salt, "seal"))
+
+
+def _padded_length(length: int, conceal: bool) -> int:
+    """Whole ciphertexts. A size class has one to spare, so that a power of two still fits."""
+    needed = length + TAG_LENGTH
+    if conceal:
+        return next(size + ckks.SLOTS for size in SIZE_CLASSES if size + ckks.SLOTS >= needed)
+    return -(-needed // ckks.SLOTS) * ckks.SLOTS

@@ -1,0 +1,48 @@
+"""Typed messages to and from Flower's records."""
+
+from typing import Any, cast
+
+import msgspec
+from flwr.app import Array, ArrayRecord, ConfigRecord, RecordDict
+
+from strategies.messages import PROTOCOL, Instruction, ProtocolError, Reply
+
+_DECODER = msgspec.msgpack.Decoder(Instruction | Reply)
+
+
+class VersionError(ProtocolError):
+    def __init__(self, theirs: object) -> None:
+        self.theirs = theirs
+        super().__init__(
+            f"this side speaks protocol {PROTOCOL} and the other speaks protocol {theirs}. "
+            "Install the same release of fedvis everywhere."
+        )
+
+
+def to_arrays(message: Instruction | Reply) -> ArrayRecord:
+    """As an Array, which Flower sends in chunks however large it is."""
+    body = msgspec.msgpack.encode(message)
+    return ArrayRecord({"body": Array("uint8", (len(body),), "fedvis.msgpack", body)})
+
+
+def to_content(arrays: ArrayRecord) -> RecordDict:
+    # The version stands outside the body, so that every release can read it.
+    return RecordDict({"arrays": arrays, "config": ConfigRecord({"protocol": PROTOCOL})})
+
+
+def pack(message: Instruction | Reply) -> RecordDict:
+    return to_content(to_arrays(message))
+
+
+def body(content: RecordDict) -> bytes:
+    return content.array_records["arrays"]["body"].data
+
+
+def unpack(content: RecordDict) -> Instruction | Reply:
+    try:
+        version: Any = content.config_records["config"]["protocol"]
+        if version != PROTOCOL:
+            raise VersionError(version if isinstance(version, int) else "unknown")
+        return cast(Instruction | Reply, _DECODER.decode(body(content)))
+    except (KeyError, msgspec.DecodeError):
+        raise ProtocolError("a message was not one of fedvis's.") from None
