@@ -1,0 +1,73 @@
+"""Estimates a model's pooled relative error, sum(|model - pooled|) / sum(pooled).
+
+A sum of values with Cauchy weights is itself Cauchy, and its median size is the sum of the values'
+sizes. The sites add up such projections of their counts once; from then on each can measure any
+model alone, by projecting it too. The arithmetic is exact, so all get the same figure.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tasks.arrays import Floats, Ints
+
+PROJECTIONS = 700  # the estimate's standard deviation is about 1.6 / sqrt(PROJECTIONS) of itself
+
+_WORK = 2**21  # weights; a larger grid is cut into groups of cells that share the projections
+_FEWEST_PER_GROUP = 9
+_WEIGHT_UNIT = 2**5
+_WEIGHT_LIMIT = 2**25
+_ROW_UNIT = 2**14
+_LIMB = 2**28
+
+
+class Gauge:
+    """The error estimate for a grid of `cells` cells. A small grid is measured cell by cell."""
+
+    def __init__(self, cells: int) -> None:
+        self._exact = cells <= 2 * PROJECTIONS
+        self._cells = cells
+
+    @property
+    def length(self) -> int:
+        return self._cells if self._exact else 2 * math.prod(_weights(self._cells)[1].shape[:2])
+
+    def sketch(self, counts: Ints) -> Ints:
+        """A site's part. Projections travel as two limbs, so that their sums cannot overflow."""
+        return counts if self._exact else np.concatenate(np.divmod(self._project(counts), _LIMB))
+
+    def error(self, model: Floats, sketch: Ints, rows: int) -> float:
+        """The error of a model of `rows` pooled rows, given the sum of the sites' sketches."""
+        fixed = np.rint(model * _ROW_UNIT).astype(np.int64)
+        if self._exact:
+            return int(np.abs(fixed - sketch * _ROW_UNIT).sum()) / _ROW_UNIT / max(rows, 1)
+        high, low = sketch.reshape(2, -1)
+        gaps = np.abs(self._project(fixed) - (high * _LIMB + low) * _ROW_UNIT)
+        groups, per_group, _ = _weights(self._cells)[1].shape
+        medians = np.sort(gaps.reshape(groups, per_group))[:, per_group // 2]
+        bias = 1 + 1.25 / (per_group - 0.5)  # the mean of the median of so few
+        return sum(medians.tolist()) / bias / _WEIGHT_UNIT / _ROW_UNIT / max(rows, 1)  # type: ignore[no-any-return]
+
+    def _project(self, values: Ints) -> Ints:
+        cells, weights = _weights(self._cells)
+        projections: Ints = np.einsum("gpc,gc->gp", weights, np.append(values, 0)[cells])
+        return projections.ravel()
+
+
+@lru_cache(maxsize=4)
+def _weights(size: int) -> tuple[Ints, NDArray[np.int32]]:
+    """Cells by group, padded with `size`, and weights by group, projection and cell."""
+    per_group = min(max(_WORK // size, _FEWEST_PER_GROUP), PROJECTIONS) | 1
+    groups = round(PROJECTIONS / per_group)
+    random = np.random.RandomState(0)  # the one generator whose stream NumPy never changes
+    cells = np.minimum(random.permutation(groups * math.ceil(size / groups)), size)
+    cells = np.sort(cells.reshape(groups, -1))
+    weights = np.empty((groups, per_group, cells.shape[1]), np.int32)
+    for group in weights:
+        u = random.uniform(-1, 1, group.shape)
+        # Within 1% of tan(pi u / 2), which processors round differently.
+        cauchy = u * (math.pi / 2 - 0.2976 * u * u) / (1 - u * u)
+        group[:] = np.rint(cauchy * _WEIGHT_UNIT).clip(-_WEIGHT_LIMIT, _WEIGHT_LIMIT)
+    return cells, weights

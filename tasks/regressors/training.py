@@ -1,0 +1,65 @@
+"""The rounds of federated training: send an update, take in the sum, measure, stop or go on."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from tasks.arrays import Ints
+from tasks.axes import Grid
+from tasks.errors import LimitError
+from tasks.features import COUNT, Fit, Tally
+from tasks.program import Ask, Peers, Program, Progress
+from tasks.regressors.gauge import Gauge
+from tasks.regressors.network import Network, one_thread
+from tasks.regressors.saved import model_file
+from tasks.spec import ChartSpec
+
+
+class Learner(Protocol):
+    """One site's side of a training. All but its updates follows from the sums alone."""
+
+    def ask(self) -> Ask | None:
+        """This round's update; none when there is nothing left to learn."""
+
+    def learn(self, summed: Ints, rows: int) -> Network:
+        """The shared model after a round, given the sum of the updates and the pooled rows."""
+
+
+def check_cells(grid: Grid, model: str, limit: int) -> None:
+    if grid.size > limit:
+        raise LimitError(
+            f"{model!r} takes at most {limit:,} cells, and this grid has {grid.size:,}. "
+            'Use fewer bins, or model = "table".'
+        )
+
+
+def train(name: str, own: Tally, chart: ChartSpec, peers: Peers, learner: Learner) -> Program[Fit]:
+    gauge = Gauge(own.grid.size)
+    errors: list[float] = []
+    while len(errors) < chart.rounds:
+        with one_thread():
+            ask = learner.ask()
+        if ask is None:
+            break
+        if errors:
+            summed = yield ask
+        else:
+            opening = partial(_opening, ask, gauge, own)
+            first = yield replace(ask, length=ask.length + gauge.length + 1, compute=opening)
+            summed, sketch, rows = first[: ask.length], first[ask.length : -1], int(first[-1])
+        with one_thread():
+            network = learner.learn(summed, rows)
+            counts = network.counts()
+        errors.append(gauge.error(counts, sketch, rows))
+        peers.report(Progress(name, len(errors), chart.rounds, errors[-1]))
+        if not rows or (chart.tolerance and errors[-1] <= chart.tolerance):
+            break
+    pooled = Tally.from_dense(own.grid, {COUNT: counts})
+    return Fit(pooled, len(errors), network.size, errors, model_file(network))
+
+
+def _opening(update: Ask, gauge: Gauge, own: Tally) -> Ints:
+    """The first message also carries what never changes: the sketch, and the number of rows."""
+    return np.concatenate([update.compute(), gauge.sketch(own.dense()), [own.count.sum()]])
