@@ -13,3 +13,21 @@ NO_CALLS_HOME = {
 
 def stay_home() -> None:
     os.environ.update(NO_CALLS_HOME)
+
+
+def keep_ray_home() -> None:
+    """Ray asks cloud metadata addresses where it is, unless HOME holds a cluster's config.
+
+    For a process that is about to start Ray and does nothing else.
+    """
+    import atexit
+    import shutil
+    import tempfile
+    from pathlib import Path
+
+    config = "ray_bootstrap_config.yaml"
+    if not (Path.home() / config).exists():
+        os.environ.setdefault("FLWR_HOME", str(Path.home() / ".flwr"))
+        os.environ["HOME"] = os.environ["USERPROFILE"] = home = tempfile.mkdtemp(prefix="fedvis-")
+        atexit.register(shutil.rmtree, home, ignore_errors=True)
+        Path(home, config).write_text("provider: {type: local}\n")

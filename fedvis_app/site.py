@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from strategies.roster import Identity, Roster
+from strategies.roster import MAX_SITES, Identity, Roster
+from tasks.binning import Scan
 from tasks.chart import Outcome
+from tasks.errors import Refusal
 from tasks.program import Progress
 from tasks.spec import Spec
 from tasks.tables import Source
@@ -24,6 +26,16 @@ class Traffic:
 
     exchanges: int
     bytes_sent: int
+
+
+def check_site_count(spec: Spec, sites: int) -> None:
+    if sites < (2 if spec.privacy else 3):
+        raise Refusal(
+            f"a run needs at least three sites, and this one has {sites}: each of two could "
+            "subtract its own rows from the chart. Add a site, or with two, add [privacy]."
+        )
+    if sites > MAX_SITES:
+        raise Refusal(f"a run has at most {MAX_SITES} sites, and this one has {sites}. Merge some.")
 
 
 class Site(ABC):
@@ -46,6 +58,9 @@ class Site(ABC):
     @abstractmethod
     def fail(self, error: Exception) -> None:
         """Say here, and only here, why the run ended."""
+
+    def scan(self, spec: Spec) -> Scan:
+        return Scan(spec, self.source(spec))
 
     def sending(self, step: int, payload: bytes) -> None:  # noqa: B027
         """Called before each encrypted contribution leaves, from step 1. Raising stops it."""

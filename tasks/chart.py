@@ -1,6 +1,7 @@
 """A finished chart, and what a site keeps beside it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from tasks.arrays import Floats, Ints
 from tasks.axes import Grid
@@ -61,3 +62,9 @@ class Outcome:
     views: list[SiteView]
     errors: dict[str, list[float]] = field(default_factory=dict)  # by round, of trained charts
     models: dict[str, bytes] = field(default_factory=dict)
+
+
+def merge_outcomes(outcomes: Sequence[Outcome]) -> Outcome:
+    """One outcome with every site's view. Their pooled charts are the same."""
+    views = [view for outcome in outcomes for view in outcome.views]
+    return replace(outcomes[0], views=sorted(views, key=lambda view: view.site))

@@ -1,10 +1,18 @@
-"""When two labels are the same label."""
+"""When two labels are the same label, and when labels have an order."""
 
 import re
 import unicodedata
 
 MAX_LABELS = 10_000
 
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d|$)")
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
 
 
@@ -20,3 +28,16 @@ def label_text(value: object) -> str:
 def label_key(text: str) -> str:
     """Equal for labels that differ only in case, outer spaces or Unicode form."""
     return label_text(unicodedata.normalize("NFKC", text).casefold())
+
+
+def natural_order(labels: list[str]) -> list[str] | None:
+    """Sorted, if the labels are all numbers, all ISO dates, all weekdays or all months."""
+    if all(_NUMBER.fullmatch(label) for label in labels):
+        return sorted(labels, key=lambda label: (float(label), label))
+    if all(_ISO_DATE.match(label) for label in labels):
+        return sorted(labels)
+    for names in (WEEKDAYS, MONTHS):
+        rank = {name[:cut].lower(): at for at, name in enumerate(names) for cut in (3, None)}
+        if all(label.lower() in rank for label in labels):
+            return sorted(labels, key=lambda label: rank[label.lower()])
+    return None

@@ -90,3 +90,24 @@ def concealed(program: Program[T]) -> Program[T]:
             ask = program.send((yield replace(ask, follows_data=True)))
     except StopIteration as stop:
         return cast(T, stop.value)
+
+
+@dataclass(frozen=True)
+class _Lone:
+    secret: bytes
+    report: Callable[[Progress], None]
+    sites: int = 1
+
+    def share_of_zero(self, length: int, modulus: int) -> Ints:
+        return np.zeros(length, np.int64)
+
+
+def alone(make_program: Callable[[Peers], Program[T]], peers: Peers) -> T:
+    """Run a program as a federation of one, with no exchange."""
+    program = make_program(cast(Peers, _Lone(peers.secret, peers.report)))
+    try:
+        ask = next(program)
+        while True:
+            ask = program.send(ask.compute())
+    except StopIteration as stop:
+        return cast(T, stop.value)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from tasks.errors import SpecError, suggest
 
 if TYPE_CHECKING:
+    from tasks.axes import Unit
     from tasks.chart import Chart
 
 AxisKind = Literal["bins", "labels", "periods", "part"]
@@ -24,7 +25,7 @@ class Channel:
     required: bool = True
     kinds: tuple[AxisKind, ...] = ("labels", "bins", "periods", "part")  # a bare name: the first
     bins: int = 30  # about this many, when the spec gives neither bins nor a width
-    unit: str = "day"  # when the first kind is "periods"
+    unit: "Unit" = "day"  # when the first kind is "periods"
     open: bool = False  # bins that the spec leaves to discovery get open end bins
 
 

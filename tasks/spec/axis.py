@@ -13,6 +13,7 @@ from tasks.spec.base import Table
 from tasks.spec.value import Scalar, as_moment
 
 MAX_BINS = 65_536
+MAX_UNEVEN_BINS = 2048
 
 _KEYS: dict[AxisKind, tuple[str, ...]] = {
     "part": ("part",),
@@ -30,7 +31,7 @@ class AxisSpec(Table):
     range: tuple[float, float] | tuple[datetime | date, datetime | date] | None = None
     bins: int | None = Field(None, ge=1, le=MAX_BINS)
     width: float | None = Field(None, gt=0, allow_inf_nan=False)
-    edges: tuple[float, ...] | None = Field(None, min_length=2, max_length=MAX_BINS + 1)
+    edges: tuple[float, ...] | None = Field(None, min_length=2, max_length=MAX_UNEVEN_BINS + 1)
     log: bool = False
     open: Literal["low", "high", "both"] | None = None
 
@@ -49,6 +50,20 @@ class AxisSpec(Table):
                 return kind
         if self.range:
             return "periods" if isinstance(self.range[0], date) else "bins"
+        return None
+
+    @property
+    def numbers(self) -> tuple[float, float] | None:
+        match self.range:
+            case (float(low), float(high)):
+                return low, high
+        return None
+
+    @property
+    def dates(self) -> tuple[date, date] | None:
+        match self.range:
+            case (date() as low, date() as high):
+                return low, high
         return None
 
     @model_validator(mode="before")
@@ -85,10 +100,13 @@ class AxisSpec(Table):
             [key for key in ("range", "edges", "categories") if getattr(self, key)],
             [key for key in ("log", "width") if getattr(self, key)],
             [key for key in ("open", "edges") if getattr(self, key)],
+            [key for key in ("categories", "top") if getattr(self, key)],
         ]
         for keys in clashes:
             if len(keys) > 1:
                 raise ValueError(f"{keys[0]!r} and {keys[1]!r} do not go together. Keep one.")
+        if self.log and (self.bins or 0) > MAX_UNEVEN_BINS:
+            raise ValueError(f"an axis has at most {MAX_UNEVEN_BINS:,} log bins. Use fewer.")
         if self.range:
             self._check_range(*self.range)
         if self.edges and not all(low < high for low, high in pairwise(self.edges)):

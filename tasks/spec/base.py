@@ -1,5 +1,6 @@
 """What every table of a spec or a settings file shares: strict keys and readable errors."""
 
+import json
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -52,6 +53,15 @@ class Table(BaseModel):
     @classmethod
     def read(cls, path: Path) -> Self:
         return cls.parse(read_toml(path), str(path))
+
+    def to_text(self) -> str:
+        """As JSON: how a spec travels, is hashed and is stored."""
+        stated = self.model_dump(exclude_unset=True)
+        return json.dumps(stated, default=lambda moment: moment.isoformat(), ensure_ascii=False)
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        return cls.parse(json.loads(text), "the spec")
 
 
 def _was_written(key: int | str, given: Any) -> bool:

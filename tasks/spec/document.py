@@ -1,11 +1,10 @@
 """A whole spec: its charts, and what they share."""
 
-import json
 import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from pydantic import Field, field_validator
 
@@ -53,15 +52,6 @@ class Spec(Table):
 
     def column_title(self, column: str) -> str:
         return self.columns.get(column, ColumnSpec()).title or column
-
-    def to_text(self) -> str:
-        """The spec as it travels, and as the sites hash it."""
-        stated = self.model_dump(exclude_unset=True)
-        return json.dumps(stated, default=lambda moment: moment.isoformat(), ensure_ascii=False)
-
-    @classmethod
-    def from_text(cls, text: str) -> Self:
-        return cls.parse(json.loads(text), "the spec")
 
 
 def load_spec(spec: "str | PathLike[str] | Mapping[str, Any] | Spec") -> Spec:

@@ -88,7 +88,9 @@ class ValueSpec(Table):
     @classmethod
     def _from_word(cls, given: Any) -> Any:
         if isinstance(given, str) and given != "count":
-            raise ValueError('write "count", { sum = "COLUMN" }, { mean = ... } or { share = ... }.')
+            raise ValueError(
+                'write "count", { sum = "COLUMN" }, { mean = ... } or { share = ... }.'
+            )
         return {} if given == "count" else given
 
     @model_validator(mode="after")

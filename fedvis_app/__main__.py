@@ -1,0 +1,3 @@
+from fedvis_app.cli import main
+
+main()

@@ -1,0 +1,67 @@
+"""The front door for Python, which the command line also goes through."""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fedvis_app.engines import ENGINES
+from fedvis_app.output import check_writable
+from fedvis_app.result import Result
+from fedvis_app.site import check_site_count
+from fedvis_app.sources import Sites, name_sources
+from tasks.analysis import check_spec
+from tasks.errors import SpecError, suggest
+from tasks.page import Basemap
+from tasks.program import Progress
+from tasks.spec import Spec, load_spec
+
+
+def run(
+    spec: str | PathLike[str] | Mapping[str, Any] | Spec,
+    sites: Sites | None = None,
+    *,
+    data: Any = None,
+    split_by: str | None = None,
+    out: str | PathLike[str] | None = None,
+    engine: str = "local",
+    read: Mapping[str, Any] | None = None,
+    outline: str | PathLike[str] | None = None,
+    tiles: str | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Result:
+    """Run a spec over several sites' rows, through the whole encrypted protocol.
+
+    Args:
+        spec: a TOML file, or the same as a dict.
+        sites: a file, folder, glob or data frame for each site; as a dict, by site name.
+        data: instead of `sites`, one table to be played as several sites.
+        split_by: the column of `data` that names each row's site.
+        out: a folder for the page, the tables and the report. Without it nothing is written.
+        engine: "local", "simulation" or "deployment".
+        read: what files cannot tell, as in `{"encoding": "cp1252"}`. Settings for one site go
+            under its name.
+        outline: a GeoJSON file to draw on maps.
+        tiles: a tile server's URL. The page then makes requests to it.
+        progress: called after each round of training.
+
+    Raises:
+        FedvisError: with the cause and the remedy.
+    """
+    checked = load_spec(spec)
+    if engine not in ENGINES:
+        raise SpecError(f"there is no engine {engine!r}. {suggest(engine, ENGINES)}")
+    check_spec(checked)
+    if out is not None:
+        check_writable(Path(out), checked.charts)
+    basemap = Basemap.load(Path(outline) if outline else None, tiles) if outline or tiles else None
+    sources = name_sources(sites, data, split_by, read or {})
+    check_site_count(checked, len(sources))
+
+    rehearse = import_module(f"fedvis_app.engines.{engine}").run
+    outcome, traffic = rehearse(checked, sources, progress or (lambda step: None))
+    result = Result(outcome, traffic, basemap)
+    if out is not None:
+        result.save(out)
+    return result

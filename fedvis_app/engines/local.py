@@ -1,0 +1,55 @@
+"""The whole protocol in this process, with no Ray and no daemon."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+from fedvis_app.engines.rehearsal import RehearsalSite, at_site, gather, throwaway_keys
+from fedvis_app.errors import RunFailed
+from fedvis_app.site import Traffic
+from tasks.analysis import read_ahead
+from tasks.binning import Scan
+from tasks.chart import Outcome
+from tasks.errors import DataError
+from tasks.program import Progress
+from tasks.spec import Spec
+from tasks.tables import Source
+
+
+def run(
+    spec: Spec, sources: dict[str, Source], report: Callable[[Progress], None]
+) -> tuple[Outcome, Traffic]:
+    sites = rehearsal_sites(spec, sources, report)
+    with ExitStack() as cleanup:
+        for site in sites:
+            cleanup.callback(site.prepared.close)
+        # DuckDB reads without the interpreter lock, so the rows come in while Flower is imported.
+        with ThreadPoolExecutor(1) as background:
+            reading = background.submit(_read_ahead, sites)
+            from fedvis_app import server_app
+            from fedvis_app.client_app import make_client_app
+            from fedvis_app.engines.grids import LocalGrid, context
+        reading.result()
+
+        grid = LocalGrid(make_client_app(lambda node: sites[node.node_id - 1]), len(sites))
+        with suppress(RunFailed):  # the sites know more about the cause
+            server_app.app(grid, context(run_config={server_app.AGENDA: spec.to_text()}))
+    return gather(site.result for site in sites)
+
+
+def rehearsal_sites(
+    spec: Spec, sources: dict[str, Source], report: Callable[[Progress], None]
+) -> list[RehearsalSite]:
+    identities, roster = throwaway_keys(sources)
+    return [
+        RehearsalSite(identity, roster, source, Scan(spec, source), report)
+        for identity, source in zip(identities, sources.values(), strict=True)
+    ]
+
+
+def _read_ahead(sites: list[RehearsalSite]) -> None:
+    for site in sites:
+        try:
+            read_ahead(site.prepared)
+        except DataError as error:
+            raise at_site(site.identity.name, error) from None

@@ -1,0 +1,67 @@
+"""A site in a rehearsal, where one user plays them all: throwaway keys, and no policy."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from fedvis_app.errors import RunFailed
+from fedvis_app.site import Site, Terms, Traffic
+from strategies.roster import Identity, Roster
+from tasks.binning import Scan
+from tasks.chart import Outcome, merge_outcomes
+from tasks.errors import DataError
+from tasks.program import Progress
+from tasks.spec import Spec
+from tasks.tables import Source
+
+
+def throwaway_keys(names: Iterable[str]) -> tuple[list[Identity], Roster]:
+    identities = [Identity.generate(name) for name in names]
+    return identities, Roster(tuple(identity.member for identity in identities))
+
+
+@dataclass
+class RehearsalSite(Site):
+    identity: Identity
+    roster: Roster
+    rows: Source
+    prepared: Scan
+    on_progress: Callable[[Progress], None]
+    result: tuple[Outcome, Traffic] | Exception | None = None
+
+    def admit(self, spec: Spec) -> Terms:
+        return Terms()
+
+    def source(self, spec: Spec) -> Source:
+        return self.rows
+
+    def scan(self, spec: Spec) -> Scan:
+        return self.prepared
+
+    def report(self, progress: Progress) -> None:
+        if self.identity.name == self.roster.members[0].name:  # every site sees the same
+            self.on_progress(progress)
+
+    def deliver(self, outcome: Outcome, traffic: Traffic) -> None:
+        self.result = outcome, traffic
+
+    def fail(self, error: Exception) -> None:
+        self.result = at_site(self.identity.name, error)
+
+
+def at_site(name: str, error: Exception) -> Exception:
+    return DataError(f"site {name}: {error}") if isinstance(error, DataError) else error
+
+
+def gather(
+    results: Iterable[tuple[Outcome, Traffic] | Exception | None],
+) -> tuple[Outcome, Traffic]:
+    """All sites' results as one. Every site is the user's, so a site's own error is raised."""
+    results = list(results)
+    errors = [result for result in results if isinstance(result, Exception)]
+    if errors:
+        raise min(errors, key=lambda error: isinstance(error, RunFailed))
+    finished = [result for result in results if isinstance(result, tuple)]
+    if len(finished) < len(results):
+        raise RunFailed("the run stopped before every site had its charts. Run again.")
+    traffic = max((traffic for _, traffic in finished), key=lambda traffic: traffic.bytes_sent)
+    return merge_outcomes([outcome for outcome, _ in finished]), traffic

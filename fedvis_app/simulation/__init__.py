@@ -1,0 +1,1 @@
+"""A rehearsal in Flower's simulation runtime, for `flwr run` and `--engine simulation`."""

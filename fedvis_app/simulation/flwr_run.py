@@ -1,0 +1,73 @@
+"""What `fedvis run` does before and after a run, done for `flwr run` from its run config."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from fedvis_app.demo import DEMO_SPEC, demo_sites
+from fedvis_app.output import check_writable
+from fedvis_app.result import Result
+from fedvis_app.simulation.stage import Stage
+from fedvis_app.site import check_site_count
+from fedvis_app.sources import name_sources, read_settings
+from fedvis_app.terminal import summary
+from tasks.analysis import check_spec
+from tasks.binning import spec_columns
+from tasks.errors import DataError, SpecError
+from tasks.spec import load_spec
+from tasks.tables import check_source
+
+
+def set_stage(stage: Stage, config: Mapping[str, object]) -> None:
+    spec_file, sites, data = (_paths(config, key) for key in ("spec", "sites", "data"))
+    if not spec_file and (sites or data):
+        raise SpecError('add spec="FILE" to the run config.')
+    spec = load_spec(spec_file[0] if spec_file else DEMO_SPEC)
+    check_spec(spec)
+    check_writable(_out(config), spec.charts)
+    sources = name_sources(
+        (sites or None) if spec_file else demo_sites(),
+        data[0] if data else None,
+        str(config["split-by"]) or None,
+        read_settings(str(config["read"]).split()),
+    )
+    check_site_count(spec, len(sources))
+    for source in sources.values():
+        check_source(source, spec_columns(spec))
+    stage.folder.mkdir(mode=0o700)
+    stage.set(spec, sources)
+
+
+def clear_stage(stage: Stage, config: Mapping[str, object]) -> str:
+    """Write the output, and say where it is."""
+    try:
+        result = Result(*stage.gather())
+    except DataError as error:
+        # It may quote a row, and all that is said here goes into the SuperLink's log.
+        with tempfile.NamedTemporaryFile(
+            "w", prefix="fedvis-", suffix=".txt", delete=False
+        ) as file:
+            print(error, file=file)
+        raise DataError(f"a site could not read its data. The reason is in {file.name}") from None
+    finally:
+        shutil.rmtree(stage.folder)
+    result.save(_out(config))
+    return summary(result.report, _out(config))
+
+
+def _out(config: Mapping[str, object]) -> Path:
+    default = Path("fedvis-out" if config["spec"] else "fedvis-demo").absolute()
+    return next(iter(_paths(config, "out")), default)
+
+
+def _paths(config: Mapping[str, object], key: str) -> list[Path]:
+    texts = str(config[key]).split(",") if key == "sites" else [str(config[key])]
+    paths = [Path(text.strip()) for text in texts if text.strip()]
+    for path in paths:
+        if not path.is_absolute():
+            raise SpecError(
+                f"{key}: Flower runs apps from its own working directory, so write the whole "
+                f"path, as in $PWD/{path}."
+            )
+    return paths

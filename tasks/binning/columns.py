@@ -1,0 +1,53 @@
+"""Which columns a spec reads, and as what."""
+
+from typing import Literal
+
+from tasks.spec import ChartSpec, Condition, Spec
+from tasks.spec.value import Scalar
+from tasks.tables import Column
+
+Kind = Literal["number", "label", "time"]
+Role = Literal["axis", "value", "filter", "person"]
+
+_READ_AS: dict[str, Kind] = {"bins": "number", "labels": "label", "periods": "time", "part": "time"}
+
+
+def _column(spec: Spec, name: str, kind: Kind, missing: tuple[Scalar, ...] = ()) -> Column:
+    everywhere = spec.columns[name].missing if name in spec.columns else ()
+    return Column(name, kind, everywhere + missing)
+
+
+def axis_column(spec: Spec, chart: ChartSpec, channel: str) -> Column:
+    axis = chart.axes[channel]
+    return _column(spec, axis.column, _READ_AS[chart.kind(channel)], axis.missing)
+
+
+def value_column(spec: Spec, chart: ChartSpec) -> Column | None:
+    value = chart.value
+    return _column(spec, value.column, "number", value.missing) if value.column else None
+
+
+def condition_column(spec: Spec, condition: Condition, missing: tuple[Scalar, ...] = ()) -> Column:
+    return _column(spec, condition.column, condition.kind, missing)
+
+
+def person_column(spec: Spec) -> Column | None:
+    person = spec.privacy and spec.privacy.person
+    return _column(spec, person, "label") if person else None
+
+
+def columns_by_role(spec: Spec, chart: ChartSpec) -> dict[Role, list[Column]]:
+    summed, person, value = value_column(spec, chart), person_column(spec), chart.value
+    shared = [condition_column(spec, condition, value.missing) for condition in value.share or ()]
+    return {
+        "axis": [axis_column(spec, chart, channel) for channel in chart.axes],
+        "value": [summed] if summed else shared,
+        "filter": [condition_column(spec, condition) for condition in chart.where],
+        "person": [person] if person else [],
+    }
+
+
+def spec_columns(spec: Spec) -> list[Column]:
+    roles = (columns_by_role(spec, chart) for chart in spec.charts.values())
+    used = (column for by_role in roles for columns in by_role.values() for column in columns)
+    return list(dict.fromkeys(used))

@@ -1,0 +1,60 @@
+"""Bin edges that are the same floats everywhere, and equal the decimals that people write."""
+
+import math
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+
+ROUND_STEPS = ("1", "2", "5")
+
+
+def written(number: float) -> Fraction:
+    """0.1 as one tenth, not as the float nearest to it."""
+    return Fraction(repr(float(number)))
+
+
+def even_terms(low: float, high: float, bins: int) -> tuple[float, float, float]:
+    """(a, b, d) such that edge k is (a + k b) / d.
+
+    They are whole numbers wherever floats can hold them, so the one division rounds each edge
+    just as reading its decimals would.
+    """
+    start, width = written(low), (written(high) - written(low)) / bins
+    divisor = math.lcm(start.denominator, width.denominator)
+    if divisor > 2**53:
+        divisor = 1
+    return float(start * divisor), float(width * divisor), float(divisor)
+
+
+def even_edges(low: float, high: float, bins: int) -> tuple[float, ...]:
+    start, width, divisor = even_terms(low, high, bins)
+    inner = (start + np.arange(1, bins) * width) / divisor
+    return (float(low), *inner.tolist(), float(high))
+
+
+def stepped_edges(low: float, high: float, width: float) -> tuple[float, ...]:
+    """The last bin is shorter if the width does not divide the range."""
+    start, step = written(low), written(width)
+    bins = math.ceil((written(high) - start) / step)
+    return (*(float(start + index * step) for index in range(bins)), float(high))
+
+
+def log_edges(low: float, high: float, bins: int) -> tuple[float, ...]:
+    start, ratio = Decimal(repr(low)), Decimal(repr(high)) / Decimal(repr(low))
+    inner = (float(f"{start * ratio ** (Decimal(k) / bins):.9g}") for k in range(1, bins))
+    return (float(low), *inner, float(high))
+
+
+def round_step(at_least: float, mantissas: tuple[str, ...] = ROUND_STEPS) -> Fraction:
+    """The smallest round number, such as 0.2 or 50, that is not below the given one."""
+    target = Fraction(f"{at_least:.12g}")
+    decade = Fraction(10) ** Decimal(f"{at_least:.12g}").adjusted()
+    return next(step for m in (*mantissas, "10") if (step := Fraction(m) * decade) >= target)
+
+
+def round_out(low: float, high: float, step: Fraction) -> tuple[float, float]:
+    """The narrowest range of whole steps that holds the given one."""
+    first = math.floor(written(low) / step)
+    last = max(math.ceil(written(high) / step), first + 1)
+    return float(first * step), float(last * step)

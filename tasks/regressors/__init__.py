@@ -1,0 +1,20 @@
+"""Regressors from cell to feature. Each is imported when a spec names it: torch is slow to load."""
+
+from importlib import import_module
+from typing import Protocol, cast
+
+from tasks.axes import Grid
+from tasks.features import Fit, Tally
+from tasks.program import Peers, Program
+from tasks.spec import ChartSpec
+
+
+class Regressor(Protocol):
+    def check(self, grid: Grid, chart: ChartSpec) -> None:
+        """Refuse a grid that is past this regressor's limit."""
+
+    def fit(self, name: str, own: Tally, chart: ChartSpec, peers: Peers) -> Program[Fit]: ...
+
+
+def regressor_of(chart: ChartSpec) -> Regressor:
+    return cast(Regressor, import_module(f"tasks.regressors.{chart.model}"))

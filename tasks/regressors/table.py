@@ -1,0 +1,102 @@
+"""One parameter a cell. A site's optimum is its own features, so their sum is exact.
+
+A large grid is summed coarse to fine, each time only where the pooled parent is not empty, so it
+costs what is occupied and not its size.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from tasks.arrays import Ints
+from tasks.axes import Grid
+from tasks.errors import LimitError
+from tasks.features import COUNT, TOTAL, Fit, Tally
+from tasks.program import Ask, Peers, Program
+from tasks.spec import ChartSpec
+from tasks.wide import WIDTH, from_residues, to_residues
+
+WHOLE_CELLS = 2**19  # up to here a grid is sent whole; a refinement aims at as many cells
+MAX_CANDIDATES = 2**22
+_MAX_ROUNDS = 8
+_FIRST_BITS = 17
+
+Shifts = tuple[int, ...]  # how many times each axis has been halved
+
+
+def check(grid: Grid, chart: ChartSpec) -> None:
+    """Any grid that can be laid out will do; the limit is on its occupied cells."""
+
+
+def fit(name: str, own: Tally, chart: ChartSpec, peers: Peers) -> Program[Fit]:
+    shape, rounds = own.grid.shape, 1
+    shifts: Shifts = (0,) * len(shape)
+    if own.grid.size > WHOLE_CELLS:
+        shifts = tuple((length - 1).bit_length() for length in shape)
+        shifts = _finer(shifts, min(_FIRST_BITS, sum(shifts) - 1))
+    candidates = np.arange(math.prod(_coarse(shape, shifts)))
+    while any(shifts):
+        counts = yield Ask(
+            len(candidates), partial(_coarse_counts, own, shifts, candidates), rounds > 1
+        )
+        occupied = candidates[counts > 0]
+        affordable = (WHOLE_CELLS // max(len(occupied), 1)).bit_length() - 1
+        bits = min(max(affordable, -(-sum(shifts) // (_MAX_ROUNDS - rounds))), sum(shifts))
+        if len(occupied) << bits > MAX_CANDIDATES:
+            raise LimitError(
+                f"{name}: refining its occupied cells would take over {MAX_CANDIDATES:,} values "
+                "in one exchange. Use fewer bins or a narrower range."
+            )
+        finer = _finer(shifts, bits)
+        candidates, shifts, rounds = _children(occupied, shape, shifts, finer), finer, rounds + 1
+    pooled = yield from _sum_features(own, candidates, peers, refined=rounds > 1)
+    return Fit(pooled, rounds, own.grid.size)
+
+
+def _sum_features(own: Tally, cells: Ints, peers: Peers, *, refined: bool) -> Program[Tally]:
+    names = sorted(own.features)
+    ends = np.cumsum([len(cells) * (WIDTH if name == TOTAL else 1) for name in names])
+
+    def spread() -> Ints:
+        slots, parts = np.searchsorted(cells, own.cells), []
+        for name in names:
+            values = np.zeros(len(cells), own.features[name].dtype)
+            values[slots] = own.features[name]
+            parts.append(to_residues(values, peers) if name == TOTAL else values)
+        return np.concatenate(parts)
+
+    sums = yield Ask(int(ends[-1]), spread, follows_data=refined)
+    features = dict(zip(names, np.split(sums, ends[:-1]), strict=True))
+    if TOTAL in features:
+        features[TOTAL] = from_residues(features[TOTAL])
+    return Tally(own.grid, cells, features).select(features[COUNT] > 0)
+
+
+def _coarse(shape: tuple[int, ...], shifts: Shifts) -> tuple[int, ...]:
+    return tuple(((length - 1) >> shift) + 1 for length, shift in zip(shape, shifts, strict=True))
+
+
+def _finer(shifts: Shifts, bits: int) -> Shifts:
+    """Undo that many halvings, the coarsest axis first."""
+    finer = list(shifts)
+    for _ in range(bits):
+        finer[finer.index(max(finer))] -= 1
+    return tuple(finer)
+
+
+def _coarse_counts(own: Tally, shifts: Shifts, candidates: Ints) -> Ints:
+    places = np.array(np.unravel_index(own.cells, own.grid.shape)) >> np.array(shifts)[:, None]
+    parents = np.ravel_multi_index(tuple(places), _coarse(own.grid.shape, shifts))
+    slots = np.searchsorted(candidates, parents)
+    return np.bincount(slots, own.count, len(candidates)).astype(np.int64)
+
+
+def _children(parents: Ints, shape: tuple[int, ...], shifts: Shifts, finer: Shifts) -> Ints:
+    factors = 1 << (np.array(shifts) - finer)
+    corners = np.array(np.unravel_index(parents, _coarse(shape, shifts))) * factors[:, None]
+    offsets = np.indices(tuple(factors)).reshape(len(shape), 1, -1)
+    places = (corners[:, :, None] + offsets).reshape(len(shape), -1)
+    fine_shape = _coarse(shape, finer)
+    inside = (places < np.array(fine_shape)[:, None]).all(axis=0)
+    return np.sort(np.ravel_multi_index(tuple(places[:, inside]), fine_shape))
