@@ -1,0 +1,92 @@
+"""The real thing on loopback: a process for the coordinator and for each site, over TLS."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import fields, replace
+from pathlib import Path
+
+from fedvis_app.deploy import control
+from fedvis_app.deploy.deployed_site import LATEST
+from fedvis_app.deploy.files import DeploymentError
+from fedvis_app.deploy.loopback import Loopback
+from fedvis_app.deploy.policy import Allow, Policy
+from fedvis_app.deploy.settings import Dataset, SiteSettings
+from fedvis_app.deploy.site_folder import SiteFolder
+from fedvis_app.engines import portable
+from fedvis_app.engines.rehearsal import at_site, gather
+from fedvis_app.errors import RunFailed
+from fedvis_app.output import load_run
+from fedvis_app.site import Traffic
+from tasks import errors
+from tasks.binning import spec_columns
+from tasks.chart import Outcome
+from tasks.program import Progress
+from tasks.spec import Spec
+from tasks.tables import Source
+
+TIMEOUT_SECONDS = 3600
+
+
+def run(
+    spec: Spec, sources: dict[str, Source], report: Callable[[Progress], None]
+) -> tuple[Outcome, Traffic]:
+    # A user's names may be any text, and a deployed site's name is also a file's.
+    names = {f"site-{number:03}": name for number, name in enumerate(sources, 1)}
+    with tempfile.TemporaryDirectory(prefix="fedvis-") as scratch:
+        files = portable(sources, Path(scratch))
+        settings = {site: allowing(spec, files[name]) for site, name in names.items()}
+        with Loopback(Path(scratch), settings) as deployment:
+            deployment.start_all()
+            follow = _follower(next(iter(deployment.sites.values())), report)
+            try:
+                control.submit(deployment.coordinator.path, spec.to_text(), TIMEOUT_SECONDS, follow)
+            except DeploymentError as failure:
+                deployment.require_running()
+                own = (_own_error(deployment.sites[site], name) for site, name in names.items())
+                raise next(filter(None, own), RunFailed(str(failure))) from None
+            follow({})
+            return gather(_result(deployment.sites[site], name) for site, name in names.items())
+
+
+def allowing(spec: Spec, source: Source) -> SiteSettings:
+    """Settings under which a site answers this spec as it is written."""
+    columns = tuple(dict.fromkeys(column.name for column in spec_columns(spec)))
+    person = spec.privacy.person if spec.privacy else None
+    dataset = Dataset(
+        path=str(source.data),
+        only=source.only,
+        allow=Allow(axes=columns, values=columns, filters=columns, person=person),
+        **source.options.model_dump(exclude_unset=True),
+    )
+    policy = Policy(min_count=0, min_sites=2, models=("table", "field", "paper"))
+    name = "data" if spec.dataset is None else spec.dataset
+    return SiteSettings(policy=policy, datasets={name: dataset})
+
+
+def _follower(
+    site: SiteFolder, report: Callable[[Progress], None]
+) -> Callable[[control.Event], None]:
+    """Only sites know how training goes, and they write it in their audit logs."""
+    seen = 0
+
+    def follow(_event: control.Event) -> None:
+        nonlocal seen
+        for entry in site.audit.entries(after=seen):
+            seen = entry["line"]
+            if entry["event"] == "trained":
+                report(Progress(**{field.name: entry[field.name] for field in fields(Progress)}))
+
+    return follow
+
+
+def _result(site: SiteFolder, name: str) -> tuple[Outcome, Traffic]:
+    outcome, traffic = load_run(site.output(site.settings()) / LATEST)
+    return replace(outcome, views=[replace(view, site=name) for view in outcome.views]), traffic
+
+
+def _own_error(site: SiteFolder, name: str) -> Exception | None:
+    if not site.error_file.exists():
+        return None
+    *_, ending = site.audit.entries()
+    kind = getattr(errors, ending["cause"], RunFailed)
+    return at_site(name, kind(site.error_file.read_text(encoding="utf-8")))
