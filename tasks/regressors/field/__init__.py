@@ -1,18 +1,15 @@
 """`field`: a multi-resolution Poisson regressor that puts its weights where the rows are."""
 
-from functools import partial
-
 import numpy as np
 import torch
-from torch import Tensor
 
 from tasks.arrays import Ints
 from tasks.axes import Grid
 from tasks.features import Fit, Tally
 from tasks.program import Ask, Peers, Program
-from tasks.regressors.field.network import ROWS_SIZE, Field, Tree, map_shape, ordered_axes
+from tasks.regressors.field.network import Field, flat, map_shape, ordered_axes
 from tasks.regressors.field.survey import Survey
-from tasks.regressors.field.weights import fit_tree
+from tasks.regressors.field.weights import Problem
 from tasks.regressors.network import one_thread
 from tasks.regressors.training import check_cells, train
 from tasks.spec import ChartSpec
@@ -21,8 +18,9 @@ __all__ = ["MAX_CELLS", "Field", "check", "fit"]
 
 MAX_CELLS = 2**22
 
-_ROUNDS_TO_FILL = 4  # a round trains this fraction of the parameters
-_FEWEST_SPLITS = 1024
+_PARAMETERS_PER_VALUE = 4  # a round's update is a quarter of the model's size
+_SHORTEST_UPDATE = 1024
+_CANDIDATES_PER_PARAMETER = 2  # training ends when the fullest boxes offer this much to choose from
 
 
 def check(grid: Grid, chart: ChartSpec) -> None:
@@ -36,51 +34,51 @@ def fit(name: str, own: Tally, chart: ChartSpec, peers: Peers) -> Program[Fit]:
 
 class _Learner:
     def __init__(self, own: Tally, chart: ChartSpec) -> None:
-        self._own, self._chart, grid = own, chart, own.grid
-        # Slices too many for a weight a cell borrow their detail from the map of them all.
-        sliced = map_shape(grid) != grid.shape and grid.size > chart.parameters
-        shapes = [map_shape(grid), grid.shape] if sliced else [grid.shape]
-        self._surveys = [Survey(shape) for shape in shapes]
-        self._chosen: list[list[Tensor]] = []
+        self._own, self._chart, self._grid = own, chart, own.grid
+        self._opening = True
+        enough = max(_CANDIDATES_PER_PARAMETER * chart.parameters, _SHORTEST_UPDATE)
+        self._whole = Survey(own.grid.shape, enough)
+        self._map: Survey | None = None
+        if map_shape(own.grid) != own.grid.shape and own.grid.size > chart.parameters:
+            self._map = Survey(map_shape(own.grid), enough // 2)
+        self._surveys = [self._map, self._whole] if self._map else [self._whole]
         # The same length in every round, whatever the data.
-        width = max(chart.parameters // _ROUNDS_TO_FILL, _FEWEST_SPLITS)
-        self._width = min(width, sum(survey.splits for survey in self._surveys))
+        length = max(chart.parameters // _PARAMETERS_PER_VALUE, _SHORTEST_UPDATE)
+        self._length = min(length, sum(survey.splits for survey in self._surveys))
 
     def ask(self) -> Ask | None:
-        opening, self._chosen, room = not self._chosen, [], self._width
-        for number, survey in enumerate(self._surveys):
-            self._chosen.append(survey.choose(room // (len(self._surveys) - number)))
-            room -= _splits(self._chosen[-1])
-        if room == self._width and not opening:
-            return None
-        return Ask(self._width, partial(self._update, self._chosen))
+        room = self._length
+        if self._map:
+            self._map.choose(room // 2)
+            room -= self._map.asked
+        self._whole.choose(room)
+        opening, self._opening = self._opening, False
+        if opening or any(survey.asked for survey in self._surveys):
+            return Ask(self._length, self._update)
+        return None
 
-    def _update(self, chosen: list[list[Tensor]]) -> Ints:
-        counts = torch.from_numpy(self._own.dense()).view(self._own.grid.shape)
-        parts = [torch.zeros(0, dtype=torch.int64)]
+    def _update(self) -> Ints:
+        counts = torch.from_numpy(self._own.dense()).view(self._grid.shape)
         with one_thread():
-            for survey, boxes in zip(self._surveys, chosen, strict=True):
-                parts += survey.statistics(boxes, counts)
-            update = torch.cat(parts).numpy()
-        return np.pad(update, (0, self._width - len(update)))
+            parts = [part for survey in self._surveys for part in survey.statistics(counts)]
+        unused = self._length - sum(map(len, parts))
+        return np.concatenate([*parts, np.zeros(unused, np.int64)])
 
     def learn(self, summed: Ints, rows: int) -> Field:
-        grid, unread = self._own.grid, torch.tensor(summed)
-        room, base = self._chart.parameters - ROWS_SIZE, torch.ones((), dtype=torch.float64)
-        trees: list[Tree] = []
-        for number, (survey, chosen) in enumerate(zip(self._surveys, self._chosen, strict=True)):
-            survey.record(chosen, unread[: _splits(chosen)], rows)
-            unread = unread[_splits(chosen) :]
-            if trees:
-                total = torch.tensor(rows, dtype=torch.float64)
-                base = trees[0](total, base.expand(map_shape(grid)), ordered_axes(grid))
-            # A tolerance asks for the pooled counts themselves, chance and all.
-            shrink = bool(trees) and self._chart.tolerance is None
-            share = room // (len(self._surveys) - number)
-            trees.append(fit_tree(survey, base, ordered_axes(grid), share, shrink))
-            room -= trees[-1].size
-        return Field(grid, rows, trees)
-
-
-def _splits(chosen: list[Tensor]) -> int:
-    return sum(map(len, chosen))
+        unread = torch.tensor(summed)
+        for survey in self._surveys:
+            survey.record(unread, rows)
+            unread = unread[survey.asked :]
+        grid, parameters, ordered = self._grid, self._chart.parameters, ordered_axes(self._grid)
+        if self._map:
+            level = flat(map_shape(grid))
+            map_ = Problem(self._map.evidence, level, ordered).closest(parameters // 2)
+            base = map_(level, ordered).expand(grid.shape)
+            # Too many cells for a weight each: the slices share the detail of their map.
+            if base.count_nonzero() > parameters:
+                slices = Problem(self._whole.evidence, base, ordered)
+                # A tolerance asks for the pooled counts themselves, chance and all.
+                solve = slices.closest if self._chart.tolerance else slices.shrunk
+                return Field(grid, solve(parameters - map_.size), map_)
+        whole = Problem(self._whole.evidence, flat(grid.shape), ordered)
+        return Field(grid, whole.closest(parameters))

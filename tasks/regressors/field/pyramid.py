@@ -73,9 +73,9 @@ def pyramid(shape: tuple[int, ...]) -> tuple[Level, ...]:
     return tuple(levels)
 
 
-def box_sums(cells: Tensor) -> list[Tensor]:
-    """The sum in each box of each level of a shaped tensor's pyramid, and last the cells."""
+def box_sums(cells: Tensor, shape: tuple[int, ...]) -> list[Tensor]:
+    """The sum in each box of each level, and last the cells themselves."""
     sums = [pad(cells.flatten(), (0, 1))]
-    for level in reversed(pyramid(tuple(cells.shape))):
+    for level in reversed(pyramid(shape)):
         sums.insert(0, level.gather(sums[0]))
     return sums
