@@ -38,17 +38,26 @@ class Gauge:
         """A site's part. Projections travel as two limbs, so that their sums cannot overflow."""
         return counts if self._exact else np.concatenate(np.divmod(self._project(counts), _LIMB))
 
-    def error(self, model: Floats, sketch: Ints, rows: int) -> float:
-        """The error of a model of `rows` pooled rows, given the sum of the sites' sketches."""
-        fixed = np.rint(model * _ROW_UNIT).astype(np.int64)
+    def error(self, model: Floats, sketch: Ints, rows: int, known: Ints | None = None) -> float:
+        """The error of a model of `rows` pooled rows, given the sum of the sites' sketches.
+
+        `known` has the pooled counts of some cells, and zeros. Those need no estimating.
+        """
+        predicted = np.rint(model * _ROW_UNIT).astype(np.int64)
         if self._exact:
-            return int(np.abs(fixed - sketch * _ROW_UNIT).sum()) / _ROW_UNIT / max(rows, 1)
+            gap = float(np.abs(predicted - sketch * _ROW_UNIT).sum())
+        else:
+            rest = predicted if known is None else np.where(known, known * _ROW_UNIT, predicted)
+            gap = float(np.abs(predicted - rest).sum()) + self._distance(rest, sketch)
+        return gap / _ROW_UNIT / max(rows, 1)
+
+    def _distance(self, predicted: Ints, sketch: Ints) -> float:
         high, low = sketch.reshape(2, -1)
-        gaps = np.abs(self._project(fixed) - (high * _LIMB + low) * _ROW_UNIT)
+        gaps = np.abs(self._project(predicted) - (high * _LIMB + low) * _ROW_UNIT)
         groups, per_group, _ = _weights(self._cells)[1].shape
         medians = np.sort(gaps.reshape(groups, per_group))[:, per_group // 2]
         bias = 1 + 1.25 / (per_group - 0.5)  # the mean of the median of so few
-        return sum(medians.tolist()) / bias / _WEIGHT_UNIT / _ROW_UNIT / max(rows, 1)  # type: ignore[no-any-return]
+        return math.fsum(medians.tolist()) / bias / _WEIGHT_UNIT
 
     def _project(self, values: Ints) -> Ints:
         cells, weights = _weights(self._cells)

@@ -77,6 +77,9 @@ class Model:
         ]
         return np.array(found) if found.ndim else float(found)
 
+    def save(self, path: str | PathLike[str]) -> None:
+        Path(path).write_bytes(model_file(self.network))
+
     @cached_property
     def _counts(self) -> Floats:
         with one_thread():

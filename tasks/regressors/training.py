@@ -20,6 +20,10 @@ from tasks.spec import ChartSpec
 class Learner(Protocol):
     """One site's side of a training. All but its updates follows from the sums alone."""
 
+    @property
+    def known(self) -> Ints | None:
+        """The pooled counts that the sums have given away, by cell, with zeros elsewhere."""
+
     def ask(self) -> Ask | None:
         """This round's update; none when there is nothing left to learn."""
 
@@ -52,7 +56,7 @@ def train(name: str, own: Tally, chart: ChartSpec, peers: Peers, learner: Learne
         with one_thread():
             network = learner.learn(summed, rows)
             counts = network.counts()
-        errors.append(gauge.error(counts, sketch, rows))
+        errors.append(gauge.error(counts, sketch, rows, learner.known))
         peers.report(Progress(name, len(errors), chart.rounds, errors[-1]))
         if not rows or (chart.tolerance and errors[-1] <= chart.tolerance):
             break

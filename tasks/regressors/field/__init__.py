@@ -46,6 +46,10 @@ class _Learner:
         length = max(chart.parameters // _PARAMETERS_PER_VALUE, _SHORTEST_UPDATE)
         self._length = min(length, sum(survey.splits for survey in self._surveys))
 
+    @property
+    def known(self) -> Ints:
+        return self._whole.evidence.rows[-1][:-1].numpy()
+
     def ask(self) -> Ask | None:
         room = self._length
         if self._map:

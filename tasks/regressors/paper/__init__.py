@@ -46,6 +46,8 @@ def fit(
 
 
 class _Learner:
+    known = None
+
     def __init__(self, own: Tally, sites: int, network: Paper) -> None:
         self._own, self._sites, self._network = own, sites, network
 

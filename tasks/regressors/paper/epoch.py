@@ -25,7 +25,8 @@ def train_epoch(grid: Grid, start: Tensor, inputs: Tensor, targets: Tensor) -> T
     squared_gradient += EPSILON
     squared_step += EPSILON
     epsilon = torch.tensor(EPSILON)
-    for batch, wanted in zip(inputs.split(BATCH), targets[:, None].split(BATCH), strict=True):
+    for at in range(0, len(inputs), BATCH):
+        batch, wanted = inputs[at : at + BATCH], targets[at : at + BATCH, None]
         seen = [batch]
         for matrix, _, bias in matrices[:-1]:
             seen.append(torch.addmm(bias, seen[-1], matrix).relu_())

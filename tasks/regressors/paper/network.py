@@ -35,7 +35,7 @@ def weight_count(grid: Grid) -> int:
 def layers(grid: Grid, weights: Tensor) -> list[Tensor]:
     """Views of a flat vector: a matrix for each layer, whose last row is the bias."""
     shapes = [(inputs + 1, outputs) for inputs, outputs in layer_sizes(grid)]
-    parts = weights.split([math.prod(shape) for shape in shapes])
+    parts = torch.split(weights, [math.prod(shape) for shape in shapes])
     return [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
@@ -85,12 +85,13 @@ class Paper(Network):
     def forward(self, cells: Tensor) -> Tensor:
         """The output at these coordinates. Its gradient ignores the rounding of activations."""
         *hidden, last = layers(self.grid, self.weights.double())
+        units = cells * UNIT
         for layer in hidden:
-            cells = torch.addmm(layer[-1], cells, layer[:-1]).clamp_(0, _ACTIVATION_LIMIT)
-            cells.data.mul_(UNIT).round_().div_(UNIT)
-        return torch.addmm(last[-1], cells, last[:-1]).flatten()
+            units = torch.addmm(layer[-1], units, layer[:-1], beta=UNIT)
+            units.clamp_(0, _ACTIVATION_LIMIT * UNIT).data.round_()
+        return torch.addmm(last[-1], units, last[:-1], beta=UNIT).flatten() / UNIT
 
     def counts(self) -> Floats:
-        parts = coordinates(self.grid).split(_CELLS_AT_ONCE)
+        parts = torch.split(coordinates(self.grid), _CELLS_AT_ONCE)
         outputs = torch.cat([self.forward(part).detach() for part in parts])
         return (outputs.clamp(min=0) * (int(self.rows) / self.grid.size)).numpy()
