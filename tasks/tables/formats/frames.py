@@ -1,0 +1,69 @@
+"""pandas, Polars and Arrow frames. Only the wanted columns are handed to DuckDB, as Arrow."""
+
+from typing import Any
+
+from tasks.errors import DataError
+from tasks.tables.cells import cell_text, for_kind
+from tasks.tables.database import Session
+from tasks.tables.part import Field, Part, Request, Scan
+from tasks.tables.source import Kind
+
+_NAME = "the data frame"
+
+
+def open_frame(session: Session, frame: Any, request: Request) -> Part:
+    import pyarrow
+
+    libraries = {base.__module__.partition(".")[0] for base in type(frame).__mro__}
+    if "pandas" in libraries and hasattr(frame, "columns"):
+        arrays, length = _from_pandas(frame, request), len(frame)
+    elif "polars" in libraries and hasattr(frame, "lazy"):
+        arrays, length = _from_polars(frame.lazy(), request)
+    elif isinstance(frame, pyarrow.Table | pyarrow.RecordBatch):
+        arrays = [frame.column(i) for i in request.positions(frame.column_names, _NAME)]
+        length = frame.num_rows
+    else:
+        raise DataError(
+            f"cannot read a {type(frame).__name__}. Give a path or a pandas, Polars or Arrow frame."
+        )
+    named = {f"f{i}": array for i, array in enumerate(arrays or [pyarrow.nulls(length)])}
+    session.register("frame", pyarrow.table(named))
+    fields = (
+        Field(name, stored, getattr(array.type, "tz", None))
+        for (name, stored, *_), array in zip(session.run("DESCRIBE frame"), arrays, strict=False)
+    )
+    return Part(_NAME, Scan("frame", tuple(fields)))
+
+
+def _from_polars(frame: Any, request: Request) -> tuple[list[Any], int]:
+    header = frame.collect_schema().names()
+    names = [header[i] for i in request.positions(header, _NAME)]
+    collected = frame.select(list(dict.fromkeys(names or header[:1]))).collect()
+    return [collected[name].to_arrow() for name in names], collected.height
+
+
+def _from_pandas(frame: Any, request: Request) -> list[Any]:
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    header = [str(name) for name in (*frame.columns, *levels)]
+    width = len(frame.columns)
+    return [
+        _from_series(
+            frame.iloc[:, i] if i < width else frame.index.get_level_values(levels[i - width]),
+            column.kind,
+        )
+        for i, column in zip(request.positions(header, _NAME), request.columns, strict=True)
+    ]
+
+
+def _from_series(series: Any, kind: Kind) -> Any:
+    import pyarrow
+    from pandas.api.types import infer_dtype
+
+    stored = series.dtype.name
+    is_text = infer_dtype(getattr(series.dtype, "categories", series)) == "string"
+    if is_text or not stored.startswith(("object", "category", "period", "interval", "float16")):
+        return pyarrow.array(series, from_pandas=True)
+    # These may mix types or offsets from cell to cell, or have no Arrow type that DuckDB knows.
+    cells = zip(series, series.isna(), strict=True)
+    texts = [None if absent else for_kind(cell_text(value), kind) for value, absent in cells]
+    return pyarrow.array(texts, pyarrow.string())

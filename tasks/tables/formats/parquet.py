@@ -1,0 +1,46 @@
+"""Parquet files, with the columns that folders such as `year=2020` give them."""
+
+from pathlib import Path
+from urllib.parse import unquote
+
+from tasks.errors import DataError
+from tasks.tables.database import QueryError, Session, quote_name, quote_text
+from tasks.tables.formats.text import path_sql
+from tasks.tables.part import Field, Part, Request, Scan, name_key
+
+_ARGUMENTS = "hive_partitioning = false"
+
+
+def open_parquet(session: Session, path: Path, request: Request) -> Part:
+    target = path_sql(path)
+    try:
+        schema = session.run(f"DESCRIBE FROM read_parquet({target}, {_ARGUMENTS})")
+    except QueryError as error:
+        raise DataError(f"cannot read {path} as Parquet: {error}. Export it again.") from None
+    header = [name for name, *_ in schema]
+    fields = [Field(quote_name(name), stored) for name, stored, *_ in schema]
+    if any(f"{name}_1".lower() in map(str.lower, header) for name in request.names):
+        header = _arrow_schema(path)[0]  # DuckDB renames the second of two like names
+
+    for folder in reversed(path.parent.parts):
+        name, equals, value = map(unquote, folder.partition("="))
+        if equals and name_key(name) not in map(name_key, header):
+            header.append(name)
+            fields.append(Field(quote_text(value.replace("__HIVE_DEFAULT_PARTITION__", ""))))
+
+    wanted = []
+    for index in request.positions(header, str(path)):
+        field = fields[index]
+        if field.type.endswith("TIME ZONE") and not request.timezone:
+            field = Field(field.sql, field.type, _arrow_schema(path)[1][index])
+        wanted.append(field)
+    return Part(str(path), Scan(target, tuple(wanted), "read_parquet", _ARGUMENTS))
+
+
+def _arrow_schema(path: Path) -> tuple[list[str], list[str | None]]:
+    """The columns' names as written, and their time zones, which DuckDB does not read."""
+    import pyarrow.parquet
+
+    with path.open("rb") as file:
+        schema = pyarrow.parquet.read_schema(file)
+    return list(schema.names), [getattr(stored, "tz", None) for stored in schema.types]
