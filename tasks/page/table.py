@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain, count
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tasks.arrays import Ints
 from tasks.axes import Axis, Labels
 from tasks.chart import Chart
+from tasks.charts.cells import used
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
@@ -14,14 +19,32 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 def chart_csv(chart: Chart) -> str:
     """A header, then a row for each shown cell: one column for each axis, and the value last."""
     columns: list[Iterable[str]] = [
-        np.array(axis_fields(chart.grid.axes[channel]), object)[positions].tolist()
+        _keys(chart.grid.axes[channel])[positions].tolist()
         for channel, positions in chart.grid.positions(chart.cells).items()
     ]
-    rows = map(",".join, zip(*columns, value_fields(chart), strict=True))
-    return "\n".join([header(chart), *rows, ""])
+    values, codes = _coded(chart)
+    rows = map(",".join, zip(*columns, values[codes].tolist(), strict=True))
+    return "\n".join([_header(chart), *rows, ""])
 
 
-def header(chart: Chart) -> str:
+def packed(chart: Chart) -> dict[str, Any]:
+    """The same table for the page, small once compressed. It names only what has a shown cell."""
+    values, codes = _coded(chart)
+    fields = {}
+    for channel, axis in chart.grid.axes.items():
+        in_use = np.isin(np.arange(len(axis)), used(chart, channel))
+        fields[channel] = np.where(in_use, _keys(axis), "")
+    steps = np.diff(chart.cells, prepend=0)
+    return {
+        "header": _header(chart),
+        "fields": fields,
+        "steps": steps,
+        "values": values,
+        "codes": codes,
+    }
+
+
+def _header(chart: Chart) -> str:
     value = chart.spec.value
     name = f"{value.kind}_{value.column}" if value.column else value.kind
     if chart.spec.task.summarise:
@@ -32,22 +55,24 @@ def header(chart: Chart) -> str:
         name = f"{name}_per_{chart.spec.per}"
     names: list[str] = []
     for wanted in [*(axis.column for axis in chart.grid.axes.values()), name]:
-        taken = sum(re.fullmatch(rf"{re.escape(wanted)}(_\d+)?", n) is not None for n in names)
-        names.append(f"{wanted}_{taken + 1}" if wanted in names else wanted)
+        spellings = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
+        names.append(next(spelling for spelling in spellings if spelling not in names))
     return ",".join(map(_field, names))
 
 
-def axis_fields(axis: Axis) -> list[str]:
-    return list(map(_field, axis.keys())) if isinstance(axis, Labels) else axis.keys()
+def _keys(axis: Axis) -> NDArray[Any]:
+    return np.array(
+        [*map(_field, axis.keys())] if isinstance(axis, Labels) else axis.keys(), object
+    )
 
 
-def value_fields(chart: Chart) -> list[str]:
+def _coded(chart: Chart) -> tuple[NDArray[Any], Ints]:
+    """The distinct values as text, and which of them each cell has."""
     if chart.digits is not None:
-        return list(chart.digits)
+        return np.array(chart.digits, object), np.arange(len(chart.digits))
     distinct, which = np.unique(chart.values, return_inverse=True)
     texts = [repr(value + 0.0).removesuffix(".0") for value in distinct.tolist()]
-    fields: list[str] = np.array(texts, object)[which].tolist()
-    return fields
+    return np.array(texts, object), which
 
 
 def _field(text: str) -> str:

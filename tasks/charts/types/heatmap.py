@@ -1,4 +1,17 @@
-from tasks.charts.plain import SPLITS, draw
-from tasks.registry import Channel, Task, register
+"""A coloured square for each cell; a map when x and y are longitude and latitude."""
 
-register(Task("heatmap", {"x": Channel(), "y": Channel()} | SPLITS, draw))
+from tasks.chart import Chart
+from tasks.charts.panels import chart_type
+from tasks.charts.raster import draw_squares
+from tasks.charts.rulers import fitted, ruler
+from tasks.registry import Channel, Figure
+
+SIDE = Channel(kinds=("labels", "bins", "periods", "part"), bins=100)
+
+
+def draw(chart: Chart) -> Figure:
+    chart = fitted(chart)
+    return draw_squares(chart, ruler(chart, "x"), ruler(chart, "y"))
+
+
+chart_type("heatmap", {"x": SIDE, "y": SIDE}, draw)

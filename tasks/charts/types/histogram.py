@@ -1,4 +1,16 @@
-from tasks.charts.plain import SPLITS, draw
-from tasks.registry import Channel, Task, register
+"""Touching bars over numeric bins. Colours are stacked, or overlaid where they do not add up."""
 
-register(Task("histogram", {"x": Channel(kinds=("bins",))} | SPLITS, draw))
+from tasks.chart import Chart
+from tasks.charts.bars import draw_bars, stacking
+from tasks.charts.colours import with_few_colours
+from tasks.charts.panels import chart_type
+from tasks.charts.rulers import fitted, ruler
+from tasks.registry import OPTIONAL, Channel, Figure
+
+
+def draw(chart: Chart) -> Figure:
+    chart, stacked = stacking(with_few_colours(fitted(chart)), default=True)
+    return draw_bars(chart, ruler(chart, "x"), stacked=stacked, touching=True)
+
+
+chart_type("histogram", {"x": Channel(kinds=("bins", "periods", "part")), "color": OPTIONAL}, draw)

@@ -1,4 +1,30 @@
-from tasks.charts.plain import SPLITS, draw
-from tasks.registry import Channel, Task, register
+"""A line for each colour, broken where a cell is not shown, with its interval as a band."""
 
-register(Task("line", {"x": Channel(kinds=("periods", "part", "bins", "labels"))} | SPLITS, draw))
+from tasks.chart import Chart
+from tasks.charts.colours import Series, with_few_colours
+from tasks.charts.lines import CHANNELS, band, line
+from tasks.charts.panels import chart_type, compose
+from tasks.charts.rulers import fitted, ruler, value_axis
+from tasks.charts.theme import Trace
+from tasks.registry import Figure
+
+
+def draw(chart: Chart) -> Figure:
+    chart = with_few_colours(fitted(chart))
+    x, series = ruler(chart, "x"), Series(chart)
+
+    def traces(panel: Chart) -> list[Trace]:
+        drawn = []
+        for part, colour, legend in series.of(panel):
+            if part.low is not None and part.high is not None:
+                drawn.append(legend | band(part, x, part.low, part.high, colour, 0.16))
+            drawn.append(legend | line(part, x, part.values, colour))
+        return drawn
+
+    y = value_axis(chart, from_zero=chart.spec.value.kind != "mean")
+    return compose(
+        chart, traces, series.layout | {"xaxis": x.layout, "yaxis": y, "hoverdistance": 60}
+    )
+
+
+chart_type("line", CHANNELS, draw)

@@ -1,4 +1,57 @@
-from tasks.charts.plain import SPLITS, draw
-from tasks.registry import Channel, Task, register
+"""A ring of the shown cells. Its percentages and its total leave hidden ones out."""
 
-register(Task("pie", {"x": Channel()} | SPLITS, draw))
+import numpy as np
+
+from tasks.chart import Chart
+from tasks.charts.arrange import Size
+from tasks.charts.cells import along
+from tasks.charts.colours import Series, with_few_colours
+from tasks.charts.panels import chart_type, compose
+from tasks.charts.text import amount, hover, is_fraction, number
+from tasks.charts.theme import Trace, merged
+from tasks.registry import Channel, Figure
+
+
+def draw(chart: Chart) -> Figure:
+    chart = with_few_colours(chart, "x")
+    slices = Series(chart, "x")
+
+    def traces(panel: Chart) -> list[Trace]:
+        which = np.searchsorted(slices.positions, along(panel, "x"))
+        total = float(panel.values.sum())
+        shares = [f"{number(100 * value / total, 3)}%" for value in panel.values.tolist()]
+        middle = "" if is_fraction(chart) else f"<b>{amount(chart, total)}</b><br>shown"
+        return [
+            {
+                "type": "pie",
+                "labels": [slices.names[index] for index in which],
+                "values": panel.values,
+                "marker": {
+                    "colors": [slices.colours[index] for index in which],
+                    "line": {"color": "#ffffff", "width": 2},
+                },
+                "hole": 0.52,
+                "sort": False,
+                "direction": "clockwise",
+                "title": {"text": middle, "position": "middle center", "font": {"size": 15}},
+                "text": shares,
+                "textinfo": "text",
+                "textposition": "inside",
+                "insidetextorientation": "horizontal",
+                "hovertext": [
+                    f"{text}<br>{share} of what is shown"
+                    for text, share in zip(hover(panel), shares, strict=True)
+                ],
+                "hoverinfo": "text",
+            }
+        ]
+
+    layout = {
+        "uniformtext": {"minsize": 11, "mode": "hide"},
+        "legend": {"itemclick": False, "itemdoubleclick": False},
+    }
+    size = Size(320, aspect=1, narrowest=190, rigid=True, side=0, foot=16)
+    return compose(chart, traces, merged(slices.layout, layout), size)
+
+
+chart_type("pie", {"x": Channel(bins=6)}, draw, sizes=True)

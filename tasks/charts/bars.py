@@ -1,0 +1,90 @@
+"""Bars along an axis: side by side, stacked or overlaid."""
+
+import numpy as np
+
+from tasks.chart import Chart
+from tasks.charts.arrange import Size
+from tasks.charts.cells import adds_up, noted, stack_ends
+from tasks.charts.colours import Series
+from tasks.charts.panels import compose, downwards, label_room, lying_down
+from tasks.charts.rulers import Ruler, value_axis
+from tasks.charts.text import amount, hover
+from tasks.charts.theme import INK, MUTED, Trace
+from tasks.registry import Figure
+
+MAX_LABELLED = 32  # bars that have their value written on them
+
+
+def stacking(chart: Chart, default: bool) -> tuple[Chart, bool]:
+    """Whether to stack the colours, which is done only where their sum means something."""
+    possible = adds_up(chart, "color") and chart.spec.scale != "log"
+    if chart.spec.stack and not possible:
+        chart = noted(chart, "The colours are not stacked, because their heights do not add up.")
+    wanted = default if chart.spec.stack is None else chart.spec.stack
+    return chart, wanted and possible and "color" in chart.grid.axes
+
+
+def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) -> Figure:
+    series = Series(chart)
+    abreast = 1 if stacked or touching else len(series)
+    horizontal = x.edges is None and not touching and _reads_better_lying(chart, x)
+    labelled = not (stacked or touching) and chart.low is None and x.edges is None
+    labelled &= len(x) * abreast <= (2 * MAX_LABELLED if horizontal else MAX_LABELLED // 2)
+    fill = 1 if touching else 0.76
+
+    def traces(panel: Chart) -> list[Trace]:
+        drawn = []
+        for index, (part, colour, legend) in enumerate(series.of(panel)):
+            slots = x.of(part)
+            widths = x.widths[slots]
+            # On a log axis a bin's centre is not half way between its edges.
+            to_edge = -widths / 2
+            if x.edges is not None and x.layout["type"] == "log":
+                to_edge = x.edges[slots] - x.centres[slots]
+            trace = legend | {
+                "type": "bar",
+                "x": x.centres[slots],
+                "y": part.values,
+                "width": widths * fill / abreast,
+                "offset": to_edge + widths * ((1 - fill) / 2 + fill * (index % abreast) / abreast),
+                "marker": {
+                    "color": colour,
+                    "opacity": 0.55 if touching and not stacked and len(series) > 1 else 1,
+                    "line": {"color": "#ffffff", "width": 0.6 if len(x) * abreast <= 100 else 0},
+                },
+                "hovertext": hover(part),
+                "hoverinfo": "text",
+            }
+            if labelled:
+                trace["text"] = [amount(chart, value, 3) for value in part.values.tolist()]
+                trace |= {"textposition": "outside", "cliponaxis": False, "constraintext": "none"}
+                trace |= {"textfont": {"size": 11, "color": MUTED}}
+            drawn.append(trace if stacked else trace | error_bars(part, len(x) * abreast <= 40))
+        return lying_down(drawn) if horizontal else drawn
+
+    reach = stack_ends(chart) if stacked else chart.values
+    y = value_axis(chart, reach * (1.14 if labelled and horizontal else 1))
+    layout = series.layout | {"barmode": "relative" if stacked else "overlay"}
+    if not horizontal:
+        return compose(chart, traces, layout | {"xaxis": x.layout, "yaxis": y})
+    row = max(16 * abreast + 8, 34 if any("<br>" in name for name in x.centres) else 24)
+    side = label_room(x.layout)
+    size = Size(max(90, len(x) * row), narrowest=200, rigid=True, side=side)
+    labels = downwards(x.layout) | ({"title": {"text": ""}} if side > 70 else {}) | {"dtick": 1}
+    return compose(chart, traces, layout | {"xaxis": y | {"nticks": 5}, "yaxis": labels}, size)
+
+
+def error_bars(chart: Chart, capped: bool = True) -> Trace:
+    if chart.low is None or chart.high is None:
+        return {}
+    above = np.where(np.isnan(chart.low), np.nan, chart.high - chart.values)
+    lengths = {"array": above, "arrayminus": chart.values - chart.low}
+    return {"error_y": lengths | {"color": INK, "thickness": 1, "width": 3 if capped else 0}}
+
+
+def _reads_better_lying(chart: Chart, x: Ruler) -> bool:
+    if chart.spec.horizontal is not None:
+        return chart.spec.horizontal
+    ordered = getattr(chart.grid.axes["x"], "ordered", True)
+    room = label_room(x.layout)
+    return len(x) <= 60 and room * len(x) > 330 and room > (90 if ordered else 20)

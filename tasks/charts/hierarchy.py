@@ -1,0 +1,78 @@
+"""The levels of a `path` as a tree. A parent is the sum of its shown leaves, and no more."""
+
+from collections import defaultdict
+
+from tasks.chart import Chart
+from tasks.charts.arrange import Size
+from tasks.charts.cells import along, folded
+from tasks.charts.colours import Series
+from tasks.charts.panels import compose
+from tasks.charts.text import amount, heading, literal, number, value_title, wrapped
+from tasks.charts.theme import INK, Trace, tinted
+from tasks.registry import Figure
+
+MAX_LEAVES = 4000
+
+Route = tuple[int, ...]
+
+
+def levels(chart: Chart) -> list[str]:
+    return [channel for channel in chart.grid.axes if channel.startswith("path")]
+
+
+def totals(chart: Chart, channels: list[str]) -> dict[Route, float]:
+    """The sum of the shown cells at each combination of these channels."""
+    sums: dict[Route, float] = defaultdict(float)
+    routes = zip(*(along(chart, channel).tolist() for channel in channels), strict=True)
+    for route, value in zip(routes, chart.values.tolist(), strict=True):
+        sums[route] += value
+    return sums
+
+
+def part_hover(panel: Chart, names: list[str], value: float) -> str:
+    share = number(100 * value / panel.values.sum(), 3)
+    return (
+        f"{wrapped(' → '.join(names), 48, 6)}<br>{literal(value_title(panel))}: "
+        f"<b>{amount(panel, value, 6)}</b><br>{share}% of what is shown"
+    )
+
+
+def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
+    path = levels(chart)
+    for most in (1000, 100, 30, 10, 4):
+        for channel in path if len(chart.cells) > MAX_LEAVES else ():
+            chart = folded(chart, channel, most)
+    top = Series(chart, path[0])
+    colours = dict(zip(top.positions, top.colours, strict=True))
+    axes = [chart.grid.axes[channel] for channel in path]
+
+    def traces(panel: Chart) -> list[Trace]:
+        nodes: dict[Route, float] = {}
+        for depth in range(len(path)):
+            nodes |= totals(panel, path[: depth + 1])
+        named = [list(map(heading, axes, route)) for route in nodes]
+        shades = [tinted(colours[route[0]], 0.5 + 0.16 * min(len(route) - 1, 2)) for route in nodes]
+        return [
+            style
+            | {
+                "ids": [_id(route) for route in nodes],
+                "parents": [_id(route[:-1]) for route in nodes],
+                "labels": [wrapped(names[-1], 18, 3) for names in named],
+                "values": list(nodes.values()),
+                "branchvalues": "total",
+                "text": [amount(chart, value, 3) for value in nodes.values()],
+                "textinfo": "label+text",
+                "textfont": {"color": INK},
+                "hovertext": list(map(part_hover, [panel] * len(nodes), named, nodes.values())),
+                "hoverinfo": "text",
+                "marker": style.get("marker", {})
+                | {"colors": shades, "line": {"color": "#ffffff", "width": 1}},
+                "maxdepth": 4,
+            }
+        ]
+
+    return compose(chart, traces, {"uniformtext": {"minsize": 10, "mode": "hide"}}, size)
+
+
+def _id(route: Route) -> str:
+    return "".join(f"/{position}" for position in route)

@@ -1,0 +1,73 @@
+"""Axes of longitude and latitude."""
+
+import math
+import re
+
+from tasks.axes import Bins
+from tasks.chart import Chart
+from tasks.charts.arrange import Size
+from tasks.charts.rulers import is_continuous, log_ticks
+from tasks.charts.text import number
+from tasks.charts.theme import GROUND, MUTED, Layout
+
+KM_PER_DEGREE = 111.2
+
+_NAMES = {
+    "x": re.compile(r"(?<![a-z])(lon|lng|long)(?![a-z])|longitud|^x.*wgs|经度|經度"),
+    "y": re.compile(r"(?<![a-z])lat(?![a-z])|latitud|^y.*wgs|纬度|緯度"),
+}
+_DEGREES = {"x": 360, "y": 90}
+
+
+def is_map(chart: Chart, assume: bool = False) -> bool:
+    """Whether x and y are degrees: by the spec's word, or else by their names."""
+    for channel, pattern in _NAMES.items():
+        axis = chart.grid.axes[channel]
+        if not isinstance(axis, Bins) or axis.log or not is_continuous(axis):
+            return False
+        if max(map(abs, axis.edges[1:-1])) > _DEGREES[channel]:
+            return False
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{axis.column} {axis.title}").lower()
+        if not (chart.spec.map or assume or pattern.search(words)):
+            return False
+    return chart.spec.map is not False
+
+
+def squeeze(latitudes: list[float]) -> float:
+    """The length of a degree of longitude, in degrees of latitude."""
+    return max(0.1, math.cos(math.radians(sum(latitudes) / 2)))
+
+
+def map_frame(x: Layout, y: Layout) -> tuple[Layout, Size]:
+    """A layout on which a kilometre is as long east as north, with a scale bar."""
+    (west, east), (south, north) = x["range"], y["range"]
+    ratio = squeeze([south, north])
+    degrees = {"ticksuffix": "°", "title": {"text": ""}, "showline": False, "nticks": 6}
+    degrees |= {"constrain": "domain", "tickfont": {"size": 10}, "ticks": "", "tickangle": 0}
+    layout: Layout = {
+        "xaxis": x | degrees | {"constraintoward": "left"},
+        "yaxis": y | degrees | {"constraintoward": "top"},
+        "plot_bgcolor": GROUND,
+        "meta": {"map": [west, east, south, north]},
+    }
+    layout["yaxis"] |= {"scaleanchor": "x", "scaleratio": 1 / ratio}
+    bars = [_scale_bar(west, east, south, north)] if north - south < 20 else []
+    aspect = (north - south) / (east - west) / ratio
+    return layout | {"shapes": bars}, Size(700, aspect, narrowest=260, side=48, foot=30)
+
+
+def _scale_bar(west: float, east: float, south: float, north: float) -> Layout:
+    per_degree = KM_PER_DEGREE * squeeze([south, north])
+    longest = (east - west) * per_degree / 5
+    length = log_ticks(longest / 20, longest, 5)[-1]
+    left, level = west + (east - west) * 0.03, south + (north - south) * 0.04
+    text = f"{number(length)} km" if length >= 1 else f"{number(length * 1000)} m"
+    return {
+        "type": "line",
+        "x0": left,
+        "x1": left + length / per_degree,
+        "y0": level,
+        "y1": level,
+        "line": {"color": MUTED, "width": 2},
+        "label": {"text": text, "font": {"size": 11, "color": MUTED}, "yanchor": "bottom"},
+    }

@@ -1,0 +1,160 @@
+"""Small multiples and frames, written once for every chart type."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tasks.chart import Chart
+from tasks.charts.arrange import WIDTHS, Size, arrange, suffix
+from tasks.charts.cells import at_most, drawn, keep, noted, split
+from tasks.charts.text import columns, heading, wrapped
+from tasks.charts.theme import AXIS, BASE, MUTED, Layout, Trace, merged
+from tasks.registry import OPTIONAL, Channel, Figure, Task, register
+
+MAX_PANELS = 24
+MAX_FRAMES = 750  # a month of hours
+MAX_VIEWS = 2400  # panels times frames
+
+Draw = Callable[[Chart], Figure]
+
+_WITHOUT_AXES = ("pie", "treemap", "sunburst", "sankey")
+
+
+def chart_type(
+    name: str, channels: Mapping[str, Channel], draw: Draw, *, sizes: bool = False, **options: Any
+) -> Task:
+    """Register a type with `facet` and `frame`, whose `draw` always gets at least one cell.
+
+    A type that draws values as `sizes` takes counts and sums, and gets only positive ones.
+    """
+
+    def draw_any(chart: Chart) -> Figure:
+        if sizes and (left_out := int((chart.values <= 0).sum())):
+            note = f"Values of zero or less ({left_out:,}) have no size, and are in the table only."
+            chart = noted(keep(chart, chart.values > 0), note)
+        if not len(chart.cells):
+            return _nothing(chart)
+        chart = at_most(chart, "facet", MAX_PANELS)
+        return draw(at_most(chart, "frame", _most_frames(chart)))
+
+    if sizes:
+        options["values"] = ("count", "sum")
+    return register(
+        Task(name, {**channels, "facet": OPTIONAL, "frame": OPTIONAL}, draw_any, **options)
+    )
+
+
+def compose(
+    chart: Chart,
+    traces: Callable[[Chart], list[Trace]],
+    layout: Layout,
+    size: Size = Size(),  # noqa: B008 (frozen)
+) -> Figure:
+    """A figure from the `traces` of each panel and frame, always as many, and one panel's layout."""
+    facets, frames = drawn(chart, "facet", MAX_PANELS), drawn(chart, "frame", _most_frames(chart))
+    pictures = [
+        _placed([traces(panel) for panel in split(moment, "facet", facets)])
+        for moment in split(chart, "frame", frames)
+    ]
+    layout = _repeated(merged(BASE, layout), len(facets))
+    legend = sum(60 + 7 * _width(trace["name"]) for trace in pictures[0] if trace.get("showlegend"))
+    layout = merged({"meta": {"legend": legend + 80, "notes": list(chart.method.notes)}}, layout)
+    if axis := chart.grid.axes.get("facet"):
+        style = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+        style |= {"align": "left"}
+        layout["annotations"] = [
+            style | {"text": f"<b>{wrapped(heading(axis, at), 34, 1)}</b>", "showarrow": False}
+            for at in facets
+        ]
+
+    # The page picks the arrangement for its width; elsewhere the widest is used.
+    fits = [(width, *arrange(layout, size, len(facets), width)) for width in WIDTHS]
+    layout["meta"] |= {
+        "facets": facets,
+        "frames": frames,
+        "fits": [{"width": width, "layout": fit, "domains": at} for width, fit, at in fits],
+    }
+    _, widest, domains = fits[-1]
+    titles = zip(layout.get("annotations", []), widest["annotations"], strict=True)
+    layout = merged(layout, widest) | {"annotations": [title | at for title, at in titles]}
+    for trace in (trace for picture in pictures for trace in picture):
+        if trace["type"] in _WITHOUT_AXES:
+            trace["domain"] = domains[trace["meta"]["panel"]]
+    figure: Figure = {"data": pictures[0], "layout": layout}
+    if axis := chart.grid.axes.get("frame"):
+        figure["frames"] = [
+            {"name": heading(axis, at), "data": picture}
+            for at, picture in zip(frames, pictures, strict=True)
+        ]
+    return figure
+
+
+def lying_down(traces: list[Trace]) -> list[Trace]:
+    """The same traces with x and y swapped."""
+    swaps = {"x": "y", "y": "x", "error_y": "error_x"}
+    return [
+        {swaps.get(key, key): value for key, value in trace.items()}
+        | ({} if trace["type"] == "scatter" else {"orientation": "h"})
+        for trace in traces
+    ]
+
+
+def downwards(axis: Layout) -> Layout:
+    """A vertical axis of bands that reads from the top."""
+    return axis | {"range": axis["range"][::-1]}
+
+
+def label_room(axis: Layout) -> int:
+    """About how many pixels the longest tick label of an axis takes."""
+    return 12 + 7 * max(map(_width, axis.get("categoryarray") or axis.get("ticktext") or ["00000"]))
+
+
+def _width(text: str) -> int:
+    return max(map(columns, re.sub(r"&#?\w+;", "_", text).split("<br>")))
+
+
+def _most_frames(chart: Chart) -> int:
+    return min(MAX_FRAMES, MAX_VIEWS // len(drawn(chart, "facet", MAX_PANELS)))
+
+
+def _placed(panels: list[list[Trace]]) -> list[Trace]:
+    """Every panel's traces on its own axes, with each series in the legend once."""
+    placed, listed = [], set()
+    for panel, traces in enumerate(panels):
+        for trace in traces:
+            trace = merged(trace, {"meta": {"panel": panel}})
+            if trace["type"] == "scatterpolar":
+                trace["subplot"] = f"polar{suffix(panel)}"
+            elif trace["type"] not in _WITHOUT_AXES:
+                trace |= {"xaxis": f"x{suffix(panel)}", "yaxis": f"y{suffix(panel)}"}
+            if trace.get("showlegend") and "legendgroup" in trace:
+                trace["showlegend"] = trace["legendgroup"] not in listed
+                listed.add(trace["legendgroup"])
+            placed.append(trace)
+    return placed
+
+
+def _repeated(layout: Layout, panels: int) -> Layout:
+    """Axes for each panel, which zoom together."""
+    if "polar" in layout:
+        return layout | {f"polar{suffix(panel)}": layout["polar"] for panel in range(panels)}
+    axes = {}
+    for letter, other in ("xy", "yx") if "xaxis" in layout else ():
+        first = axes[f"{letter}axis"] = merged(AXIS, layout[f"{letter}axis"])
+        rest = {key: value for key, value in first.items() if not key.startswith("scale")}
+        for panel in range(1, panels):
+            tied = {"matches": letter, "anchor": other + suffix(panel)}
+            axes[f"{letter}axis{suffix(panel)}"] = rest | tied
+    return layout | axes
+
+
+def _nothing(chart: Chart) -> Figure:
+    message = {"text": "No cell to show", "showarrow": False, "font": {"color": MUTED}}
+    layout = {
+        "height": 120,
+        "xaxis": {"visible": False},
+        "yaxis": {"visible": False},
+        "annotations": [message | {"xref": "paper", "yref": "paper", "x": 0.5, "y": 0.5}],
+        "meta": {"notes": list(chart.method.notes)},
+    }
+    return {"data": [], "layout": merged(BASE, layout)}

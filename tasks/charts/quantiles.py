@@ -1,0 +1,83 @@
+"""Percentiles from a fine pooled histogram: all that a box or a violin publishes.
+
+With k = min-count, a group's percentiles must cut it into slices of at least k rows, so no
+extreme is ever among them. Each is the mean of the k rows around its rank, so none is one row's
+value. It is then rounded to a bin edge, and which percentiles a group gets changes in a few large
+steps, so that the group's size, which would give away a hidden cell of another chart, stays open.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tasks.arrays import Floats, Ints
+from tasks.axes import Bins, Labels
+from tasks.chart import Chart
+from tasks.charts.cells import along, keep, moved, noted, views
+from tasks.charts.text import number
+
+STEPS = (1, 5, 25, 50)  # between a group's percentiles: the finest that its size allows
+
+
+def percentiles(chart: Chart, wanted: range | tuple[int, ...]) -> Chart:
+    """The chart with its y axis of bins replaced by one of these percentiles."""
+    axis = chart.grid.axes["y"]
+    assert isinstance(axis, Bins)
+    rows = max(chart.method.min_count, 1)
+    # Under noise, a slice must also stand clear of it.
+    least = max(rows, 3 * (chart.method.noise or 0))
+    chart = keep(chart, chart.values > 0)
+    group, bins, edges = views(chart, "x", "color"), along(chart, "y"), np.array(axis.edges)
+    order = np.argsort(group, kind="stable")
+    sources, levels, values = [], [], []
+    for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
+        counts = chart.values[members]
+        step = next((step for step in STEPS if counts.sum() * step >= least * 100), None)
+        allowed = [level for level in wanted if step and level % step == 0]
+        found = (
+            _around(edges, bins[members], counts, np.array(allowed) / 100, rows) if allowed else []
+        )
+        for level, value in zip(allowed, found, strict=True):
+            if np.isfinite(value):
+                sources.append(members[0])
+                levels.append(wanted.index(level))
+                values.append(value)
+
+    summary = replace(chart, low=None, high=None, digits=None, value_title=axis.title)
+    summary = replace(keep(summary, np.array(sources, int)), values=np.array(values, float))
+    labels = Labels("percentile", "Percentile", tuple(map(str, wanted)), ordered=True)
+    positions = summary.grid.positions(summary.cells) | {"y": np.array(levels, int)}
+    summary = moved(summary, chart.grid.axes | {"y": labels}, positions)
+    return noted(summary, _resolution(axis, rows, least))
+
+
+def _around(edges: Floats, bins: Ints, counts: Floats, levels: Floats, rows: int) -> Floats:
+    """The mean lower edge of the rows around each level; NaN if one is in an endless bin."""
+    endless = np.isinf(edges[bins]) | np.isinf(edges[bins + 1])
+    ranks = np.append(0, np.cumsum(counts))
+
+    def mean(of: Floats) -> Floats:
+        integral = np.append(0, np.cumsum(of * counts))
+        middle = levels * ranks[-1]
+        low, high = (np.interp(middle + side * rows / 2, ranks, integral) for side in (-1, 1))
+        return np.asarray((high - low) / rows)
+
+    means = mean(np.where(endless, 0, edges[bins]))
+    finite = edges[np.isfinite(edges)]
+    nearest = finite[np.searchsorted((finite[:-1] + finite[1:]) / 2, means)]
+    return np.where(mean(endless.astype(float)) > 1e-9, np.nan, nearest)
+
+
+def _resolution(axis: Bins, rows: int, least: float) -> str:
+    edges = np.array([edge for edge in axis.edges if np.isfinite(edge)])
+    if len(edges) < 2:
+        return "The axis has no bin of finite width, so there are no percentiles."
+    step = number(float(np.diff(edges).max()), 3)
+    if axis.log:
+        step = f"{number(100 * float(edges[-1] / edges[-2] - 1), 2)}%"
+    return (
+        f"Percentiles come from the pooled histogram, at a resolution of {step}"
+        + (f", each averaged over the {rows} rows around it. " if rows > 1 else ". ")
+        + f"A median needs {2 * least:,.0f} rows, a box {4 * least:,.0f} and whiskers "
+        f"{20 * least:,.0f}; no extreme is shown."
+    )

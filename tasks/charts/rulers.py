@@ -1,0 +1,178 @@
+"""Where an axis's positions, and the values, lie along the side of a panel."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tasks.arrays import Floats, Ints
+from tasks.axes import Axis, Bins, Labels, Periods
+from tasks.chart import Chart
+from tasks.charts.cells import adds_up, along, at_most, drawn, is_ranked, noted
+from tasks.charts.text import amount, distinct, is_fraction, names, value_title, wrapped
+from tasks.charts.theme import Layout
+
+MAX_BANDS = 600
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """An axis as slots: named bands of one width, or stretches of numbers or time."""
+
+    channel: str
+    slots: Ints  # by position on the axis; -1 where it is not drawn
+    centres: NDArray[Any]  # by slot, in plotly's terms
+    edges: NDArray[Any] | None  # none for bands
+    widths: Floats
+    layout: Layout
+
+    def __len__(self) -> int:
+        return len(self.centres)
+
+    def of(self, chart: Chart) -> Ints:
+        """Each cell's slot."""
+        return self.slots[along(chart, self.channel)]
+
+
+def ruler(chart: Chart, channel: str) -> Ruler:
+    axis = chart.grid.axes[channel]
+    if isinstance(axis, Labels) or not is_continuous(axis):
+        return bands(chart, channel)
+    ends: NDArray[Any]
+    if isinstance(axis, Periods):
+        moments = axis.edges().astype("M8[m]")
+        widths = np.diff(moments).astype(float) * 60_000
+        # A day's mark belongs on its date's tick, so each period is centred on its start.
+        ends, centres = _stamps(moments - np.diff(moments).min() // 2), _stamps(moments[:-1])
+        layout: Layout = {"type": "date", "range": [ends[0], ends[-1]]} | _date_ticks(axis)
+    else:
+        scaled = closed(_scaled(axis))
+        middles = (scaled[:-1] + scaled[1:]) / 2
+        ends, centres = (10**scaled, 10**middles) if axis.log else (scaled, middles)
+        widths = np.diff(ends)
+        layout = {"range": [scaled[0], scaled[-1]], "exponentformat": "none", "type": "linear"}
+        layout |= {"title": {"text": wrapped(axis.title, 50)}}
+        if axis.log:
+            layout |= {"type": "log", "tickvals": log_ticks(ends[0], ends[-1], 9)}
+            layout |= {"tickformat": ",~r"}
+    layout |= {"showgrid": False, "showline": True, "ticks": "outside", "ticklen": 4}
+    return Ruler(channel, np.arange(len(axis)), centres, ends, widths, layout)
+
+
+def bands(
+    chart: Chart, channel: str, order: list[int] | None = None, ticks: list[str] | None = None
+) -> Ruler:
+    """Named slots for the positions in `order`. `ticks` are their labels, by position."""
+    axis = chart.grid.axes[channel]
+    order = drawn(chart, channel, MAX_BANDS) if order is None else order
+    slots = np.full(len(axis), -1)
+    slots[order] = np.arange(len(order))
+    called, room = names(axis), (22, 2) if len(order) < 25 else (24, 1)
+    ticks = distinct([ticks[at] if ticks else wrapped(called[at], *room) for at in order])
+    layout = {
+        "type": "category",
+        "categoryorder": "array",
+        "categoryarray": ticks,
+        "range": [-0.5, len(order) - 0.5],
+        "showgrid": False,
+        "autotickangles": [0, -45, -90],
+        "title": {"text": wrapped(axis.title, 50)},
+    }
+    return Ruler(channel, slots, np.array(ticks, object), None, np.ones(len(order)), layout)
+
+
+def by_value(chart: Chart, channel: str) -> list[int]:
+    """The drawn positions: largest value first, unless the axis has an order of its own."""
+    axis, order = chart.grid.axes[channel], drawn(chart, channel, MAX_BANDS)
+    if not is_ranked(axis):
+        return order
+    where = along(chart, channel)
+    size = np.bincount(where, chart.values, len(axis))
+    if not adds_up(chart, "color"):
+        size = size / np.maximum(np.bincount(where, minlength=len(axis)), 1)
+    last = len(axis) - 1 if isinstance(axis, Labels) and axis.has_other else None
+    return sorted(order, key=lambda at: (at == last, -float(f"{size[at]:.9g}")))
+
+
+def is_continuous(axis: Axis) -> bool:
+    """Whether to draw an axis to scale. Uneven bins, and a few with an open end, get names."""
+    if isinstance(axis, Labels) or len(axis) < 2:
+        return False
+    if isinstance(axis, Periods):
+        return True
+    scaled = _scaled(axis)
+    steps = np.diff(scaled[np.isfinite(scaled)])
+    if len(steps) < len(axis) <= 12:
+        return False
+    return bool(
+        np.allclose(steps[:-1], steps[0], rtol=1e-3, atol=0) and steps[-1] < 1.01 * steps[0]
+    )
+
+
+def fitted(chart: Chart) -> Chart:
+    """Ready for `ruler`: with no more bands than fit, and a note on each endless bin."""
+    for channel in [channel for channel in "xy" if channel in chart.grid.axes]:
+        axis = chart.grid.axes[channel]
+        if not is_continuous(axis):
+            chart = at_most(chart, channel, MAX_BANDS)
+        elif isinstance(axis, Bins):
+            for end, which in ((0, "first"), (-1, "last")):
+                if math.isinf(axis.edges[end]):
+                    chart = noted(chart, f"The {which} bin of {axis.title} is {names(axis)[end]}.")
+    return chart
+
+
+def value_axis(chart: Chart, reach: Floats | None = None, from_zero: bool = True) -> Layout:
+    """An axis that holds `reach` (the values and their intervals by default) in every panel."""
+    values = chart.values if reach is None else reach
+    ends = np.concatenate([values, *(end for end in (chart.low, chart.high) if end is not None)])
+    layout: Layout = {"title": {"text": wrapped(value_title(chart), 44)}, "showgrid": True}
+    if chart.spec.scale == "log" and chart.values.min() > 0:
+        low, high = chart.spec.limits or (chart.values.min() / 1.5, np.nanmax(ends) * 1.5)
+        ticks = log_ticks(low, high, 8)
+        labels = {"tickvals": ticks, "ticktext": [amount(chart, tick) for tick in ticks]}
+        return layout | labels | {"type": "log", "range": [math.log10(low), math.log10(high)]}
+    low, high = float(np.nanmin(ends)), float(np.nanmax(ends))
+    if from_zero:
+        low, high = min(low, 0), max(high, 0)
+    room = (high - low or abs(high) or 1) * 0.06
+    span = chart.spec.limits or (low - room * (low != 0), high + room)
+    layout |= {"type": "linear", "range": list(span), "zeroline": True, "nticks": 7}
+    if is_fraction(chart):
+        return layout | {"tickformat": ".4~%"}
+    return layout | {"tickformat": ",.12~r" if 1e-4 < max(high, -low) < 1e7 else ".4~g"}
+
+
+def log_ticks(low: float, high: float, most: int) -> list[float]:
+    """Round numbers between two positive ones, as dense as `most` allows."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    for steps in ((1, 1.5, 2, 3, 4, 5, 7), (1, 2, 5), (1, 3), (1,)):
+        ticks = [float(f"{step}e{power}") for power in powers for step in steps]
+        ticks = [tick for tick in ticks if low <= tick <= high]
+        if len(ticks) <= most:
+            break
+    return ticks[:: math.ceil(len(ticks) / most)] if len(ticks) > 1 else [low, high]
+
+
+def _scaled(axis: Bins) -> Floats:
+    edges = np.array(axis.edges, float)
+    return np.log10(edges, out=np.full_like(edges, -np.inf), where=edges > 0) if axis.log else edges
+
+
+def closed(edges: Floats) -> Floats:
+    """With an endless bin made as wide as the others."""
+    finite = edges[np.isfinite(edges)] if np.isfinite(edges).any() else np.zeros(1)
+    step = finite[1] - finite[0] if len(finite) > 1 else 1
+    return np.nan_to_num(edges, neginf=finite[0] - step, posinf=finite[-1] + step)
+
+
+def _stamps(moments: NDArray[np.datetime64]) -> NDArray[Any]:
+    return np.array([str(moment).replace("T", " ") for moment in moments], object)
+
+
+def _date_ticks(axis: Periods) -> Layout:
+    """Never ticks between periods, such as noon on a chart of days."""
+    steps = {"day": 86_400_000, "month": "M1", "quarter": "M3", "year": "M12"}
+    return {"dtick": steps[axis.unit]} if len(axis) <= 8 and axis.unit in steps else {}

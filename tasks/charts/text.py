@@ -1,0 +1,141 @@
+"""Labels and numbers as a reader sees them."""
+
+import html
+import math
+import re
+import unicodedata
+from collections import Counter
+from functools import lru_cache
+from itertools import pairwise
+
+from tasks.axes import Axis, Bins, Labels, Periods
+from tasks.chart import Chart
+
+_DATES = {
+    "hour": "{0:%a} {0.day} {0:%b %Y, %H:%M}",
+    "day": "{0:%a} {0.day} {0:%b %Y}",
+    "week": "Week of {0.day} {0:%b %Y}",
+    "month": "{0:%b %Y}",
+    "quarter": "Q{1} {0.year}",
+    "year": "{0.year}",
+}
+
+
+def literal(text: str) -> str:
+    """Text that plotly shows as typed: its tags, templates and TeX are all disarmed."""
+    return html.escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def columns(text: str) -> int:
+    """About how many Latin letters wide a text is."""
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+
+
+def wrapped(text: str, width: int = 22, most: int = 2) -> str:
+    """`literal`, on at most so many lines. Chinese, and a word too long, break anywhere."""
+    lines = [""]
+    for word in re.findall(r"[!-\u2e7f]+|.", " ".join(text.split())):
+        for piece in [word] if columns(word) <= width else word:
+            if columns(lines[-1] + piece) > width:
+                lines.append("")
+            lines[-1] = (lines[-1] + piece).lstrip()
+    if len(lines) > most:
+        lines[most - 1 :] = [lines[most - 1].rstrip() + "…"]
+    return "<br>".join(literal(line.rstrip()) for line in lines)
+
+
+def distinct(texts: list[str]) -> list[str]:
+    """Shortened texts told apart again, since plotly merges categories of one name."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for text in texts:
+        seen[text] += 1
+        numbered.append(text if seen[text] == 1 else f"{text} ({seen[text]})")
+    return numbered
+
+
+def number(value: float, digits: int = 4) -> str:
+    """With thousands separated, and no more decimals than `digits` significant ones need."""
+    if value and abs(value) < 1e-6:
+        return f"{value:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
+    text = f"{value + 0.0:,.{decimals}f}"
+    return (text.rstrip("0").rstrip(".") if decimals else text).replace("-", "−")
+
+
+def is_fraction(chart: Chart) -> bool:
+    return chart.spec.value.kind == "share" or chart.spec.groups is not None
+
+
+def amount(chart: Chart, value: float, digits: int = 4) -> str:
+    """One of the chart's values."""
+    return f"{number(100 * value, 3)}%" if is_fraction(chart) else number(value, digits)
+
+
+def value_title(chart: Chart) -> str:
+    title = chart.spec.value_title or chart.value_title
+    return f"{title} ({chart.spec.unit})" if chart.spec.unit else title
+
+
+@lru_cache(maxsize=32)
+def names(axis: Axis) -> list[str]:
+    """What to call each position of an axis."""
+    if isinstance(axis, Labels):
+        return list(axis.labels)
+    if isinstance(axis, Periods):
+        starts = axis.edges()[:-1].tolist()
+        return [_DATES[axis.unit].format(start, (start.month + 2) // 3) for start in starts]
+    return _bin_names(axis)
+
+
+def _bin_names(axis: Bins) -> list[str]:
+    for digits in (4, 7, 15):
+        edges = [f"{float(f'{edge:.{digits}g}'):.15g}" for edge in axis.edges]
+        exact = axis.log or digits > 4 or list(map(float, edges)) == list(axis.edges)
+        if exact and len(set(edges)) == len(edges):
+            break
+    return [
+        f"under {high}"
+        if low == "-inf"
+        else f"{low} and over"
+        if high == "inf"
+        else f"{low} to {high}"
+        for low, high in pairwise(edges)
+    ]
+
+
+def heading(axis: Axis, position: int) -> str:
+    """A position's name where it stands alone: "7" and "true" need their axis's title."""
+    name = names(axis)[position]
+    bare = isinstance(axis, Bins) or re.fullmatch(r"[-\d.]+|true|false|yes|no", name, re.I)
+    return f"{axis.title}: {name}" if bare else name
+
+
+def places(chart: Chart, but: tuple[str, ...] = ()) -> list[str]:
+    """For each cell, a line of hover text for each of its axes."""
+    lines = [""] * len(chart.cells)
+    for channel, positions in chart.grid.positions(chart.cells).items():
+        if channel not in but:
+            axis, where = chart.grid.axes[channel], positions.tolist()
+            called = names(axis)
+            line = {at: wrapped(f"{axis.title}: {called[at]}", 48, 6) + "<br>" for at in set(where)}
+            lines = [before + line[at] for before, at in zip(lines, where, strict=True)]
+    return lines
+
+
+def readings(chart: Chart) -> list[str]:
+    """For each cell, its value as hover text, with its interval if it has one."""
+    title = literal(value_title(chart))
+    texts = [f"{title}: <b>{amount(chart, value, 6)}</b>" for value in chart.values.tolist()]
+    if chart.low is None or chart.high is None:
+        return texts
+    return [
+        f"{text}<br>95% interval: {amount(chart, low)} to {amount(chart, high)}"
+        if math.isfinite(high - low)
+        else text
+        for text, low, high in zip(texts, chart.low.tolist(), chart.high.tolist(), strict=True)
+    ]
+
+
+def hover(chart: Chart) -> list[str]:
+    return [place + value for place, value in zip(places(chart), readings(chart), strict=True)]

@@ -1,0 +1,94 @@
+"""A square for each day: a wall calendar for a few weeks, else a strip of weeks for each year."""
+
+from datetime import date, timedelta
+
+import numpy as np
+
+from tasks.axes import Periods
+from tasks.chart import Chart
+from tasks.charts.arrange import Size
+from tasks.charts.cells import along, at_most, noted
+from tasks.charts.colours import Shading
+from tasks.charts.panels import chart_type, compose
+from tasks.charts.text import amount, hover
+from tasks.charts.theme import GRID, MUTED, Layout, Trace
+from tasks.registry import Channel, Figure, find_task
+
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+WALL_DAYS = 62
+MAX_DAYS = 7305  # twenty years
+YEAR_ROWS = 9  # seven days and a gap
+
+Places = list[tuple[int, int]]  # each day's column and row
+
+
+def draw(chart: Chart) -> Figure:
+    axis = chart.grid.axes["x"]
+    if not isinstance(axis, Periods) or axis.unit != "day":
+        return find_task("bar").draw(noted(chart, "A calendar needs days, so this has bars."))
+    chart = at_most(chart, "x", MAX_DAYS)
+    days: list[date] = axis.edges()[:-1].tolist()
+    wall = len(days) <= WALL_DAYS
+    places, layout, size = _wall(days) if wall else _strips(days)
+    columns, rows = np.array(places).T
+    shape, shading = (rows.max() + 1, columns.max() + 1), Shading.of(chart)
+
+    def traces(panel: Chart) -> list[Trace]:
+        at = along(panel, "x")
+        every, values = np.full((2, *shape), np.nan)
+        texts, written = np.full((2, *shape), "", object)
+        every[rows, columns] = 0
+        values[rows[at], columns[at]] = shading(panel.values)
+        texts[rows[at], columns[at]] = hover(panel)
+        squares = {"type": "heatmap", "xgap": 2 if wall else 1, "ygap": 2 if wall else 1}
+        blank = {"z": every, "colorscale": [[0, GRID], [1, GRID]], "showscale": False}
+        shown = {"z": values, "coloraxis": "coloraxis", "hovertext": texts, "hoverinfo": "text"}
+        if wall:
+            written[rows[at], columns[at]] = [amount(chart, value, 3) for value in panel.values]
+            shown |= {"text": written, "texttemplate": "%{text}", "textfont": {"size": 10}}
+        return [squares | blank | {"hoverinfo": "skip"}, squares | shown | {"hoverongaps": False}]
+
+    plain = {"showgrid": False, "fixedrange": True, "ticks": ""}
+    layout["xaxis"] |= plain | {"range": [columns.min() - 0.5, shape[1] - 0.5]}
+    layout["yaxis"] |= plain | {"range": [shape[0] - 0.5, -0.5]}
+    return compose(chart, traces, layout | shading.layout, size)
+
+
+def _wall(days: list[date]) -> tuple[Places, Layout, Size]:
+    monday = days[0] - timedelta(days[0].weekday())
+    places = [(day.weekday(), (day - monday).days // 7) for day in days]
+    weeks = [monday + timedelta(weeks=row) for row in range(places[-1][1] + 1)]
+    layout = {
+        "xaxis": _ticks(dict(enumerate(WEEKDAYS))),
+        "yaxis": _ticks({row: f"{day.day} {day:%b %Y}" for row, day in enumerate(weeks)})
+        | {"title": {"text": "Week of"}},
+    }
+    return places, layout, Size(48 * len(weeks), narrowest=330, rigid=True, side=110, foot=30)
+
+
+def _strips(days: list[date]) -> tuple[Places, Layout, Size]:
+    def week(day: date) -> int:
+        new_year = day.replace(month=1, day=1)
+        return ((day - new_year).days + new_year.weekday()) // 7
+
+    years = range(days[0].year, days[-1].year + 1)
+    places = [(week(day), years.index(day.year) * YEAR_ROWS + day.weekday()) for day in days]
+    months = [date(years[0], month, 15) for month in range(1, 13)]
+    labels = {}
+    for strip, year in enumerate(years):
+        labels[strip * YEAR_ROWS] = f"<b>{year}</b>  Mon"
+        labels |= {strip * YEAR_ROWS + weekday: WEEKDAYS[weekday] for weekday in (3, 6)}
+    small = {"tickfont": {"size": 11, "color": MUTED}}
+    layout = {
+        "xaxis": _ticks({week(day): f"{day:%b}" for day in months}) | small,
+        "yaxis": _ticks(labels) | small,
+    }
+    height = 16 * (len(years) * YEAR_ROWS - 2)
+    return places, layout, Size(height, narrowest=700, rigid=True, side=75, foot=34)
+
+
+def _ticks(labels: dict[int, str]) -> Layout:
+    return {"tickvals": list(labels), "ticktext": list(labels.values())}
+
+
+chart_type("calendar", {"x": Channel(kinds=("periods",))}, draw)

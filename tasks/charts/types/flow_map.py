@@ -1,0 +1,91 @@
+"""The largest flows from (x, y) to (x2, y2), as arcs that bend to their right."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tasks.arrays import Floats
+from tasks.axes import Bins
+from tasks.chart import Chart
+from tasks.charts.arrange import Size
+from tasks.charts.cells import along, keep, largest, noted
+from tasks.charts.colours import Shading
+from tasks.charts.maps import is_map, map_frame, squeeze
+from tasks.charts.panels import chart_type, compose
+from tasks.charts.rulers import closed
+from tasks.charts.text import hover
+from tasks.charts.theme import GROUND, INK, Trace, ramp
+from tasks.registry import Channel, Figure
+
+SIDE = Channel(kinds=("bins",), bins=100)
+MAX_FLOWS = 200
+WIDTHS = (0.8, 1.3, 2, 2.8, 3.8, 5, 6.5, 8)  # a trace has one width and one colour
+ALONG = np.linspace(0, 1, 13)
+
+
+def draw(chart: Chart) -> Figure:
+    chart = largest(chart, MAX_FLOWS, "flows")
+    chart = noted(chart, "Arrows point to the destination; a ring is a flow within one cell.")
+    shading = Shading.of(chart, log=True)
+    low, high = shading(np.array([shading.low, shading.high]))
+    colours = ramp(shading.stops, np.linspace(0, 1, 2 * len(WIDTHS) + 1)[1::2])
+    x, y = (_extent(np.append(_centres(chart, c), _centres(chart, f"{c}2"))) for c in "xy")
+    mapped = is_map(chart, assume=True)
+    ratio = squeeze(y) if mapped else (y[1] - y[0]) / (x[1] - x[0])
+
+    def traces(panel: Chart) -> list[Trace]:
+        panel = keep(panel, np.argsort(panel.values))
+        start, end = (
+            _centres(panel, f"x{which}") * ratio + 1j * _centres(panel, f"y{which}")
+            for which in ("", "2")
+        )
+        arcs = start[:, None] + (end - start)[:, None] * (ALONG - 0.4j * ALONG * (1 - ALONG))
+        strength = np.clip((shading(panel.values) - low) / (high - low), 0, 0.999)
+        grade = (strength * len(WIDTHS)).astype(int)
+        drawn: list[Trace] = []
+        for index, (width, colour) in enumerate(zip(WIDTHS, colours, strict=True)):
+            points = np.pad(arcs[grade == index], ((0, 0), (0, 1)), constant_values=np.nan).ravel()
+            stroke = {"mode": "lines", "line": {"width": width, "color": colour}, "opacity": 0.85}
+            drawn.append(stroke | _at(points, ratio) | {"hoverinfo": "skip"})
+        places = np.unique(np.append(start, end))
+        dots = {"mode": "markers", "marker": {"size": 4, "color": INK}, "hoverinfo": "skip"}
+        arrows = {
+            "symbol": np.where(start == end, "circle-open", "triangle-up").tolist(),
+            "angle": np.degrees(np.angle((end - start).conjugate() * 1j)),
+            "size": 6 + 11 * strength + 6 * (start == end),
+            "color": shading(panel.values),
+            "coloraxis": "coloraxis",
+            "opacity": 1,
+            "line": {"width": 2 * (start == end), "color": "#ffffff"},
+        }
+        heads = {
+            "mode": "markers",
+            "marker": arrows,
+            "hovertext": hover(panel),
+            "hoverinfo": "text",
+        }
+        return [*drawn, dots | _at(places, ratio), heads | _at(arcs[:, len(ALONG) // 2], ratio)]
+
+    sides = [{"range": span, "showgrid": False, "type": "linear"} for span in (x, y)]
+    layout, size = {"xaxis": sides[0], "yaxis": sides[1], "plot_bgcolor": GROUND}, Size(700, 1)
+    if mapped:
+        layout, size = map_frame(*sides)
+    return compose(chart, traces, layout | shading.layout | {"showlegend": False}, size)
+
+
+def _centres(chart: Chart, channel: str) -> Floats:
+    axis, at = chart.grid.axes[channel], along(chart, channel)
+    assert isinstance(axis, Bins)
+    edges = closed(np.array(axis.edges))
+    return (edges[at] + edges[at + 1]) / 2
+
+
+def _extent(points: Floats) -> list[float]:
+    margin = float(np.ptp(points)) * 0.1 or 0.01
+    return [float(points.min()) - margin, float(points.max()) + margin]
+
+
+def _at(points: NDArray[np.complex128], ratio: float) -> Trace:
+    return {"type": "scatter", "x": (points.real / ratio).round(7), "y": points.imag.round(7)}
+
+
+chart_type("flow-map", dict.fromkeys(("x", "y", "x2", "y2"), SIDE), draw, sizes=True)

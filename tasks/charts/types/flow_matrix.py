@@ -1,0 +1,25 @@
+"""Flows from x to y as a matrix, with origins and destinations in the same order."""
+
+from tasks.chart import Chart
+from tasks.charts.cells import at_most, is_ranked
+from tasks.charts.panels import chart_type
+from tasks.charts.raster import draw_squares
+from tasks.charts.rulers import bands, by_value
+from tasks.charts.text import names
+from tasks.registry import Channel, Figure
+
+MAX_PLACES = 60
+
+
+def draw(chart: Chart) -> Figure:
+    chart = at_most(at_most(chart, "x", MAX_PLACES), "y", MAX_PLACES)
+    origins, destinations = by_value(chart, "x"), by_value(chart, "y")
+    start, end = (names(chart.grid.axes[channel]) for channel in "xy")
+    rank = {start[at]: place for place, at in enumerate(origins)}
+    if is_ranked(chart.grid.axes["y"]):
+        destinations.sort(key=lambda at: rank.get(end[at], len(rank)))
+    x, y = bands(chart, "x", origins), bands(chart, "y", destinations)
+    return draw_squares(chart, x, y, log=True)
+
+
+chart_type("flow-matrix", {"x": Channel(), "y": Channel()}, draw)

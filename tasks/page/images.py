@@ -1,0 +1,121 @@
+"""A chart outside the page: as a plotly figure, a PNG or an SVG."""
+
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from tasks.chart import Chart
+from tasks.charts.text import literal, wrapped
+from tasks.charts.theme import MUTED, Layout, merged
+from tasks.errors import OutputError
+from tasks.page.basemap import Basemap
+from tasks.page.document import figure_of, plotly_js_path
+from tasks.page.words import made, subject, title_of
+from tasks.registry import Figure
+
+FORMATS = ("png", "svg")
+WIDTH = 900
+
+
+def plotly_figure(chart: Chart, basemap: Basemap | None = None) -> Any:
+    from plotly.graph_objects import Figure as PlotlyFigure
+
+    figure = _titled(chart, figure_of(chart, basemap))
+    if figure.get("frames"):
+        frames = [frame | {"name": literal(frame["name"])} for frame in figure["frames"]]
+        figure |= {"frames": frames, "layout": figure["layout"] | _player(frames)}
+    return PlotlyFigure(figure)
+
+
+def export_image(chart: Chart, path: Path, basemap: Basemap | None = None) -> None:
+    """Write a chart, or its first frame, in the format that the path's suffix names."""
+    content = image_bytes(chart, path.suffix.lower().removeprefix("."), basemap)
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror}. Choose another path.") from None
+
+
+def image_bytes(chart: Chart, kind: str, basemap: Basemap | None = None) -> bytes:
+    if kind not in FORMATS:
+        raise OutputError(f"cannot export as {kind!r}. Use {' or '.join(FORMATS)}.")
+    if not find_spec("kaleido"):
+        raise OutputError("exporting images needs kaleido. Run: pip install 'fedvis[export]'")
+    import kaleido
+    from kaleido.errors import ChromeNotFoundError
+    from plotly.graph_objects import Figure as PlotlyFigure
+
+    figure = figure_of(chart, basemap)
+    moment = f" ({figure['frames'][0]['name']})" if figure.get("frames") else ""
+    figure = _footed(chart, _titled(chart, figure | {"frames": []}, moment))
+    size = {
+        "width": WIDTH,
+        "height": figure["layout"]["height"],
+        "scale": 2 if kind == "png" else 1,
+    }
+    browser = {"plotlyjs": plotly_js_path(), "mathjax": False, "path": shutil.which("chromium")}
+    try:
+        return bytes(
+            kaleido.calc_fig_sync(PlotlyFigure(figure), opts=size | {"format": kind}, kopts=browser)
+        )
+    except ChromeNotFoundError:
+        raise OutputError("exporting images needs Chrome or Chromium. Install one.") from None
+
+
+def _titled(chart: Chart, figure: Figure, moment: str = "") -> Figure:
+    """With the headings that a page would set around it, and without the page's own keys."""
+    layout = figure["layout"]
+    title = {
+        "text": wrapped(title_of(chart) + moment, 85, 1),
+        "subtitle": {"text": wrapped(subject(chart), 125, 1), "font": {"color": MUTED}},
+        "font": {"size": 18, "weight": 600},
+        "x": 0.012,
+        "y": 1,
+        "yanchor": "top",
+        "pad": {"t": 26},
+    }
+    meta = {key: value for key, value in layout["meta"].items() if key in ("notes", "foot")}
+    top = layout["margin"]["t"] + 64 + layout["meta"].get("key", 0)
+    changes = {"title": title, "height": layout.get("height", 450) + 64, "margin": {"t": top}}
+    return figure | {"layout": merged(layout, changes) | {"meta": meta}}
+
+
+def _footed(chart: Chart, figure: Figure) -> Figure:
+    """An image travels alone, so it carries the line on how it was made."""
+    layout = figure["layout"]
+    lines = wrapped(" ".join([made(chart), *layout["meta"]["notes"]]), 150, 12)
+    room, labels = 16 * (lines.count("<br>") + 1) + 14, layout["meta"].get("foot", 0)
+    note = {
+        "text": lines,
+        "font": {"size": 11, "color": MUTED},
+        "align": "left",
+        "showarrow": False,
+    }
+    note |= {"xref": "paper", "x": 0, "xanchor": "left", "xshift": 12 - layout["margin"]["l"]}
+    note |= {"yref": "paper", "y": 0, "yanchor": "top", "yshift": -labels - 14}
+    changes = {
+        "annotations": [*layout.get("annotations", []), note],
+        "height": layout["height"] + room,
+        "margin": {"b": labels + room + 8},
+    }
+    return figure | {"layout": merged(layout, changes)}
+
+
+def _player(frames: list[Figure]) -> Layout:
+    def going_to(names: list[str | None] | None, pause: int) -> Layout:
+        timing = {"frame": {"duration": pause}, "transition": {"duration": 0}}
+        return {
+            "method": "animate",
+            "args": [names, timing | {"mode": "immediate", "fromcurrent": True}],
+        }
+
+    steps = [going_to([frame["name"]], 0) | {"label": frame["name"]} for frame in frames]
+    buttons = [going_to(None, 500) | {"label": "Play"}, going_to([None], 0) | {"label": "Pause"}]
+    below = {"y": 0, "yanchor": "top", "xanchor": "left", "pad": {"t": 60}}
+    return {
+        "sliders": [below | {"steps": steps, "x": 0.18, "len": 0.82}],
+        "updatemenus": [
+            below | {"type": "buttons", "direction": "right", "x": 0, "buttons": buttons}
+        ],
+    }
