@@ -56,7 +56,7 @@ class Gauge:
         gaps = np.abs(self._project(predicted) - (high * _LIMB + low) * _ROW_UNIT)
         groups, per_group, _ = _weights(self._cells)[1].shape
         medians = np.sort(gaps.reshape(groups, per_group))[:, per_group // 2]
-        bias = 1 + 1.25 / (per_group - 0.5)  # the mean of the median of so few
+        bias: float = 1 + 1.25 / (per_group - 0.5)  # the mean of the median of so few
         return math.fsum(medians.tolist()) / bias / _WEIGHT_UNIT
 
     def _project(self, values: Ints) -> Ints:
