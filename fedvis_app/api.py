@@ -1,6 +1,7 @@
 """The front door for Python, which the command line also goes through."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -30,6 +31,7 @@ def run(
     outline: str | PathLike[str] | None = None,
     tiles: str | None = None,
     progress: Callable[[Progress], None] | None = None,
+    resume: Mapping[str, str | PathLike[str]] | None = None,
 ) -> Result:
     """Run a spec over several sites' rows, through the whole encrypted protocol.
 
@@ -45,6 +47,7 @@ def run(
         outline: a GeoJSON file to draw on maps.
         tiles: a tile server's URL. The page then makes requests to it.
         progress: called after each round of training.
+        resume: by chart, a saved `paper` model to go on training, in the local engine.
 
     Raises:
         FedvisError: with the cause and the remedy.
@@ -60,8 +63,22 @@ def run(
     check_site_count(checked, len(sources))
 
     rehearse = import_module(f"fedvis_app.engines.{engine}").run
+    if resume:
+        rehearse = partial(rehearse, resume=_saved_models(checked, engine, resume))
     outcome, traffic = rehearse(checked, sources, progress or (lambda step: None))
     result = Result(outcome, traffic, basemap)
     if out is not None:
         result.save(out)
     return result
+
+
+def _saved_models(
+    spec: Spec, engine: str, files: Mapping[str, str | PathLike[str]]
+) -> dict[str, bytes]:
+    resumable = {name for name, chart in spec.charts.items() if chart.model == "paper"}
+    if engine != "local" or spec.privacy or files.keys() - resumable:
+        raise SpecError('resume takes charts with model = "paper", run locally with no [privacy].')
+    try:
+        return {name: Path(file).read_bytes() for name, file in files.items()}
+    except OSError as error:
+        raise SpecError(f"cannot read {error.filename}: {error.strerror}.") from None

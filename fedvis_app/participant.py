@@ -37,6 +37,7 @@ _KINDS: dict[type[Exception], FailureKind] = {
     LimitError: "limit",
     OutputError: "output",
     ProtocolError: "check",
+    Exception: "fault",
 }
 
 
@@ -127,6 +128,7 @@ class Participant:
             self,
             min_count=max(term.min_count for term in terms),
             coalition=coalition,
+            resume=self.site.resume,
         )
 
     def _advance(self, pooled: Ints | None) -> Reply:
@@ -153,5 +155,5 @@ class Participant:
 
 def failure(error: Exception, site: str) -> Failure:
     """What the coordinator is told: a kind, and text only where no row can have shaped it."""
-    kind = next((kind for cause, kind in _KINDS.items() if isinstance(error, cause)), "fault")
+    kind = next(kind for cause, kind in _KINDS.items() if isinstance(error, cause))
     return Failure(kind, site, str(error) if kind in ("refusal", "version") else "")

@@ -64,7 +64,7 @@ def _encode_charts(charts: dict[str, Chart]) -> dict[str, Any]:
 def _decode_charts(charts: dict[str, Any]) -> dict[str, Chart]:
     def decode(fields: dict[str, Any]) -> Chart:
         present = [name for name in _ARRAYS if fields[name] is not None]
-        parts = {
+        parts: dict[str, Any] = {
             **{name: np.frombuffer(fields[name], _ARRAYS[name]) for name in present},
             "spec": ChartSpec.from_text(fields["spec"]),
             "grid": grid_from_json(fields["grid"]),

@@ -1,6 +1,7 @@
 """What the ClientApp needs from the place where it runs."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from strategies.roster import MAX_SITES, Identity, Roster
@@ -43,6 +44,7 @@ class Site(ABC):
 
     identity: Identity
     roster: Roster
+    resume: Mapping[str, bytes] = {}  # by chart, a saved model to go on training
 
     @abstractmethod
     def admit(self, spec: Spec) -> Terms:

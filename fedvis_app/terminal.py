@@ -55,8 +55,6 @@ def summary(report: dict[str, Any], folder: Path) -> str:
             how = trained if chart["epsilon"] is None else f"{how}, then {trained}"
         lines.append(f"{name:{width}}  {chart['type']}, {chart['shown_cells']:,} shown, {how}")
         lines += [f"{'':{width}}  {note}" for note in chart["notes"]]
-    sent = report["bytes_sent_per_site"] / 1e6
-    lines.append(
-        f"{report['sites']} sites, {report['exchanges']} exchanges, {sent:.1f} MB sent by each site."
-    )
+    sent = f"{report['bytes_sent_per_site'] / 1e6:.1f} MB sent by each"
+    lines.append(f"{report['sites']} sites, {report['exchanges']} exchanges, {sent}.")
     return "\n".join([*lines, f"Open {folder / 'index.html'}"])

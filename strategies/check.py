@@ -29,7 +29,7 @@ class Check:
         return list(divmod(tag, 2**_LIMB_BITS))
 
     def accepts(self, values: NDArray[np.int64], limbs: NDArray[np.int64]) -> bool:
-        high, low = map(int, limbs)
+        high, low = int(limbs[0]), int(limbs[1])
         expected = self._inner_product(values) + sum(self._pads)
         return (expected - high * 2**_LIMB_BITS - low) % PRIME == 0
 

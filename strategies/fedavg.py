@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import count
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from flwr.app import ArrayRecord, ConfigRecord, Message, MessageType, MetricRecord, RecordDict
 from flwr.serverapp import Grid
@@ -149,7 +149,7 @@ class EncryptedFedAvg(FedAvg):
         fitting = {node: answer for node, answer in answers.items() if isinstance(answer, kind)}
         if others := [self._names[node] for node in answers if node not in fitting]:
             raise Stopped(f"out of step with the other sites: {', '.join(others)}. Run again.")
-        return fitting
+        return cast(dict[int, R], fitting)
 
     def _to(self, nodes: Iterable[int], content: RecordDict) -> list[Message]:
         return [Message(content, node, MessageType.TRAIN) for node in nodes]

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from tasks.axes import Grid
 from tasks.binning import Scan, tally_query, tally_rows
 from tasks.chart import Outcome, SiteView
 from tasks.discovery import discover
 from tasks.errors import LimitError, SpecError
-from tasks.features import COUNT, Fit, RowCounts, Tally
-from tasks.grids import Layout, is_declared, lay_out, undeclared
+from tasks.features import COUNT, Fit, RowCounts
+from tasks.grids import is_declared, lay_out, undeclared
 from tasks.privacy import check_private, check_private_grid, noisy_sum
 from tasks.program import Ask, Peers, Program, alone, concealed, together
-from tasks.publish import Pool, own_chart, publish
-from tasks.regressors import regressor_of
+from tasks.publish import Binned, Pool, publish
+from tasks.regressors import fit, regressor_of
 from tasks.spec import Spec
 
 
@@ -26,7 +27,7 @@ def check_spec(spec: Spec) -> None:
     for name, chart in spec.charts.items():
         if is_declared(chart):
             try:
-                _check_layout(spec, name, lay_out(spec, name))
+                _check_grid(spec, name, lay_out(spec, name).grid)
             except LimitError as error:
                 raise SpecError(str(error)) from None
         elif spec.privacy:
@@ -46,54 +47,57 @@ def read_ahead(scan: Scan) -> None:
 
 
 def analyse(
-    scan: Scan, site: str, peers: Peers, *, min_count: int = 0, coalition: int = 1
+    scan: Scan,
+    site: str,
+    peers: Peers,
+    *,
+    min_count: int,
+    coalition: int,
+    resume: Mapping[str, bytes],
 ) -> Program[Outcome]:
-    """`min_count` and `coalition` are those of the strictest site."""
+    """`min_count` and `coalition` are the strictest site's; `resume` has models to train on."""
     spec = scan.spec
     min_counts = {name: max(chart.min_count, min_count) for name, chart in spec.charts.items()}
     findings = yield from discover(scan, peers, min_counts)
-    layouts = {name: lay_out(spec, name, findings[name]) for name in spec.charts}
-    tallies: dict[str, Tally] = {}
-    rows: dict[str, RowCounts] = {}
-    for name, layout in layouts.items():
-        _check_layout(spec, name, layout)
-        tallies[name], rows[name] = tally_rows(scan, spec.charts[name], layout)
+    binned = []
+    for name, chart in spec.charts.items():
+        layout = lay_out(spec, name, findings[name])
+        _check_grid(spec, name, layout.grid)
+        binned.append(Binned(name, layout, *tally_rows(scan, chart, layout), min_counts[name]))
     scan.close()
 
-    programs = []
-    for name, chart in spec.charts.items():
-        if spec.privacy:
-            programs.append(_pool_noisily(spec, name, tallies[name], peers, coalition))
-        else:
-            program = _pool_exactly(spec, name, tallies[name], rows[name], peers)
-            programs.append(program if is_declared(chart) else concealed(program))
-    pools: Mapping[str, Pool] = dict(zip(spec.charts, (yield from together(programs)), strict=True))
+    programs = [
+        _pool_noisily(spec, part, peers, coalition)
+        if spec.privacy
+        else _pool_exactly(spec, part, peers, resume.get(part.name))
+        for part in binned
+    ]
+    pools = dict(zip(spec.charts, (yield from together(programs)), strict=True))
 
-    charts = publish(spec, layouts, pools, min_counts, peers.sites)
-    own = {name: own_chart(spec, name, layouts[name], tallies[name]) for name in spec.charts}
-    view = SiteView(site, max(sum(astuple(counts)) for counts in rows.values()), own, rows)
+    charts, own_charts = publish(spec, binned, pools, peers.sites)
+    rows = {part.name: part.rows for part in binned}
+    view = SiteView(site, max(sum(astuple(counts)) for counts in rows.values()), own_charts, rows)
     errors = {name: pool.fit.errors for name, pool in pools.items() if pool.fit.errors}
     models = {name: pool.fit.model for name, pool in pools.items() if pool.fit.model}
     return Outcome(spec.title, charts, [view], errors, models)
 
 
-def _check_layout(spec: Spec, name: str, layout: Layout) -> None:
+def _check_grid(spec: Spec, name: str, grid: Grid) -> None:
     chart = spec.charts[name]
-    regressor_of(chart).check(layout.grid, chart)
+    regressor_of(chart, grid).check(grid, chart)
     if spec.privacy:
-        check_private_grid(name, layout.grid)
+        check_private_grid(name, grid)
 
 
-def _pool_exactly(
-    spec: Spec, name: str, own: Tally, rows: RowCounts, peers: Peers
-) -> Program[Pool]:
-    chart = spec.charts[name]
-    regressor = regressor_of(
-        chart if own.grid.size else chart.model_copy(update={"model": "table"})
-    )
-    both: list[Program[Any]] = [regressor.fit(name, own, chart, peers), _pool_rows(rows)]
-    fit, pooled_rows = yield from together(both)
-    return Pool(fit, rows=pooled_rows)
+def _pool_exactly(spec: Spec, part: Binned, peers: Peers, start: bytes | None) -> Program[Pool]:
+    chart = spec.charts[part.name]
+    both: list[Program[Any]] = [
+        fit(part.name, part.own, chart, peers, start),
+        _pool_rows(part.rows),
+    ]
+    program = together(both)
+    fitted, rows = yield from (program if is_declared(chart) else concealed(program))
+    return Pool(fitted, rows=rows)
 
 
 def _pool_rows(own: RowCounts) -> Program[RowCounts]:
@@ -102,14 +106,11 @@ def _pool_rows(own: RowCounts) -> Program[RowCounts]:
     return RowCounts(*pooled.tolist())
 
 
-def _pool_noisily(spec: Spec, name: str, own: Tally, peers: Peers, coalition: int) -> Program[Pool]:
+def _pool_noisily(spec: Spec, part: Binned, peers: Peers, coalition: int) -> Program[Pool]:
     """Nothing but the one noisy sum leaves the site. A model is fitted to it, here."""
-    chart = spec.charts[name]
-    noisy = yield from noisy_sum(spec, name, own, peers, coalition)
+    chart = spec.charts[part.name]
+    noisy = yield from noisy_sum(spec, part.name, part.own, peers, coalition)
     if chart.model == "table":
-        return Pool(Fit(noisy.tally, 1, own.grid.size), noisy=noisy)
-    counts = Tally(
-        own.grid, noisy.tally.cells, {COUNT: np.rint(noisy.tally.count).astype(np.int64)}
-    )
-    fit = alone(lambda lone: regressor_of(chart).fit(name, counts, chart, lone), peers)
-    return Pool(fit, noisy=noisy)
+        return Pool(Fit(noisy.tally, 1, part.own.grid.size), noisy=noisy)
+    counts = replace(noisy.tally, features={COUNT: np.rint(noisy.tally.count).astype(np.int64)})
+    return Pool(alone(lambda lone: fit(part.name, counts, chart, lone), peers), noisy=noisy)

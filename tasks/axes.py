@@ -98,6 +98,12 @@ class Grid:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    def cells_at(self, places: Ints) -> Ints:
+        """The cells at those indices, which have a row for each axis."""
+        if not places.size:
+            return np.zeros(0, np.int64)
+        return np.asarray(np.ravel_multi_index(tuple(places), self.shape), np.int64)
+
     def positions(self, cells: Ints) -> dict[str, Ints]:
         """Each cell's index along every axis."""
         if not len(cells):

@@ -1,14 +1,30 @@
-"""From pooled features to the charts that may leave `private/`."""
+"""From pooled features to the charts that may leave `private/`, each beside the site's own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from tasks.chart import Chart, Method
-from tasks.features import Fit, RowCounts, Tally
+from tasks.features import COUNT, Fit, RowCounts, Tally
 from tasks.grids import Layout
-from tasks.privacy import Noisy, Pooled, hide, left_out_notes
+from tasks.privacy import Noisy, Pooled, Shown, hide, left_out_notes
+from tasks.relabel import relabelled, shown_labels
 from tasks.spec import Spec
 from tasks.values import make_chart
+
+_ESTIMATE_DECIMALS = 2
+
+
+@dataclass(frozen=True)
+class Binned:
+    """One chart at one site, before anything is pooled."""
+
+    name: str
+    layout: Layout
+    own: Tally
+    rows: RowCounts
+    min_count: int
 
 
 @dataclass(frozen=True)
@@ -21,44 +37,60 @@ class Pool:
 
 
 def publish(
-    spec: Spec,
-    layouts: Mapping[str, Layout],
-    pools: Mapping[str, Pool],
-    min_counts: Mapping[str, int],
-    sites: int,
-) -> dict[str, Chart]:
+    spec: Spec, binned: Sequence[Binned], pools: Mapping[str, Pool], sites: int
+) -> tuple[dict[str, Chart], dict[str, Chart]]:
+    """The pooled charts, and the same charts of this site's rows alone with nothing hidden."""
     # Hidden together, because one chart may give another's cell away.
     exact = [
-        Pooled(name, spec.charts[name], pool.fit.pooled, pool.rows, min_counts[name])
-        for name, pool in pools.items()
-        if pool.rows and not spec.charts[name].task.summarise
+        Pooled(part.name, chart, pool.fit.pooled, pool.rows, part.min_count)
+        for part in binned
+        for chart, pool in [(spec.charts[part.name], pools[part.name])]
+        if pool.rows and not chart.task.summarise
     ]
     hidden = dict(zip((pooled.name for pooled in exact), hide(spec, exact), strict=True))
-    charts = {}
-    for name, pool in pools.items():
-        fit, noisy, stated, fewest = pool.fit, pool.noisy, spec.charts[name], min_counts[name]
-        error = fit.errors[-1] if fit.errors else None
-        method = Method(sites, stated.model, fit.rounds, fit.parameters, fewest, error)
-        shown, summarise, interval = fit.pooled, stated.task.summarise, None
-        if noisy:
-            method = replace(method, epsilon=noisy.epsilon, noise=noisy.noise, notes=noisy.notes)
-            if not summarise:
-                shown = shown.select(shown.count >= fewest)
-                interval = noisy.interval(shown.cells) if stated.model == "table" else None
-        elif name in hidden:
-            shown, method = (
-                shown.select(hidden[name].keep),
-                replace(method, notes=hidden[name].notes),
-            )
-        elif pool.rows:
-            method = replace(method, notes=left_out_notes(pool.rows, 0, fewest))
-        chart = make_chart(spec, name, layouts[name], shown, method, interval)
-        charts[name] = summarise(chart) if summarise else chart
-    return charts
+    charts, own_charts = {}, {}
+    for part in binned:
+        name, pool = part.name, pools[part.name]
+        shown, method = _shown(spec, part, pool, hidden.get(name), sites)
+        chart = _summarised(_with_values(spec, part, pool, shown, method))
+        unhidden = Method(1, "table", 0, part.own.grid.size, min_count=0)
+        own = _summarised(make_chart(spec, name, part.layout, part.own, unhidden))
+        labels = shown_labels(chart, shown)
+        charts[name], own_charts[name] = relabelled(chart, labels), relabelled(own, labels)
+    return charts, own_charts
 
 
-def own_chart(spec: Spec, name: str, layout: Layout, own: Tally) -> Chart:
-    """The same chart of one site's rows alone, with nothing hidden."""
-    chart = make_chart(spec, name, layout, own, Method(1, "table", 0, own.grid.size, min_count=0))
+def _shown(
+    spec: Spec, part: Binned, pool: Pool, hidden: Shown | None, sites: int
+) -> tuple[Tally, Method]:
+    fit, stated = pool.fit, spec.charts[part.name]
+    error = fit.errors[-1] if fit.errors else None
+    method = Method(sites, stated.model, fit.rounds, fit.parameters, part.min_count, error)
+    shown = fit.pooled
+    if hidden:
+        shown, method = shown.select(hidden.keep), replace(method, notes=hidden.notes)
+    elif pool.rows:
+        method = replace(method, notes=left_out_notes(pool.rows, 0, part.min_count))
+    elif noisy := pool.noisy:
+        method = replace(method, epsilon=noisy.epsilon, noise=noisy.noise, notes=noisy.notes)
+        if not stated.task.summarise:
+            shown = shown.select(shown.count >= part.min_count)
+    if shown.count.dtype.kind == "f" and stated.value.kind == "count":
+        estimates = shown.count.round(_ESTIMATE_DECIMALS)
+        shown = replace(shown, features={COUNT: estimates}).select(estimates > 0)
+    return shown, method
+
+
+def _with_values(spec: Spec, part: Binned, pool: Pool, shown: Tally, method: Method) -> Chart:
+    stated, interval = spec.charts[part.name], None
+    if pool.noisy and stated.model == "table" and not stated.task.summarise:
+        low, high = pool.noisy.interval(shown.cells)
+        if stated.value.kind == "count":
+            low, high = np.round([low, high], _ESTIMATE_DECIMALS)
+        interval = low, high
+    return make_chart(spec, part.name, part.layout, shown, method, interval)
+
+
+def _summarised(chart: Chart) -> Chart:
     summarise = chart.spec.task.summarise
     return summarise(chart) if summarise else chart

@@ -1,6 +1,6 @@
 """The whole protocol in this process, with no Ray and no daemon."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
@@ -17,11 +17,19 @@ from tasks.tables import Source
 
 
 def run(
-    spec: Spec, sources: dict[str, Source], report: Callable[[Progress], None]
+    spec: Spec,
+    sources: dict[str, Source],
+    report: Callable[[Progress], None],
+    resume: Mapping[str, bytes] | None = None,
 ) -> tuple[Outcome, Traffic]:
-    sites = rehearsal_sites(spec, sources, report)
+    identities, roster = throwaway_keys(sources)
+    sites = [
+        RehearsalSite(identity, roster, source, Scan(spec, source), report)
+        for identity, source in zip(identities, sources.values(), strict=True)
+    ]
     with ExitStack() as cleanup:
         for site in sites:
+            site.resume = resume or {}
             cleanup.callback(site.prepared.close)
         # DuckDB reads without the interpreter lock, so the rows come in while Flower is imported.
         with ThreadPoolExecutor(1) as background:
@@ -35,16 +43,6 @@ def run(
         with suppress(RunFailed):  # the sites know more about the cause
             server_app.app(grid, context(run_config={server_app.AGENDA: spec.to_text()}))
     return gather(site.result for site in sites)
-
-
-def rehearsal_sites(
-    spec: Spec, sources: dict[str, Source], report: Callable[[Progress], None]
-) -> list[RehearsalSite]:
-    identities, roster = throwaway_keys(sources)
-    return [
-        RehearsalSite(identity, roster, source, Scan(spec, source), report)
-        for identity, source in zip(identities, sources.values(), strict=True)
-    ]
 
 
 def _read_ahead(sites: list[RehearsalSite]) -> None:

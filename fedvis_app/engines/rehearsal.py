@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fedvis_app.errors import RunFailed
 from fedvis_app.site import Site, Terms, Traffic
+from strategies.messages import ProtocolError
 from strategies.roster import Identity, Roster
 from tasks.binning import Scan
 from tasks.chart import Outcome, merge_outcomes
@@ -49,6 +50,8 @@ class RehearsalSite(Site):
 
 
 def at_site(name: str, error: Exception) -> Exception:
+    if isinstance(error, ProtocolError):
+        return RunFailed(f"site {name}: {error}")
     return DataError(f"site {name}: {error}") if isinstance(error, DataError) else error
 
 

@@ -42,8 +42,7 @@ def tally_rows(scan: Scan, chart: ChartSpec, layout: Layout) -> tuple[Tally, Row
     rows = RowCounts(*(int(groups[COUNT][fate == reason].sum()) for reason in (*left_out, _USABLE)))
 
     usable = fate == _USABLE
-    flat = np.ravel_multi_index(places[:, usable], grid.shape) if usable.any() else places[0, :0]
-    cells, cell_of_group = np.unique(flat, return_inverse=True)
+    cells, cell_of_group = np.unique(grid.cells_at(places[:, usable]), return_inverse=True)
     features = {}
     for name in groups.keys() & {COUNT, HITS, TOTAL}:
         values = np.asarray(groups[name])[usable]
@@ -62,7 +61,7 @@ def _place(scan: Scan, chart: ChartSpec, layout: Layout, channel: str) -> str:
     if channel in layout.lookups:
         return f"coalesce({column}, '')"
     inside = [f"{column} NOTNULL"]
-    if dates := stated.dates:
+    if dates := stated.dates or (chart.per and layout.days):
         inside += [sql.moment(column, ">=", dates[0]), sql.moment(column, "<=", dates[1])]
     if isinstance(axis, Periods):
         index = f"{sql.period_number(column, axis.unit)} - ({axis.first})"

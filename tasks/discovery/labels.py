@@ -11,6 +11,7 @@ count would then be that site's own figure.
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from itertools import accumulate
 
 import numpy as np
 
@@ -49,13 +50,10 @@ def find_labels(
             "or a unit; else narrow it with `where`, or list its `categories`."
         )
     common = {item for item, count in counts.items() if count >= fewest}
-    if not common:
-        return {}
-
     usual = [_commonest(spellings) for key, spellings in own.items() if hashed(key) in common]
     own_texts = {(*hashed(text), len(text.encode())): text.encode() for text in usual}
     spellings = yield from _list_spellings(own_texts, len(common), peers)
-    if spellings is None or max(length for *_, length in spellings) > MAX_LABEL_BYTES:
+    if spellings is None or any(length > MAX_LABEL_BYTES for *_, length in spellings):
         raise LimitError(
             f"{axis} has a label of over {MAX_LABEL_BYTES:,} bytes, or the sites spell its labels "
             "in too many ways. List its `categories`."
@@ -99,16 +97,16 @@ def _list_spellings(
         return blinded(sketch.encode({item: _random_weight() for item in own}), PRIME, peers)
 
     found = sketch.decode((yield Ask(sketch.length, weighted, follows_data=True)))
-    return sorted(found) if found else None
+    return None if found is None else sorted(found)
 
 
 def _spell(own: Mapping[Item, bytes], spellings: list[Item], peers: Peers) -> Program[list[str]]:
     """Each holder sends w and w times the text's chunks; the sums' quotient is the text."""
-    ends = np.cumsum([1 + -(-length // _CHUNK) for *_, length in spellings]).tolist()
-    starts = [0, *ends[:-1]]
+    bounds = [0, *accumulate(1 + -(-length // _CHUNK) for *_, length in spellings)]
+    starts, ends = bounds[:-1], bounds[1:]
 
     def weighted() -> Ints:
-        vector = np.zeros(ends[-1], np.int64)
+        vector = np.zeros(bounds[-1], np.int64)
         for item, start, end in zip(spellings, starts, ends, strict=True):
             if text := own.get(item):
                 offsets = range(0, len(text), _CHUNK)
@@ -117,7 +115,7 @@ def _spell(own: Mapping[Item, bytes], spellings: list[Item], peers: Peers) -> Pr
                 vector[start:end] = [weight * number % PRIME for number in (1, *chunks)]
         return blinded(vector, PRIME, peers)
 
-    pooled = (yield Ask(ends[-1], weighted, follows_data=True)).tolist()
+    pooled = (yield Ask(bounds[-1], weighted, follows_data=True)).tolist()
     texts = []
     for (*_, length), start, end in zip(spellings, starts, ends, strict=True):
         inverse = pow(pooled[start], -1, PRIME)

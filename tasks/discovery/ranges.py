@@ -18,6 +18,7 @@ from tasks.grids import Extent
 from tasks.program import Ask, Program
 
 _CORE_TAIL, _THIN_TAIL = 0.1, 0.005
+_NEAR_ZERO = 0.1  # a range that starts within this part of its end starts at zero
 _REACH = 3  # core widths
 _OCTAVES, _PER_OCTAVE = 64, 16  # the first look spans magnitudes from 2^-64 to 2^64
 _ZOOM_BINS = 512
@@ -95,17 +96,19 @@ def find_extent(scan: Scan, values: str, fewest: int, *, log: bool) -> Program[E
 
     # Zero often stands for "unknown" or "none", so it has no say in where the core is.
     zeros, counts[side] = int(counts[side]), 0
-    if counts.sum() < fewest:
-        return Extent(0, 1, whole)
+    enough = counts.sum() >= fewest
     powers = [_power(exponent) for exponent in exponents.tolist()]
     first_look = Histogram(np.array([*(-power for power in reversed(powers)), *powers]), counts)
     histogram, step = first_look, 0.0
     for _ in range(2):
-        histogram, step = yield from _zoom(ask, histogram.fences(), whole)
+        # Even with nothing to look at, or the coordinator could tell from the exchanges.
+        histogram, step = yield from _zoom(ask, histogram.fences() if enough else (0, 1), whole)
+    if not enough:
+        return Extent(0, 1, whole)
     low, high = _bulk_of(histogram, first_look, fewest)
     if zeros >= fewest and low - _REACH * (high - low) <= 0 <= high + _REACH * (high - low):
         low, high = min(low, 0), max(high, 1 if whole else step)
-    return Extent(low, high, whole)
+    return Extent(0 if 0 < low < _NEAR_ZERO * high else low, high, whole)
 
 
 def _power(exponent: float) -> float:

@@ -16,5 +16,17 @@ class Regressor(Protocol):
     def fit(self, name: str, own: Tally, chart: ChartSpec, peers: Peers) -> Program[Fit]: ...
 
 
-def regressor_of(chart: ChartSpec) -> Regressor:
-    return cast(Regressor, import_module(f"tasks.regressors.{chart.model}"))
+def regressor_of(chart: ChartSpec, grid: Grid) -> Regressor:
+    model = chart.model if grid.size else "table"  # no label was found, so there is nothing to fit
+    return cast(Regressor, import_module(f"tasks.regressors.{model}"))
+
+
+def fit(
+    name: str, own: Tally, chart: ChartSpec, peers: Peers, start: bytes | None = None
+) -> Program[Fit]:
+    """`start` is a saved `paper` model to go on from: no other takes long enough to need it."""
+    if start:
+        from tasks.regressors import paper
+
+        return paper.fit(name, own, chart, peers, start)
+    return regressor_of(chart, own.grid).fit(name, own, chart, peers)

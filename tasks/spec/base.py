@@ -46,6 +46,8 @@ class Table(BaseModel):
             # A union adds the name of each type it tried to the location.
             place = ".".join(str(key) for key in first["loc"] if _was_written(key, given))
             message = first["msg"].removeprefix("Value error, ")
+            if first["type"] == "less_than_equal":
+                message = f"the limit is {first['ctx']['le']:,}. Ask for less."
             if first["type"] == "missing":
                 message = f"add the key {first['loc'][-1]!r}."
             raise SpecError(": ".join(filter(None, [where, place, message]))) from None

@@ -2,7 +2,7 @@
 
 import math
 from datetime import date, datetime
-from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, cast, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -49,7 +49,8 @@ def _triple(given: Any) -> Condition:
     if not isinstance(given, list | tuple) or len(given) != 3:
         raise ValueError('write a list of conditions, as in [["hour", ">=", 7]].')
     column, operator, operand = given
-    operator = "==" if operator == "=" else operator
+    if operator == "=":
+        operator = cast(Any, "==")
     if operator not in get_args(Operator):
         remedy = suggest(str(operator), get_args(Operator))
         raise ValueError(f"unknown operator {operator!r}. {remedy}")
@@ -65,7 +66,11 @@ def _triple(given: Any) -> Condition:
     return condition
 
 
-Conditions = tuple[Annotated[Condition, BeforeValidator(_triple)], ...]
+def _triples(given: Any) -> list[Condition]:
+    return [_triple(item) for item in (given if isinstance(given, list | tuple) else [given])]
+
+
+Conditions = Annotated[tuple[Condition, ...], BeforeValidator(_triples)]
 
 
 class ValueSpec(Table):

@@ -1,0 +1,201 @@
+"""Every front door gives the local engine's tables."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fedvis_app
+from fedvis_app.client_app import client_app
+from fedvis_app.engines.grids import LocalGrid
+from fedvis_app.quiet import NO_CALLS_HOME
+from fedvis_app.server_app import coordinate
+from fedvis_app.simulation import seats
+from fedvis_app.simulation.stage import Stage
+from fedvis_app.synthetic import LAT, LON, city_rides
+from tasks.binning import scan
+from tasks.spec import load_spec
+from tasks.tables import Source
+from tests.pooled import pooled_map
+
+CHECKOUT, BIN = Path(__file__).parents[2], Path(sys.executable).parent
+SPEC = f"""
+[charts.map]
+type = "heatmap"
+x = {{ column = "lon", range = {list(LON)}, bins = 36 }}
+y = {{ column = "lat", range = {list(LAT)}, bins = 18 }}
+model = "field"
+rounds = 3
+
+[charts.fares]
+type = "bar"
+x = "payment"
+value = {{ mean = "fare" }}
+
+[charts.km]
+type = "histogram"
+x = "km"
+"""
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    """A spec, three sites' files, and the local engine's output."""
+    folder = tmp_path_factory.mktemp("job")
+    (folder / "spec.toml").write_text(SPEC)
+    for name, (_, rows) in zip("abc", pd.DataFrame(city_rides(9000)).groupby("firm"), strict=True):
+        rows.to_csv(folder / f"{name}.csv", index=False)
+    fedvis_app.run(folder / "spec.toml", sorted(folder.glob("*.csv")), out=folder / "local")
+    return folder
+
+
+def tables(folder):
+    found = {path.name: path.read_text() for path in folder.glob("*.csv")}
+    assert len(found) == 3
+    return found
+
+
+def test_a_site_replayed_for_every_message_gives_the_same_tables(job, tmp_path, monkeypatch):
+    stage, opened, open_rows = Stage(tmp_path), [], scan.open_rows
+    stage.set(load_spec(job / "spec.toml"), {name: Source(job / f"{name}.csv") for name in "abc"})
+    monkeypatch.setattr(scan, "open_rows", lambda *a, **k: opened.append(a) or open_rows(*a, **k))
+
+    def in_a_new_actor(message, context):
+        seats._seats.clear()
+        return seats.seated(stage, context.node_id - 1)
+
+    coordinate(LocalGrid(client_app(in_a_new_actor), 3), stage.plan.agenda)
+    fedvis_app.Result(*stage.gather()).save(tmp_path / "out")
+    assert tables(tmp_path / "out") == tables(job / "local")
+    assert len(opened) == 3 * 4  # for each step of discovery and to bin; never for a round
+
+
+def test_a_site_opens_its_rows_once(job, monkeypatch):
+    opened, open_rows = [], scan.open_rows
+    monkeypatch.setattr(scan, "open_rows", lambda *a, **k: opened.append(a) or open_rows(*a, **k))
+    fedvis_app.run(job / "spec.toml", sorted(job.glob("*.csv")))
+    assert len(opened) == 3
+
+
+def test_calls_home_are_off_before_flower_or_ray_start(tmp_path):
+    code = (
+        "import json, os, sys, fedvis_app; assert 'flwr' not in sys.modules\n"
+        "early = dict(os.environ)\n"
+        "import fedvis_app.simulation.apps; assert 'ray' not in sys.modules\n"
+        "assert os.path.exists(os.path.expanduser('~/ray_bootstrap_config.yaml'))\n"
+        "print(json.dumps(early))"
+    )
+    env = os.environ | {"FLWR_TELEMETRY_ENABLED": "1", "HOME": str(tmp_path)}
+    early = json.loads(subprocess.check_output([sys.executable, "-c", code], env=env))
+    assert early["FLWR_TELEMETRY_ENABLED"] == "0"
+    assert early.items() >= NO_CALLS_HOME.items()
+
+
+def simulate(job, out, last_site):
+    sites = [part for path in ("a.csv", "b.csv", last_site) for part in ("--site", path)]
+    command = [BIN / "fedvis", "run", "spec.toml", *sites, "--engine", "simulation", "--out", out]
+    return subprocess.run(command, cwd=job, capture_output=True, text=True, timeout=300)
+
+
+@pytest.mark.processes
+def test_the_simulation_engine_gives_the_local_tables(job, tmp_path):
+    finished = simulate(job, tmp_path, "c.csv")
+    assert finished.returncode == 0, finished.stderr
+    assert tables(tmp_path) == tables(job / "local")
+
+
+@pytest.mark.processes
+def test_a_failed_simulation_exits_non_zero_with_the_cause(job, tmp_path):
+    finished = simulate(job, tmp_path / "out", "absent.csv")
+    assert finished.returncode == 1
+    assert "absent.csv" in finished.stderr
+    assert "Traceback" not in finished.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture
+def flwr_run(tmp_path):
+    """`flwr run .` against a SuperLink of this test's own, which ends with it."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    env = os.environ | {
+        "FLWR_HOME": str(tmp_path),
+        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+    }
+    connection = f'[superlink.own]\naddress = "127.0.0.1:{port}"\ninsecure = true\n'
+    (tmp_path / "config.toml").write_text(f'[superlink]\ndefault = "own"\n{connection}')
+    command = [
+        "flower-superlink",
+        "--insecure",
+        "--simulation",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    link = subprocess.Popen(command, env=env, cwd=tmp_path, start_new_session=True)
+
+    def run(config):
+        while link.poll() is None:
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+                break
+            with suppress(subprocess.TimeoutExpired):
+                link.wait(0.2)
+        command = ["flwr", "run", ".", "--stream", "--run-config", config]
+        return subprocess.check_output(command, env=env, cwd=CHECKOUT, text=True, timeout=300)
+
+    yield run
+    os.killpg(link.pid, signal.SIGTERM)
+    link.wait()
+
+
+@pytest.mark.processes
+def test_flwr_run_gives_the_local_tables(job, tmp_path, flwr_run):
+    sites = ",".join(str(job / f"{name}.csv") for name in "abc")
+    log = flwr_run(f"spec='{job / 'spec.toml'}' sites='{sites}' out='{tmp_path / 'out'}'")
+    assert f"Open {tmp_path / 'out' / 'index.html'}" in log
+    assert tables(tmp_path / "out") == tables(job / "local")
+
+
+@pytest.mark.processes
+def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, CHECKOUT]
+    subprocess.run(build, check=True, capture_output=True)
+    (wheel,), target = tmp_path.glob("*.whl"), tmp_path / "installed"
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "-t",
+        target,
+        wheel,
+    ]
+    subprocess.run(install, check=True, capture_output=True)
+    env = os.environ | {"PYTHONPATH": str(target)}
+    said = subprocess.check_output(
+        [target / "bin" / "fedvis", "demo"], cwd=tmp_path, env=env, text=True
+    )
+    assert said.splitlines()[-1] == f"Open {Path('fedvis-demo/index.html')}"
+
+    demo, rides = (
+        fedvis_app.Result.load(tmp_path / "fedvis-demo"),
+        pd.DataFrame(city_rides(1_000_000)),
+    )
+    plane = [
+        {"column": "lon", "range": LON, "bins": 360},
+        {"column": "lat", "range": LAT, "bins": 180},
+    ]
+    expected = pooled_map(rides, *plane)
+    assert np.nansum(abs(demo["pickups"].array - expected)) / expected.sum() < 0.049
+    assert demo["payment"].table["value"].tolist() == rides.payment.value_counts().tolist()
