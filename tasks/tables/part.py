@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tasks.errors import DataError, suggest
 from tasks.labels import label_key
@@ -14,6 +14,7 @@ Record = tuple[int, list[str]]
 Records = Callable[[], Iterator[Record]]
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """Equal for names that differ only in case, Unicode form, or spaces and underscores."""
     return re.sub(r"[\s_\ufeff]+", " ", label_key(name)).strip()
@@ -72,6 +73,10 @@ class Field:
     sql: str
     type: str = "VARCHAR"
     zone: str | None = None
+
+    @property
+    def is_zoned(self) -> bool:
+        return self.type.startswith(("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ"))
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ _MONTHS = {
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
 _FILLER = re.compile(r"(?<=\d)(st|nd|rd|th)\b|\b(of|at)\b|[-/.,\s年月日년월일]")
 _CLOCK = re.compile(
-    r"(?P<day>.+?)[ T_,:]+(?P<hour>\d\d?)"
+    r"(?P<day>.+?)(?-i:[ T_,:日]+)(?P<hour>\d\d?)"
     r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m))"
     r" ?(?:(?P<half>[ap])\.?m\.?)?"
     r" ?(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|Z|(?-i:[A-Z]{2,5}))?(?P<year> \d{4})?",
@@ -47,15 +47,15 @@ def _year_month_day(words: list[str], order: str) -> tuple[str, str, str]:
             return year, "1", "1"
         case [digits] if re.fullmatch(r"(1[89]|2[01])\d{6}", digits):
             return digits[:4], digits[4:6], digits[6:]
-        case [year, month] | [month, year] if len(year) == 4 and year.isdigit():
+        case [year, month] if len(year) == 4 and year.isdigit():
+            return year, month, "1"
+        case [month, year] if len(year) == 4:
             return year, month, "1"
         case [year, month, day] if len(year) == 4 and year.isdigit():
             return year, month, day
-        case [month, day, year] | [day, month, year] if month in _MONTHS:
+        case [day, month, year] if month in _MONTHS or (order == "day-first" and day.isdigit()):
             return year, month, day
-        case [day, month, year] if order == "day-first":
-            return year, month, day
-        case [month, day, year] if order == "month-first":
+        case [month, day, year] if month in _MONTHS or order == "month-first":
             return year, month, day
         case [year, month, day]:
             return year, month, day

@@ -43,8 +43,9 @@ class Conversion:
         return f"{sql}::VARCHAR"
 
     def _clock(self) -> str:
-        if self.field.type.endswith("TIME ZONE"):
-            return times.on_clock_sql(self.field.sql, self.request.timezone or self.field.zone)
+        if self.field.is_zoned:
+            zone = self.request.timezone or self.field.zone
+            return times.on_clock_sql(f"{self.field.sql}::TIMESTAMPTZ", zone)
         return f"{self.field.sql}::TIMESTAMP"
 
     def _typed(self) -> str | None:
@@ -53,8 +54,7 @@ class Conversion:
         if self.kind == "label":
             return f"CASE WHEN NOT {self.missing} THEN {self._label()} END"
         if self.kind == "time":
-            is_time = stored.startswith(("TIMESTAMP", "DATE"))
-            return f"CASE WHEN isfinite({sql}) THEN {self._clock()} END" if is_time else None
+            return self._clock() if stored.startswith(("TIMESTAMP", "DATE")) else None
         if re.fullmatch(r"DOUBLE|BOOLEAN|U?[A-Z]*INT(EGER)?|DECIMAL\((\d|1[0-5]),\d+\)", stored):
             return f"{sql}::DOUBLE"
         if re.fullmatch(r"FLOAT|DECIMAL\(\d+,\d+\)", stored):
@@ -106,13 +106,14 @@ class Conversion:
         )
 
     def unless_missing(self, value: str) -> str:
-        """NULL for NaN, and for a declared value however it was written."""
+        """NULL for NaN, for an infinite time, and for a declared value however it was written."""
         texts = [str(given) for given in self.declared]
         absent: list[object] = []
         if self.kind == "number":
             absent = ["nan", *(numbers.read_number(text, ".") for text in texts if "," not in text)]
         elif self.kind == "time":
-            absent = [times.read_time(text, "year-first") for text in texts if "-" in text]
+            dates = (times.read_time(text, "year-first") for text in texts if "-" in text)
+            absent = ["infinity", "-infinity", *dates]
         cast = SQL_TYPES[self.kind]
         tests = [f"{value} != '{each}'::{cast}" for each in absent if each is not None]
         return f"CASE WHEN {' AND '.join(tests)} THEN {value} END" if tests else value

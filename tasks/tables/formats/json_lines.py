@@ -33,7 +33,7 @@ def open_json_lines(path: Path, request: Request) -> Part:
 
     seen: dict[str, str] = {}
     for _, members in objects():
-        seen |= {name_key(key): key for key in members.keys() - seen.values()}
+        seen = {name_key(key): key for key in members} | seen
         if request.keys <= seen.keys():
             break
     request.positions(list(seen.values()), str(path))

@@ -31,7 +31,7 @@ def open_parquet(session: Session, path: Path, request: Request) -> Part:
     wanted = []
     for index in request.positions(header, str(path)):
         field = fields[index]
-        if field.type.endswith("TIME ZONE") and not request.timezone:
+        if field.is_zoned and not request.timezone:
             field = Field(field.sql, field.type, _arrow_schema(path)[1][index])
         wanted.append(field)
     return Part(str(path), Scan(target, tuple(wanted), "read_parquet", _ARGUMENTS))

@@ -45,12 +45,11 @@ class Sheet:
 
     @cached_property
     def sample(self) -> list[list[str]]:
-        rows = [
-            cells
-            for cells in self.first_rows
-            if cells != self.header and not is_total(cells[0]) and not is_credit(cells[0])
-        ]
-        return _columns(rows, len(self.header))
+        def is_typical(cells: list[str]) -> bool:
+            alone = len(self.header) > 1 and not "".join(cells[1:]).strip()
+            return not (alone or cells == self.header or is_total(cells[0]) or is_credit(cells[0]))
+
+        return _columns(list(filter(is_typical, self.first_rows)), len(self.header))
 
     @cached_property
     def always_starts_filled(self) -> bool:
@@ -143,7 +142,7 @@ class Sheet:
         if len(self.header) == 1 or not is_prose(cells[0]) or is_value(cells[0]):
             return False
         unlike_data = len(cells) == 1 and all(len(row) > 1 for row in self.first_rows[:-5])
-        return apart or unlike_data or _are_values(self.sample[0][:-1][:10])
+        return apart or unlike_data or _are_values(self.sample[0][:10])
 
     def _is_evident(self, total: Record) -> bool:
         """Whether a last row called Total is one: Total is also a company."""
