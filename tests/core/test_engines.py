@@ -2,11 +2,8 @@
 
 import json
 import os
-import signal
-import socket
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +18,7 @@ from fedvis_app.server_app import coordinate
 from fedvis_app.simulation import seats
 from fedvis_app.simulation.stage import Stage
 from fedvis_app.synthetic import LAT, LON, city_rides
+from scripts.superlink import own_superlink
 from tasks.binning import scan
 from tasks.spec import load_spec
 from tasks.tables import Source
@@ -121,46 +119,13 @@ def test_a_failed_simulation_exits_non_zero_with_the_cause(job, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.fixture
-def flwr_run(tmp_path):
-    """`flwr run .` against a SuperLink of this test's own, which ends with it."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    env = os.environ | {
-        "FLWR_HOME": str(tmp_path),
-        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
-    }
-    connection = f'[superlink.own]\naddress = "127.0.0.1:{port}"\ninsecure = true\n'
-    (tmp_path / "config.toml").write_text(f'[superlink]\ndefault = "own"\n{connection}')
-    command = [
-        "flower-superlink",
-        "--insecure",
-        "--simulation",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    link = subprocess.Popen(command, env=env, cwd=tmp_path, start_new_session=True)
-
-    def run(config):
-        while link.poll() is None:
-            with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
-                break
-            with suppress(subprocess.TimeoutExpired):
-                link.wait(0.2)
-        command = ["flwr", "run", ".", "--stream", "--run-config", config]
-        return subprocess.check_output(command, env=env, cwd=CHECKOUT, text=True, timeout=300)
-
-    yield run
-    os.killpg(link.pid, signal.SIGTERM)
-    link.wait()
-
-
 @pytest.mark.processes
-def test_flwr_run_gives_the_local_tables(job, tmp_path, flwr_run):
+def test_flwr_run_gives_the_local_tables(job, tmp_path):
     sites = ",".join(str(job / f"{name}.csv") for name in "abc")
-    log = flwr_run(f"spec='{job / 'spec.toml'}' sites='{sites}' out='{tmp_path / 'out'}'")
+    config = f"spec='{job / 'spec.toml'}' sites='{sites}' out='{tmp_path / 'out'}'"
+    with own_superlink(tmp_path) as env:
+        command = ["flwr", "run", ".", "--stream", "--run-config", config]
+        log = subprocess.check_output(command, env=env, cwd=CHECKOUT, text=True, timeout=300)
     assert f"Open {tmp_path / 'out' / 'index.html'}" in log
     assert tables(tmp_path / "out") == tables(job / "local")
 
