@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
+from tasks.program import Peers
+from tasks.wide import WIDTH, from_residues, to_residues
 
 PROJECTIONS = 700  # the estimate's standard deviation is about 1.6 / sqrt(PROJECTIONS) of itself
 
@@ -20,23 +22,24 @@ _FEWEST_PER_GROUP = 9
 _WEIGHT_UNIT = 2**5
 _WEIGHT_LIMIT = 2**25
 _ROW_UNIT = 2**14
-_LIMB = 2**28
 
 
 class Gauge:
     """The error estimate for a grid of `cells` cells. A small grid is measured cell by cell."""
 
     def __init__(self, cells: int) -> None:
-        self._exact = cells <= 2 * PROJECTIONS
+        self._exact = cells <= WIDTH * PROJECTIONS
         self._cells = cells
 
     @property
     def length(self) -> int:
-        return self._cells if self._exact else 2 * math.prod(_weights(self._cells)[1].shape[:2])
+        if self._exact:
+            return self._cells
+        return WIDTH * math.prod(_weights(self._cells)[1].shape[:2])
 
-    def sketch(self, counts: Ints) -> Ints:
-        """A site's part. Projections travel as two limbs, so that their sums cannot overflow."""
-        return counts if self._exact else np.concatenate(np.divmod(self._project(counts), _LIMB))
+    def sketch(self, counts: Ints, peers: Peers) -> Ints:
+        """A site's part. Projections are too large to add directly."""
+        return counts if self._exact else to_residues(self._project(counts), peers)
 
     def error(self, model: Floats, sketch: Ints, rows: int, known: Ints | None = None) -> float:
         """The error of a model of `rows` pooled rows, given the sum of the sites' sketches.
@@ -52,8 +55,9 @@ class Gauge:
         return gap / _ROW_UNIT / max(rows, 1)
 
     def _distance(self, predicted: Ints, sketch: Ints) -> float:
-        high, low = sketch.reshape(2, -1)
-        gaps = np.abs(self._project(predicted) - (high * _LIMB + low) * _ROW_UNIT)
+        # Either side may wrap around 64 bits; their difference is still right.
+        pooled = from_residues(sketch).astype(np.int64) * _ROW_UNIT
+        gaps = np.abs(self._project(predicted) - pooled)
         groups, per_group, _ = _weights(self._cells)[1].shape
         medians = np.sort(gaps.reshape(groups, per_group))[:, per_group // 2]
         bias: float = 1 + 1.25 / (per_group - 0.5)  # the mean of the median of so few

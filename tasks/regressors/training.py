@@ -50,7 +50,7 @@ def train(name: str, own: Tally, chart: ChartSpec, peers: Peers, learner: Learne
         if errors:
             summed = yield ask
         else:
-            opening = partial(_opening, ask, gauge, own)
+            opening = partial(_opening, ask, gauge, own, peers)
             first = yield replace(ask, length=ask.length + gauge.length + 1, compute=opening)
             summed, sketch, rows = first[: ask.length], first[ask.length : -1], int(first[-1])
         with one_thread():
@@ -64,6 +64,7 @@ def train(name: str, own: Tally, chart: ChartSpec, peers: Peers, learner: Learne
     return Fit(pooled, len(errors), network.size, errors, model_file(network))
 
 
-def _opening(update: Ask, gauge: Gauge, own: Tally) -> Ints:
+def _opening(update: Ask, gauge: Gauge, own: Tally, peers: Peers) -> Ints:
     """The first message also carries what never changes: the sketch, and the number of rows."""
-    return np.concatenate([update.compute(), gauge.sketch(own.dense()), [own.count.sum()]])
+    sketch = gauge.sketch(own.dense(), peers)
+    return np.concatenate([update.compute(), sketch, [own.count.sum()]])

@@ -20,7 +20,6 @@ MAX_CELLS = 2**22
 
 _PARAMETERS_PER_VALUE = 4  # a round's update is a quarter of the model's size
 _SHORTEST_UPDATE = 1024
-_CANDIDATES_PER_PARAMETER = 2  # training ends when the fullest boxes offer this much to choose from
 
 
 def check(grid: Grid, chart: ChartSpec) -> None:
@@ -36,11 +35,11 @@ class _Learner:
     def __init__(self, own: Tally, chart: ChartSpec) -> None:
         self._own, self._chart, self._grid = own, chart, own.grid
         self._opening = True
-        enough = max(_CANDIDATES_PER_PARAMETER * chart.parameters, _SHORTEST_UPDATE)
+        enough = max(chart.parameters, _SHORTEST_UPDATE)
         self._whole = Survey(own.grid.shape, enough)
         self._map: Survey | None = None
         if map_shape(own.grid) != own.grid.shape and own.grid.size > chart.parameters:
-            self._map = Survey(map_shape(own.grid), enough // 2)
+            self._map = Survey(map_shape(own.grid), enough)
         self._surveys = [self._map, self._whole] if self._map else [self._whole]
         # The same length in every round, whatever the data.
         length = max(chart.parameters // _PARAMETERS_PER_VALUE, _SHORTEST_UPDATE)

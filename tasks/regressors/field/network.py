@@ -41,9 +41,10 @@ class Relief(nn.Module):
         return self.peaks.size + self.ground.size
 
     def forward(self, base: Tensor, ordered: Sequence[bool]) -> Tensor:
-        peaks: Tensor = self.peaks(base, ordered)
-        ground: Tensor = self.ground(base * (peaks == 0), ordered)
-        return peaks + ground
+        if not self.peaks.rows:
+            return self.ground.forward(base, ordered)
+        peaks = self.peaks.forward(base, ordered)
+        return peaks + self.ground.forward(base * (peaks == 0), ordered)
 
 
 class Field(Network):

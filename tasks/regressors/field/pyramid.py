@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import torch
 from torch import Tensor
@@ -32,20 +32,11 @@ class Level:
 
     def halves(self, boxes: Tensor) -> Tensor:
         """Each box's first and second half on the next level, as two rows."""
-        stride, length = self._stride, self.shape[self.axis]
-        line = boxes // stride
-        outer = line // length
-        along = 2 * (line - outer * length)
-        first = boxes + (outer * self.finer[self.axis] + along - line) * stride
-        second = torch.where(along + 1 < self.finer[self.axis], first + stride, self.finer_size)
-        return torch.stack([first, second])
+        return torch.stack([side.take(boxes) for side in self._halves])
 
     def neighbours(self, boxes: Tensor) -> Tensor:
         """The boxes before and after each one along the axis, as two rows."""
-        stride, length = self._stride, self.shape[self.axis]
-        along = boxes // stride % length
-        before = torch.where(along > 0, boxes - stride, self.size)
-        return torch.stack([before, torch.where(along + 1 < length, boxes + stride, self.size)])
+        return torch.stack([side.take(boxes) for side in self._neighbours])
 
     def gather(self, finer: Tensor) -> Tensor:
         """Add up each box's halves."""
@@ -60,8 +51,23 @@ class Level:
     def _stride(self) -> int:
         return math.prod(self.shape[self.axis + 1 :])
 
+    @cached_property
+    def _halves(self) -> tuple[Tensor, Tensor]:
+        numbers = self._numbers(self.finer, before=0, after=self.finer[self.axis] % 2)
+        return numbers[:, ::2].flatten(), numbers[:, 1::2].flatten()
 
-@lru_cache
+    @cached_property
+    def _neighbours(self) -> tuple[Tensor, Tensor]:
+        numbers = self._numbers(self.shape, before=1, after=1)
+        return numbers[:, :-2].flatten(), numbers[:, 2:].flatten()
+
+    def _numbers(self, shape: tuple[int, ...], before: int, after: int) -> Tensor:
+        """Every box's number, in lines along the axis that run on beyond the grid's edge."""
+        lines = torch.arange(math.prod(shape)).view(-1, shape[self.axis], self._stride)
+        return pad(lines, (0, 0, before, after), value=lines.numel())
+
+
+@lru_cache(maxsize=8)
 def pyramid(shape: tuple[int, ...]) -> tuple[Level, ...]:
     """The levels above the cells, coarsest first. Slices part first, then the map's longer side."""
     levels: list[Level] = []

@@ -38,7 +38,10 @@ class Evidence:
 
 
 class Survey:
-    """Measures a pyramid from the top, fullest boxes first, until it has the `enough` fullest."""
+    """Measures a pyramid from the top, fullest boxes first.
+
+    It ends when `enough` splits each have more rows in both halves than any box left to split.
+    """
 
     def __init__(self, shape: tuple[int, ...], enough: int) -> None:
         self.levels = pyramid(shape)
@@ -50,7 +53,7 @@ class Survey:
         )
         self.evidence.rows[0][0] = 1  # until the first sum tells
         self.chosen: list[Tensor] = []
-        self._fullest = torch.zeros(enough, dtype=torch.int64)  # of those with rows in both halves
+        self._fullest = torch.zeros(enough, dtype=torch.int64)  # by their lighter half
 
     @property
     def splits(self) -> int:
@@ -100,5 +103,5 @@ class Survey:
             halves = torch.stack([first, rows[depth][boxes] - first])
             rows[depth + 1][level.halves(boxes)] = halves
             self.evidence.measured[depth][boxes] = True
-            fullest.append(halves.sum(0)[halves.all(0)])
+            fullest.append(halves.amin(0))
         self._fullest = torch.cat(fullest).topk(len(self._fullest), sorted=False).values

@@ -71,12 +71,12 @@ class Tree(nn.Module):
             pulls = filled.double()
             pulls[0, weighted], odds = odds[: len(weighted)], odds[len(weighted) :]
 
-            guessed = (mass.detach().index_fill(0, trained, 0) > 0).nonzero().flatten()
+            guessed = (mass > 0).index_fill_(0, trained, False).nonzero().flatten()
             guess = interpolate(level, guessed, mass, bases[depth : depth + 2], ordered)
             boxes = torch.cat([trained, guessed])
             halves = level.halves(boxes)
-            parts = mass[boxes] * torch.cat([shares(pulls), guess], 1)
-            mass = mass.new_zeros(level.finer_size + 1).index_put_((halves,), parts)
+            parts = mass.take(boxes) * torch.cat([shares(pulls), guess], 1)
+            mass = mass.new_zeros(level.finer_size + 1).put_(halves, parts)
             marked = halves[:, : len(trained)][filled]
         return mass[:-1].view(base.shape)
 
@@ -94,9 +94,9 @@ def interpolate(
 ) -> Tensor:
     """The untrained shares of each box's halves: as their base, leaning to the fuller neighbour."""
     base, finer_base = bases
-    pulls = finer_base[level.halves(boxes)]
+    pulls = finer_base.take(level.halves(boxes))
     if ordered[level.axis]:
         beside = level.neighbours(boxes)
-        near_mass = _OWN_PULL * mass[boxes] + mass[beside]
-        pulls = pulls * (near_mass / (_OWN_PULL * base[boxes] + base[beside]))
+        near_mass = _OWN_PULL * mass.take(boxes) + mass.take(beside)
+        pulls = pulls * (near_mass / (_OWN_PULL * base.take(boxes) + base.take(beside)))
     return shares(pulls)
