@@ -9,7 +9,7 @@ from tasks.charts.colours import Series
 from tasks.charts.panels import compose, downwards, label_room, lying_down
 from tasks.charts.rulers import Ruler, value_axis
 from tasks.charts.text import amount, hover
-from tasks.charts.theme import INK, MUTED, Trace
+from tasks.charts.theme import INK, MUTED, Trace, tinted
 from tasks.registry import Figure
 
 MAX_LABELLED = 32  # bars that have their value written on them
@@ -48,7 +48,7 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
                 "width": widths * fill / abreast,
                 "offset": to_edge + widths * ((1 - fill) / 2 + fill * (index % abreast) / abreast),
                 "marker": {
-                    "color": colour,
+                    "color": colour if chart.low is None else tinted(colour, 0.25),
                     "opacity": 0.55 if touching and not stacked and len(series) > 1 else 1,
                     "line": {"color": "#ffffff", "width": 0.6 if len(x) * abreast <= 100 else 0},
                 },
@@ -63,15 +63,20 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
         return lying_down(drawn) if horizontal else drawn
 
     reach = stack_ends(chart) if stacked else chart.values
-    y = value_axis(chart, reach * (1.14 if labelled and horizontal else 1))
+    if labelled:
+        room = (0.25 if "facet" in chart.grid.axes else 0.12) if horizontal else 0.05
+        reach = reach + np.sign(reach) * np.ptp(np.append(reach, 0)) * room
+    y = value_axis(chart, reach)
     layout = series.layout | {"barmode": "relative" if stacked else "overlay"}
     if not horizontal:
         return compose(chart, traces, layout | {"xaxis": x.layout, "yaxis": y})
-    row = max(16 * abreast + 8, 34 if any("<br>" in name for name in x.centres) else 24)
+    row = max(
+        16 * abreast + 8, 34 if any("<br>" in name for name in x.centres) or len(x) <= 10 else 24
+    )
     side = label_room(x.layout)
     size = Size(max(90, len(x) * row), narrowest=200, rigid=True, side=side)
     labels = downwards(x.layout) | ({"title": {"text": ""}} if side > 70 else {}) | {"dtick": 1}
-    return compose(chart, traces, layout | {"xaxis": y | {"nticks": 5}, "yaxis": labels}, size)
+    return compose(chart, traces, layout | {"xaxis": y, "yaxis": labels}, size)
 
 
 def error_bars(chart: Chart, capped: bool = True) -> Trace:

@@ -6,10 +6,10 @@ import numpy as np
 
 from tasks.chart import Chart
 from tasks.charts.arrange import Size
-from tasks.charts.cells import along, at_most, noted
+from tasks.charts.cells import along, at_most, drawn, keep, noted
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.panels import compose, downwards, label_room, lying_down
-from tasks.charts.rulers import bands, value_axis
+from tasks.charts.rulers import MAX_BANDS, bands, by_value, value_axis
 from tasks.charts.text import names, number, places
 from tasks.charts.theme import INK, Layout, Trace, faded
 from tasks.registry import OPTIONAL, Channel, Figure
@@ -29,9 +29,11 @@ Group = dict[int, float]  # values by percentile
 
 def draw_boxes(chart: Chart, violins: bool) -> Figure:
     chart = with_few_colours(at_most(chart, "x", MAX_GROUPS))
-    chart = noted(chart, "Boxes span the quartiles, whiskers the 5th to the 95th percentile.")
+    violin = ", and violins at most the 1st to the 99th" * violins
+    note = f"Boxes span the quartiles, whiskers the 5th to the 95th percentile{violin}."
+    chart = noted(chart, note)
     series = Series(chart)
-    x = bands(chart, "x") if "x" in chart.grid.axes else None
+    x = bands(chart, "x", _by_median(chart)) if "x" in chart.grid.axes else None
     count, room = (len(x), label_room(x.layout)) if x else (1, 0)
     horizontal = chart.spec.horizontal
     if horizontal is None:
@@ -40,20 +42,20 @@ def draw_boxes(chart: Chart, violins: bool) -> Figure:
     levels = [int(level) for level in names(chart.grid.axes["y"])]
 
     def traces(panel: Chart) -> list[Trace]:
-        drawn = []
+        shown = []
         for index, (part, colour, legend) in enumerate(series.of(panel)):
             at = (x.of(part) if x else along(part, "x")) + width * (index + 0.5) - 0.4
             groups: dict[float, Group] = defaultdict(dict)
             for place, level, value in zip(at, along(part, "y"), part.values, strict=True):
                 groups[float(place)][levels[level]] = float(value)
             where = dict(zip(at.tolist(), places(part, but=("y",)), strict=True))
-            shapes = [_box(groups, colour, width * (0.12 if violins else 0.7), violins)]
+            shapes = [_box(groups, colour, width * (0.08 if violins else 0.7), violins)]
             if violins:
                 shapes.insert(0, _violin(groups, colour, width * 0.95))
             shapes.append(_medians(groups, where, colour, violins))
-            drawn += [legend | {"showlegend": False} | shape for shape in shapes[:-1]]
-            drawn.append(legend | shapes[-1])
-        return lying_down(drawn) if horizontal else drawn
+            shown += [legend | {"showlegend": False} | shape for shape in shapes[:-1]]
+            shown.append(legend | shapes[-1])
+        return lying_down(shown) if horizontal else shown
 
     across: Layout = {"range": [-0.5, count - 0.5], "showgrid": False, "showticklabels": bool(x)}
     if x:
@@ -65,6 +67,11 @@ def draw_boxes(chart: Chart, violins: bool) -> Figure:
     height = max(130, count * (len(series) * (44 if violins else 22) + 14))
     layout = series.layout | {"xaxis": y, "yaxis": downwards(across)}
     return compose(chart, traces, layout, Size(height, rigid=True, side=room + 25))
+
+
+def _by_median(chart: Chart) -> list[int]:
+    medians = keep(chart, along(chart, "y") == names(chart.grid.axes["y"]).index("50"))
+    return list(dict.fromkeys(by_value(medians, "x") + drawn(chart, "x", MAX_BANDS)))
 
 
 def _box(groups: dict[float, Group], colour: str, width: float, slim: bool) -> Trace:

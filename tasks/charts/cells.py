@@ -46,7 +46,7 @@ def split(chart: Chart, channel: str, positions: Sequence[int]) -> list[Chart]:
     chart = replace(chart, digits=None)
     where = along(chart, channel)
     order = np.argsort(where, kind="stable")
-    starts, ends = np.searchsorted(where[order], [positions, np.add(positions, 1)])
+    starts, ends = np.searchsorted(where[order], np.add.outer((0, 1), positions))
     return [keep(chart, order[start:end]) for start, end in zip(starts, ends, strict=True)]
 
 

@@ -8,8 +8,8 @@ from tasks.arrays import Floats
 from tasks.axes import Labels
 from tasks.chart import Chart
 from tasks.charts.cells import folded, is_ranked, split, used
-from tasks.charts.rulers import log_ticks
-from tasks.charts.text import amount, distinct, is_fraction, names, value_title, wrapped
+from tasks.charts.rulers import log_ticks, tick_format
+from tasks.charts.text import amount, axis_title, distinct, names, value_title, wrapped
 from tasks.charts.theme import DISTINCT, DIVERGING, MUTED, OTHERS, Layout, Trace, ramp
 from tasks.spec.look import PALETTES
 
@@ -24,6 +24,14 @@ def with_few_colours(chart: Chart, channel: str = "color") -> Chart:
     return folded(chart, channel, len(DISTINCT) if is_ranked(axis) else MAX_ORDERED_COLOURS)
 
 
+def palette_of(chart: Chart, count: int, stepped: bool = False) -> tuple[str, ...]:
+    """Colours for so many series: the spec's, or else distinct ones, or steps for an order."""
+    palette = chart.spec.palette or ("ocean" if stepped else DISTINCT)
+    if isinstance(palette, str):
+        return tuple(ramp(PALETTES[palette], np.linspace(0.85, 0.15, count)[::-1]))
+    return palette
+
+
 class Series:
     """A name and a colour for each position in use on an axis; one series if there is none."""
 
@@ -35,13 +43,9 @@ class Series:
         self.names = distinct([wrapped(name, 36) for name in called])
         # A short axis keeps each label's colour whichever of them a chart happens to show.
         slots = self.positions if axis and len(axis) <= len(DISTINCT) else range(len(called))
-        count, palette = slots[-1] + 1, chart.spec.palette
+        count = slots[-1] + 1
         stepped = axis and not is_ranked(axis) and (count > 10 or not isinstance(axis, Labels))
-        if isinstance(palette, str) or (stepped and not palette):
-            palette = tuple(
-                ramp(PALETTES[palette or "ocean"], np.linspace(0.85, 0.15, count)[::-1])
-            )
-        palette = palette or DISTINCT
+        palette = palette_of(chart, count, bool(stepped))
         self.colours = [palette[slot % len(palette)] for slot in slots]
         if isinstance(axis, Labels) and axis.has_other and self.positions[-1] == len(axis) - 1:
             self.colours[-1] = OTHERS
@@ -70,7 +74,7 @@ class Series:
     def layout(self) -> Layout:
         if not self.axis:
             return {"showlegend": False}
-        return {"showlegend": True, "legend": {"title": {"text": wrapped(self.axis.title, 40)}}}
+        return {"showlegend": True, "legend": {"title": {"text": axis_title(self.axis)}}}
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,7 @@ class Shading:
     high: float
     log: bool
     knee: float  # if a log scale has to pass through zero, it turns linear below about this
+    palette: tuple[str, ...] = PALETTES["ember"]  # unless the spec names one
 
     @classmethod
     def of(cls, chart: Chart, log: bool = False) -> "Shading":
@@ -104,7 +109,7 @@ class Shading:
 
     @property
     def stops(self) -> tuple[str, ...]:
-        palette = self.chart.spec.palette or (DIVERGING if self.low == -self.high else "ember")
+        palette = self.chart.spec.palette or (DIVERGING if self.low == -self.high else self.palette)
         stops = PALETTES[palette] if isinstance(palette, str) else palette
         return stops if len(stops) > 1 else ("#e6e6e6", *stops)
 
@@ -113,13 +118,18 @@ class Shading:
         stops = self.stops
         low, high = self(np.array([self.low, self.high])).tolist()
         bar = {
-            "title": {"text": wrapped(value_title(self.chart), 44), "side": "top"},
+            "title": {
+                "text": wrapped(value_title(self.chart), 44, 1),
+                "side": "top",
+                "font": {"size": 12, "color": MUTED},
+            },
             "orientation": "h",
             "x": 0,
             "xanchor": "left",
-            "xref": "container",
-            "y": 1.0,
-            "yanchor": "bottom",
+            "xpad": 0,
+            "ypad": 0,
+            "y": 1,
+            "yanchor": "top",
             "len": 300,
             "lenmode": "pixels",
             "thickness": 10,
@@ -133,7 +143,7 @@ class Shading:
 
     def _ticks(self) -> Layout:
         if not self.log:
-            return {"nticks": 6, "tickformat": ".3~%" if is_fraction(self.chart) else ""}
+            return {"nticks": 6, "tickformat": tick_format(self.chart, self.low, self.high)}
         if self.knee:
             sizes = log_ticks(self.knee * 2, max(self.high, -self.low, self.knee * 3), 3)
             ticks = [-size for size in reversed(sizes)] + [0] + sizes

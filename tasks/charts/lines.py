@@ -23,14 +23,14 @@ def runs(slots: Ints) -> list[Ints]:
 def broken(slots: Ints, values: NDArray[Any] | list[Any]) -> list[Any]:
     """The values, with None in each gap."""
     gaps = np.flatnonzero(np.diff(slots) != 1) + 1
-    return list(np.insert(np.array(values, object), gaps, [None]))
+    return list(np.insert(np.array(values, object), gaps, np.array(None)))
 
 
-def line(part: Chart, x: Ruler, heights: Floats, colour: str) -> Trace:
+def line(part: Chart, x: Ruler, heights: Floats, colour: str, dotted: int = 40) -> Trace:
     slots = x.of(part)
     apart = np.diff(slots, prepend=-2, append=len(x) + 1) != 1
     # A cell between two gaps has no line, so it needs a dot.
-    dots = np.where((apart[:-1] & apart[1:]) | (len(x) <= 40), 5.5, 0)
+    dots = np.where((apart[:-1] & apart[1:]) | (len(x) <= dotted), 5.5, 0)
     return {
         "type": "scatter",
         "mode": "lines+markers" if dots.any() else "lines",

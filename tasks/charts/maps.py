@@ -6,7 +6,7 @@ import re
 from tasks.axes import Bins
 from tasks.chart import Chart
 from tasks.charts.arrange import Size
-from tasks.charts.rulers import is_continuous, log_ticks
+from tasks.charts.rulers import is_continuous, log_ticks, ruler
 from tasks.charts.text import number
 from tasks.charts.theme import GROUND, MUTED, Layout
 
@@ -22,7 +22,7 @@ _DEGREES = {"x": 360, "y": 90}
 def is_map(chart: Chart, assume: bool = False) -> bool:
     """Whether x and y are degrees: by the spec's word, or else by their names."""
     for channel, pattern in _NAMES.items():
-        axis = chart.grid.axes[channel]
+        axis = chart.grid.axes.get(channel)
         if not isinstance(axis, Bins) or axis.log or not is_continuous(axis):
             return False
         if max(map(abs, axis.edges[1:-1])) > _DEGREES[channel]:
@@ -53,7 +53,20 @@ def map_frame(x: Layout, y: Layout) -> tuple[Layout, Size]:
     layout["yaxis"] |= {"scaleanchor": "x", "scaleratio": 1 / ratio}
     bars = [_scale_bar(west, east, south, north)] if north - south < 20 else []
     aspect = (north - south) / (east - west) / ratio
-    return layout | {"shapes": bars}, Size(700, aspect, narrowest=260, side=48, foot=30)
+    return layout | {"shapes": bars}, Size(
+        700, aspect, narrowest=280, side=52, foot=30, spare_ticks=True
+    )
+
+
+def cell_size(chart: Chart) -> str:
+    """Such as "90 m by 110 m"."""
+    wide, high = (ruler(chart, channel) for channel in "xy")
+    sides = wide.widths[0] * squeeze(high.layout["range"]), high.widths[0]
+    return " by ".join(_distance(float(f"{side * KM_PER_DEGREE:.2g}")) for side in sides)
+
+
+def _distance(km: float) -> str:
+    return f"{number(km)} km" if km >= 1 else f"{number(km * 1000)} m"
 
 
 def _scale_bar(west: float, east: float, south: float, north: float) -> Layout:
@@ -61,7 +74,6 @@ def _scale_bar(west: float, east: float, south: float, north: float) -> Layout:
     longest = (east - west) * per_degree / 5
     length = log_ticks(longest / 20, longest, 5)[-1]
     left, level = west + (east - west) * 0.03, south + (north - south) * 0.04
-    text = f"{number(length)} km" if length >= 1 else f"{number(length * 1000)} m"
     return {
         "type": "line",
         "x0": left,
@@ -69,5 +81,9 @@ def _scale_bar(west: float, east: float, south: float, north: float) -> Layout:
         "y0": level,
         "y1": level,
         "line": {"color": MUTED, "width": 2},
-        "label": {"text": text, "font": {"size": 11, "color": MUTED}, "yanchor": "bottom"},
+        "label": {
+            "text": _distance(length),
+            "font": {"size": 11, "color": MUTED},
+            "yanchor": "bottom",
+        },
     }

@@ -50,7 +50,7 @@ def compose(
     layout: Layout,
     size: Size = Size(),  # noqa: B008 (frozen)
 ) -> Figure:
-    """A figure from the `traces` of each panel and frame, always as many, and one panel's layout."""
+    """A figure from one panel's layout, and its `traces`: as many in every frame."""
     facets, frames = drawn(chart, "facet", MAX_PANELS), drawn(chart, "frame", _most_frames(chart))
     pictures = [
         _placed([traces(panel) for panel in split(moment, "facet", facets)])

@@ -29,15 +29,14 @@ def percentiles(chart: Chart, wanted: range | tuple[int, ...]) -> Chart:
     chart = keep(chart, chart.values > 0)
     group, bins, edges = views(chart, "x", "color"), along(chart, "y"), np.array(axis.edges)
     order = np.argsort(group, kind="stable")
-    sources, levels, values = [], [], []
+    sources, levels, values, beyond = [], [], [], False
     for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
         counts = chart.values[members]
         step = next((step for step in STEPS if counts.sum() * step >= least * 100), None)
         allowed = [level for level in wanted if step and level % step == 0]
-        found = (
-            _around(edges, bins[members], counts, np.array(allowed) / 100, rows) if allowed else []
-        )
+        found = _around(edges, bins[members], counts, np.array(allowed) / 100, rows)
         for level, value in zip(allowed, found, strict=True):
+            beyond |= not np.isfinite(value)
             if np.isfinite(value):
                 sources.append(members[0])
                 levels.append(wanted.index(level))
@@ -48,7 +47,18 @@ def percentiles(chart: Chart, wanted: range | tuple[int, ...]) -> Chart:
     labels = Labels("percentile", "Percentile", tuple(map(str, wanted)), ordered=True)
     positions = summary.grid.positions(summary.cells) | {"y": np.array(levels, int)}
     summary = moved(summary, chart.grid.axes | {"y": labels}, positions)
-    return noted(summary, _resolution(axis, rows, least))
+    averaged = f", each averaged over the {rows} rows around it" * (rows > 1)
+    summary = noted(
+        summary,
+        f"Percentiles are read from the histogram to a resolution of "
+        f"{_resolution(axis, summary.values)}{averaged}. A median needs {2 * least:,.0f} rows, "
+        f"a box {4 * least:,.0f} and whiskers {20 * least:,.0f}.",
+    )
+    if beyond:
+        return noted(
+            summary, f"Percentiles beyond the range of {axis.title} are missing; widen it."
+        )
+    return summary
 
 
 def _around(edges: Floats, bins: Ints, counts: Floats, levels: Floats, rows: int) -> Floats:
@@ -64,20 +74,20 @@ def _around(edges: Floats, bins: Ints, counts: Floats, levels: Floats, rows: int
 
     means = mean(np.where(endless, 0, edges[bins]))
     finite = edges[np.isfinite(edges)]
+    if not len(finite):
+        return np.full(len(levels), np.nan)
     nearest = finite[np.searchsorted((finite[:-1] + finite[1:]) / 2, means)]
     return np.where(mean(endless.astype(float)) > 1e-9, np.nan, nearest)
 
 
-def _resolution(axis: Bins, rows: int, least: float) -> str:
+def _resolution(axis: Bins, values: Floats) -> str:
+    """The usual width of a bin, and the widest that one of these values fell in."""
     edges = np.array([edge for edge in axis.edges if np.isfinite(edge)])
-    if len(edges) < 2:
-        return "The axis has no bin of finite width, so there are no percentiles."
-    step = number(float(np.diff(edges).max()), 3)
+    if len(edges) < 2 or not len(values):
+        return "its bins"
     if axis.log:
-        step = f"{number(100 * float(edges[-1] / edges[-2] - 1), 2)}%"
-    return (
-        f"Percentiles come from the pooled histogram, at a resolution of {step}"
-        + (f", each averaged over the {rows} rows around it. " if rows > 1 else ". ")
-        + f"A median needs {2 * least:,.0f} rows, a box {4 * least:,.0f} and whiskers "
-        f"{20 * least:,.0f}; no extreme is shown."
-    )
+        return f"{number(100 * float(edges[-1] / edges[-2] - 1), 2)}%"
+    widths = np.diff(edges)
+    widest = widths[np.searchsorted(edges[1:-1], values, side="right")].max()
+    usual, worst = number(float(widths.min()), 3), number(float(widest), 3)
+    return usual if usual == worst else f"{usual} (at worst {worst})"

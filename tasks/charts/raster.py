@@ -33,7 +33,7 @@ def plane(chart: Chart, x: Ruler, y: Ruler) -> tuple[Layout, Size]:
     if y.edges is not None:
         return layout, Size(420)
     across = label_room(x.layout)
-    foot = 45 + (across if x.edges is None and across * len(x) > 900 else 0)
+    foot = 54 + (across * 2 // 3 if x.edges is None and across * len(x) > 760 else 0)
     height = min(max(30 * len(y), 120), max(420, 15 * len(y)), 900)
     size = Size(height, rigid=True, side=label_room(y.layout) + 25, foot=foot, narrowest=320)
     return layout | {"yaxis": downwards(y.layout)}, size
@@ -97,7 +97,6 @@ def draw_squares(chart: Chart, x: Ruler, y: Ruler, log: bool = False) -> Figure:
         if len(x) * len(y) <= MAX_WRITTEN and len(x) <= 8:
             written = [amount(chart, value, 3) for value in panel.values.tolist()]
             trace |= {"text": _laid_out(panel, x, y, written), "texttemplate": "%{text}"}
-            trace |= {"textfont": {"size": 12}}
         return [trace]
 
     if max(len(x), len(y)) > side:

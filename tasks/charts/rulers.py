@@ -11,7 +11,7 @@ from tasks.arrays import Floats, Ints
 from tasks.axes import Axis, Bins, Labels, Periods
 from tasks.chart import Chart
 from tasks.charts.cells import adds_up, along, at_most, drawn, is_ranked, noted
-from tasks.charts.text import amount, distinct, is_fraction, names, value_title, wrapped
+from tasks.charts.text import amount, axis_title, distinct, is_fraction, names, value_title, wrapped
 from tasks.charts.theme import Layout
 
 MAX_BANDS = 600
@@ -53,7 +53,7 @@ def ruler(chart: Chart, channel: str) -> Ruler:
         ends, centres = (10**scaled, 10**middles) if axis.log else (scaled, middles)
         widths = np.diff(ends)
         layout = {"range": [scaled[0], scaled[-1]], "exponentformat": "none", "type": "linear"}
-        layout |= {"title": {"text": wrapped(axis.title, 50)}}
+        layout |= {"title": {"text": axis_title(axis)}}
         if axis.log:
             layout |= {"type": "log", "tickvals": log_ticks(ends[0], ends[-1], 9)}
             layout |= {"tickformat": ",~r"}
@@ -78,7 +78,7 @@ def bands(
         "range": [-0.5, len(order) - 0.5],
         "showgrid": False,
         "autotickangles": [0, -45, -90],
-        "title": {"text": wrapped(axis.title, 50)},
+        "title": {"text": axis_title(axis)},
     }
     return Ruler(channel, slots, np.array(ticks, object), None, np.ones(len(order)), layout)
 
@@ -89,7 +89,7 @@ def by_value(chart: Chart, channel: str) -> list[int]:
     if not is_ranked(axis):
         return order
     where = along(chart, channel)
-    size = np.bincount(where, chart.values, len(axis))
+    size = np.bincount(where, chart.values, len(axis)).astype(float)
     if not adds_up(chart, "color"):
         size = size / np.maximum(np.bincount(where, minlength=len(axis)), 1)
     last = len(axis) - 1 if isinstance(axis, Labels) and axis.has_other else None
@@ -139,10 +139,15 @@ def value_axis(chart: Chart, reach: Floats | None = None, from_zero: bool = True
         low, high = min(low, 0), max(high, 0)
     room = (high - low or abs(high) or 1) * 0.06
     span = chart.spec.limits or (low - room * (low != 0), high + room)
-    layout |= {"type": "linear", "range": list(span), "zeroline": True, "nticks": 7}
+    layout |= {"type": "linear", "range": list(span), "zeroline": from_zero or low < 0, "nticks": 7}
+    return layout | {"tickformat": tick_format(chart, low, high)}
+
+
+def tick_format(chart: Chart, low: float, high: float) -> str:
     if is_fraction(chart):
-        return layout | {"tickformat": ".4~%"}
-    return layout | {"tickformat": ",.12~r" if 1e-4 < max(high, -low) < 1e7 else ".4~g"}
+        return ".4~%"
+    size = max(high, -low)
+    return ".6~g" if size < 1e-4 else ",.12~r" if size < 1e6 else ".9~s" if size < 1e9 else ".9~e"
 
 
 def log_ticks(low: float, high: float, most: int) -> list[float]:

@@ -104,9 +104,17 @@ def _bin_names(axis: Bins) -> list[str]:
     ]
 
 
+def axis_title(axis: Axis) -> str:
+    """With a capital, unless it has its own or is a column's code name."""
+    title = axis.title
+    return wrapped(title.capitalize() if title.islower() and "_" not in title else title, 44)
+
+
 def heading(axis: Axis, position: int) -> str:
     """A position's name where it stands alone: "7" and "true" need their axis's title."""
     name = names(axis)[position]
+    if axis.title.lower() == "hour" and name.isdecimal() and int(name) < 24:
+        return f"{int(name):02}:00 to {int(name) + 1:02}:00"
     bare = isinstance(axis, Bins) or re.fullmatch(r"[-\d.]+|true|false|yes|no", name, re.I)
     return f"{axis.title}: {name}" if bare else name
 

@@ -52,7 +52,7 @@ class Basemap:
         if self.outline is None:
             return figure
         lon, lat = _near(self.outline, *meta["map"]).T
-        line = {"type": "scatter", "mode": "lines", "line": {"color": MUTED, "width": 0.8}}
+        line: Layout = {"type": "scatter", "mode": "lines", "line": {"color": MUTED, "width": 0.8}}
         line |= {"x": lon, "y": lat, "hoverinfo": "skip", "showlegend": False, "opacity": 0.8}
         return figure | {
             "data": figure["data"] + [line | {"xaxis": x, "yaxis": y} for x, y in axes]
@@ -96,14 +96,14 @@ def _read_outline(path: Path) -> Floats:
     return points
 
 
-def _lines(shape: dict[str, Any] | None) -> Iterator[list[list[float]]]:
+def _lines(shape: Any) -> Iterator[list[list[float]]]:
     match shape:
-        case {"type": "LineString"}:
-            yield shape["coordinates"]
-        case {"type": "MultiLineString" | "Polygon"}:
-            yield from shape["coordinates"]
-        case {"type": "MultiPolygon"}:
-            for polygon in shape["coordinates"]:
+        case {"type": "LineString", "coordinates": line}:
+            yield line
+        case {"type": "MultiLineString" | "Polygon", "coordinates": lines}:
+            yield from lines
+        case {"type": "MultiPolygon", "coordinates": polygons}:
+            for polygon in polygons:
                 yield from polygon
         case {"geometry": inner}:
             yield from _lines(inner)
@@ -138,9 +138,11 @@ def _tiles(url: str, west: float, east: float, south: float, north: float) -> It
     first, last = (math.floor((edge + 180) / 360 * count) for edge in (west, east))
     for column in range(first, last + 1):
         for row in range(row_of(north), row_of(south) + 1):
-            place = {"z": zoom, "x": column % count, "y": row}
+            source = url
+            for key, number in {"{z}": zoom, "{x}": column % count, "{y}": row}.items():
+                source = source.replace(key, str(number))
             yield {
-                "source": re.sub(r"\{([zxy])\}", lambda key, at=place: str(at[key[1]]), url),
+                "source": source,
                 "x": column / count * 360 - 180,
                 "y": top_of(row),
                 "sizex": 360 / count,

@@ -10,6 +10,7 @@ from tasks.chart import Chart
 from tasks.charts.cells import along, keep, moved, noted, used
 from tasks.charts.panels import MAX_PANELS
 from tasks.charts.text import heading, is_fraction, value_title
+from tasks.spec import ValueSpec
 
 POOLED = "All sites pooled"
 LARGEST = 10  # differences, for a type that cannot draw them all
@@ -62,6 +63,8 @@ def difference(pooled: Chart, own: Chart) -> Chart:
         title = "Difference" + " in percentage points" * is_fraction(pooled)
         chart = replace(chart, values=own.values[there] - chart.values, value_title=title)
         look |= {"scale": "linear", "stack": False, "unit": pooled.spec.unit}
+        if pooled.spec.task.summarise:  # so that nothing adds these up as if they were counts
+            look["value"] = ValueSpec(mean="value")
     return replace(chart, spec=pooled.spec.model_copy(update=look))
 
 
@@ -72,9 +75,18 @@ def differences(pooled: Chart, own: dict[str, Chart]) -> Chart:
     kind = "heatmap" if plain else _DIFFERENCE_TYPES.get(pooled.spec.type)
     if pooled.spec.type == "flow-map" and pooled.spec.value.kind == "count":
         kind = "flow-map" if adds_across_sites(pooled) else None
+    if pooled.spec.type in ("box", "violin") and "x" in pooled.grid.axes:
+        kind, charts = "bar", {site: _medians(chart) for site, chart in charts.items()}
     chart = side_by_side(charts if kind else _largest(charts))
     look: dict[str, Any] = {"type": kind} if kind else {"type": "bar", "horizontal": True}
     return replace(chart, spec=chart.spec.model_copy(update=look))
+
+
+def _medians(chart: Chart) -> Chart:
+    chart = keep(chart, along(chart, "y") == chart.grid.axes["y"].keys().index("50"))
+    axes = {channel: axis for channel, axis in chart.grid.axes.items() if channel != "y"}
+    chart = moved(chart, axes, chart.grid.positions(chart.cells))
+    return replace(chart, value_title="Difference of medians")
 
 
 def _largest(charts: dict[str, Chart]) -> dict[str, Chart]:

@@ -1,9 +1,9 @@
 """A chart outside the page: as a plotly figure, a PNG or an SVG."""
 
-import shutil
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from tasks.chart import Chart
 from tasks.charts.text import literal, wrapped
@@ -11,7 +11,7 @@ from tasks.charts.theme import MUTED, Layout, merged
 from tasks.errors import OutputError
 from tasks.page.basemap import Basemap
 from tasks.page.document import figure_of, plotly_js_path
-from tasks.page.words import made, subject, title_of
+from tasks.page.words import method_line, subject, title_of
 from tasks.registry import Figure
 
 FORMATS = ("png", "svg")
@@ -30,7 +30,10 @@ def plotly_figure(chart: Chart, basemap: Basemap | None = None) -> Any:
 
 def export_image(chart: Chart, path: Path, basemap: Basemap | None = None) -> None:
     """Write a chart, or its first frame, in the format that the path's suffix names."""
-    content = image_bytes(chart, path.suffix.lower().removeprefix("."), basemap)
+    write_image(path, image_bytes(chart, path.suffix.lower().removeprefix("."), basemap))
+
+
+def write_image(path: Path, content: bytes) -> None:
     try:
         path.write_bytes(content)
     except OSError as error:
@@ -54,13 +57,28 @@ def image_bytes(chart: Chart, kind: str, basemap: Basemap | None = None) -> byte
         "height": figure["layout"]["height"],
         "scale": 2 if kind == "png" else 1,
     }
-    browser = {"plotlyjs": plotly_js_path(), "mathjax": False, "path": shutil.which("chromium")}
+    browser = {"plotlyjs": plotly_js_path(), "mathjax": False, "browser_cls": _quiet(basemap)}
     try:
         return bytes(
             kaleido.calc_fig_sync(PlotlyFigure(figure), opts=size | {"format": kind}, kopts=browser)
         )
     except ChromeNotFoundError:
         raise OutputError("exporting images needs Chrome or Chromium. Install one.") from None
+
+
+def _quiet(basemap: Basemap | None) -> type:
+    """Kaleido's browser, unable to reach any host but the site's own choice of tile server."""
+    from choreographer.browsers import Chromium
+
+    host = urlsplit(basemap.origin).hostname if basemap else None
+    rules = "MAP * ~NOTFOUND" + (f", EXCLUDE {host}" if host else "")
+
+    class Quiet(Chromium):
+        def get_cli(self) -> list[str]:
+            flags = ["--disable-background-networking", f"--host-resolver-rules={rules}"]
+            return [*super().get_cli(), *flags]
+
+    return Quiet
 
 
 def _titled(chart: Chart, figure: Figure, moment: str = "") -> Figure:
@@ -75,8 +93,8 @@ def _titled(chart: Chart, figure: Figure, moment: str = "") -> Figure:
         "yanchor": "top",
         "pad": {"t": 26},
     }
-    meta = {key: value for key, value in layout["meta"].items() if key in ("notes", "foot")}
-    top = layout["margin"]["t"] + 64 + layout["meta"].get("key", 0)
+    meta = {"notes": layout["meta"]["notes"]}
+    top = layout["margin"]["t"] + 64
     changes = {"title": title, "height": layout.get("height", 450) + 64, "margin": {"t": top}}
     return figure | {"layout": merged(layout, changes) | {"meta": meta}}
 
@@ -84,8 +102,8 @@ def _titled(chart: Chart, figure: Figure, moment: str = "") -> Figure:
 def _footed(chart: Chart, figure: Figure) -> Figure:
     """An image travels alone, so it carries the line on how it was made."""
     layout = figure["layout"]
-    lines = wrapped(" ".join([made(chart), *layout["meta"]["notes"]]), 150, 12)
-    room, labels = 16 * (lines.count("<br>") + 1) + 14, layout["meta"].get("foot", 0)
+    lines = wrapped(method_line(chart, layout["meta"]["notes"]), 150, 12)
+    room, labels = 16 * (lines.count("<br>") + 1) + 14, layout["margin"]["b"]
     note = {
         "text": lines,
         "font": {"size": 11, "color": MUTED},
@@ -93,7 +111,7 @@ def _footed(chart: Chart, figure: Figure) -> Figure:
         "showarrow": False,
     }
     note |= {"xref": "paper", "x": 0, "xanchor": "left", "xshift": 12 - layout["margin"]["l"]}
-    note |= {"yref": "paper", "y": 0, "yanchor": "top", "yshift": -labels - 14}
+    note |= {"yref": "paper", "y": 0, "yanchor": "top", "yshift": -labels - 10}
     changes = {
         "annotations": [*layout.get("annotations", []), note],
         "height": layout["height"] + room,

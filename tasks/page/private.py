@@ -10,7 +10,7 @@ from tasks.charts.theme import AXIS, BASE, DISTINCT, merged
 from tasks.page.basemap import Basemap
 from tasks.page.compare import POOLED, adds_across_sites, differences, side_by_side
 from tasks.page.document import contents, document, figure_of, paragraph, plot
-from tasks.page.words import made, subject, title_of
+from tasks.page.words import SMALLEST_ERROR, error_text, method_line, subject, title_of
 from tasks.registry import Figure
 
 MAX_COMPARED = 5  # sites of a rehearsal
@@ -49,17 +49,18 @@ def private_page(outcome: Outcome, basemap: Basemap | None = None) -> str:
 
 
 def _comparison(pooled: Chart, own: dict[str, Chart], basemap: Basemap | None) -> str:
-    def block(heading: str, chart: Chart, first: str = "") -> str:
+    def block(heading: str, chart: Chart, with_pool: bool = False) -> str:
         figure = figure_of(chart, basemap)
-        notes = " ".join(filter(None, [first, *figure["layout"]["meta"]["notes"]]))
-        drawing = plot(figure, heading or subject(chart), chart) + paragraph(notes, "method")
+        notes = figure["layout"]["meta"]["notes"]
+        line = method_line(pooled, notes) if with_pool else " ".join(notes)
+        drawing = plot(figure, heading or subject(chart), chart) + paragraph(line, "method")
         return f"<figure>{heading and f'<h3>{escape(heading)}</h3>'}{drawing}</figure>"
 
     if "facet" in pooled.spec.task.channels:
         pool = POOLED + " (the pool)" * (POOLED in own)
-        blocks = block("", side_by_side(own | {pool: pooled}), made(pooled))
+        blocks = block("", side_by_side(own | {pool: pooled}), with_pool=True)
     else:
-        blocks = "".join(map(block, own, own.values())) + block(POOLED, pooled, made(pooled))
+        blocks = "".join(map(block, own, own.values())) + block(POOLED, pooled, with_pool=True)
     if not own:
         return blocks
     if adds_across_sites(pooled):
@@ -75,21 +76,20 @@ def _training(errors: Sequence[float]) -> str:
 
 
 def _error_curve(errors: Sequence[float]) -> Figure:
-    def percent(error: float) -> str:
-        return f"{number(100 * error, 3)}%"
-
-    positive = [error for error in errors if error > 0] or [1e-6]
-    ticks = log_ticks(min(positive) / 1.3, max(positive) * 1.3, 6)
+    heights = [max(error, SMALLEST_ERROR) for error in errors]  # a log axis has no zero
+    ticks = log_ticks(min(heights) / 1.3, max(heights) * 1.3, 6)
     curve = {
         "type": "scatter",
         "mode": "lines+markers" if len(errors) <= 60 else "lines",
         "x": list(range(1, len(errors) + 1)),
-        "y": list(errors),
+        "y": heights,
         "line": {"color": DISTINCT[0]},
-        "hovertemplate": "Round %{x}: <b>%{y:.3~%}</b><extra></extra>",
+        "hovertext": [f"Round {at}: {error_text(error)}" for at, error in enumerate(errors, 1)],
+        "hoverinfo": "text",
     }
     rounds = {"title": {"text": "Round"}, "showgrid": False, "showline": True}
-    error = {"type": "log", "tickvals": ticks, "ticktext": list(map(percent, ticks))}
+    labels = [f"{'≤ ' * (tick <= SMALLEST_ERROR)}{number(100 * tick)}%" for tick in ticks]
+    error = {"type": "log", "tickvals": ticks, "ticktext": labels}
     layout = {
         "height": 240,
         "xaxis": merged(AXIS, rounds | ({"dtick": 1} if len(errors) <= 15 else {})),

@@ -6,7 +6,7 @@ from html import escape
 from tasks.chart import Chart
 from tasks.page.basemap import Basemap
 from tasks.page.document import contents, document, figure_of, paragraph, plot
-from tasks.page.words import made, subject, title_of
+from tasks.page.words import method_line, subject, title_of
 
 
 def public_page(title: str, charts: Sequence[Chart], basemap: Basemap | None = None) -> str:
@@ -24,7 +24,7 @@ def notebook_html(title: str, charts: Sequence[Chart], basemap: Basemap | None =
 
 def _section(chart: Chart, basemap: Basemap | None) -> str:
     figure, name = figure_of(chart, basemap), escape(chart.name)
-    method = " ".join([made(chart), *figure["layout"]["meta"]["notes"]])
+    method = method_line(chart, figure["layout"]["meta"]["notes"])
     return (
         f'<section id="chart-{name}"><h2>{escape(title_of(chart))}</h2>'
         + paragraph(subject(chart), "subject")

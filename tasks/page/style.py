@@ -14,9 +14,10 @@ h2 { margin: 0; font-size: 1.25rem; line-height: 1.3; letter-spacing: -0.01em; }
 h3 { margin: 28px 0 6px; font-size: 1rem; }
 p, figure { margin: 0; }
 .lead { margin-top: 8px; color: var(--muted); }
-.warning { margin-top: 16px; padding: 10px 14px; background: #fdf3e0; border-left: 4px solid #e69f00; }
+.warning { margin-top: 16px; padding: 10px 14px; background: #fdf3e0; border-radius: 6px; }
 nav { margin-top: 20px; columns: 3 15rem; font-size: 0.875rem; }
-nav a { display: block; padding: 3px 0; color: var(--accent); text-decoration: none; break-inside: avoid; }
+nav a { display: block; padding: 3px 0; color: var(--accent); text-decoration: none; }
+nav a { break-inside: avoid; }
 nav a:hover { text-decoration: underline; }
 section { margin-top: 36px; padding-top: 28px; border-top: 1px solid var(--grid); }
 .subject { margin: 2px 0 10px; color: var(--muted); font-size: 0.9375rem; }

@@ -1,9 +1,12 @@
 """The sentences around a chart: what it shows, and how it was made."""
 
 from tasks.chart import Chart
+from tasks.charts.maps import cell_size, is_map
 from tasks.charts.text import number, value_title
 from tasks.labels import label_text
 from tasks.spec import Condition
+
+SMALLEST_ERROR = 1e-4  # that an estimate is worth stating
 
 _SIGNS = {"==": "is", "!=": "is not", "<=": "≤", ">=": "≥", "in": "is", "not in": "is not"}
 
@@ -16,8 +19,12 @@ def title_of(chart: Chart) -> str:
 def subject(chart: Chart) -> str:
     """What is measured, by what, and of which rows."""
     axes, spec = chart.grid.axes, chart.spec
-    by = [axis.title for axis in axes.values() if axis.column != "percentile"]
-    text = value_title(chart) + (f", by {listed(by)}" if by else "")
+    text, told = value_title(chart), {"y"} if spec.task.summarise else set()
+    if is_map(chart):
+        text += f" {'between' if 'x2' in axes else 'in'} cells of {cell_size(chart)}"
+        told = {"x", "y", "x2", "y2"}
+    if by := [axis.title for channel, axis in axes.items() if channel not in told]:
+        text += f", by {listed(by)}"
     if groups := [axes[channel].title for channel in spec.groups or () if channel in axes]:
         text += f", within each {listed(groups)}"
     if spec.where:
@@ -25,12 +32,12 @@ def subject(chart: Chart) -> str:
     return text
 
 
-def made(chart: Chart) -> str:
+def _made(chart: Chart) -> str:
     """The sites, and whether the values are exact."""
     method = chart.method
     source = f"Pooled from {method.sites} sites"
     if method.model != "table":
-        error = "" if method.error is None else f", error about {number(100 * method.error, 2)}%"
+        error = "" if method.error is None else f", error {error_text(method.error)}"
         rounds = f"{method.rounds:,} round{'s' * (method.rounds != 1)}"
         return f"{source}; estimated by a “{method.model}” model in {rounds}{error}."
     if method.epsilon is not None:
@@ -38,6 +45,19 @@ def made(chart: Chart) -> str:
     if chart.spec.task.summarise:
         return f"{source}; summarised from exact counts."
     return f"{source}; exact" + ("." if chart.low is None else ", with 95% intervals.")
+
+
+def method_line(chart: Chart, notes: list[str]) -> str:
+    """How it was made, what is hidden, and the notes that the chart gathered."""
+    fewest = chart.method.min_count
+    told = chart.spec.task.summarise or any(f"fewer than {fewest:,}" in note for note in notes)
+    hidden = [f"Cells with fewer than {fewest:,} rows are not shown."] * (fewest > 1 and not told)
+    return " ".join([_made(chart), *hidden, *notes])
+
+
+def error_text(error: float) -> str:
+    tiny = error < SMALLEST_ERROR
+    return f"under {SMALLEST_ERROR:.2%}" if tiny else f"about {number(100 * error, 2)}%"
 
 
 def listed(words: list[str], joint: str = "and") -> str:

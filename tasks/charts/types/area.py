@@ -29,7 +29,7 @@ def draw(chart: Chart) -> Figure:
             if stacked:
                 reached[stack] = top
             drawn.append(legend | band(part, x, base, top, colour, 0.7 if stacked else 0.25))
-            drawn.append(legend | line(part, x, top, colour))
+            drawn.append(legend | line(part, x, top, colour, dotted=0))
         return drawn
 
     layout = {"xaxis": x.layout, "yaxis": y, "hoverdistance": 60}

@@ -1,6 +1,8 @@
 """A square for each day: a wall calendar for a few weeks, else a strip of weeks for each year."""
 
+from collections.abc import Mapping
 from datetime import date, timedelta
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +47,7 @@ def draw(chart: Chart) -> Figure:
         shown = {"z": values, "coloraxis": "coloraxis", "hovertext": texts, "hoverinfo": "text"}
         if wall:
             written[rows[at], columns[at]] = [amount(chart, value, 3) for value in panel.values]
-            shown |= {"text": written, "texttemplate": "%{text}", "textfont": {"size": 10}}
+            shown |= {"text": written, "texttemplate": "%{text}"}
         return [squares | blank | {"hoverinfo": "skip"}, squares | shown | {"hoverongaps": False}]
 
     plain = {"showgrid": False, "fixedrange": True, "ticks": ""}
@@ -80,14 +82,14 @@ def _strips(days: list[date]) -> tuple[Places, Layout, Size]:
         labels |= {strip * YEAR_ROWS + weekday: WEEKDAYS[weekday] for weekday in (3, 6)}
     small = {"tickfont": {"size": 11, "color": MUTED}}
     layout = {
-        "xaxis": _ticks({week(day): f"{day:%b}" for day in months}) | small,
+        "xaxis": _ticks({day.timetuple().tm_yday / 7: f"{day:%b}" for day in months}) | small,
         "yaxis": _ticks(labels) | small,
     }
     height = 16 * (len(years) * YEAR_ROWS - 2)
     return places, layout, Size(height, narrowest=700, rigid=True, side=75, foot=34)
 
 
-def _ticks(labels: dict[int, str]) -> Layout:
+def _ticks(labels: Mapping[Any, str]) -> Layout:
     return {"tickvals": list(labels), "ticktext": list(labels.values())}
 
 

@@ -32,14 +32,19 @@ def draw(chart: Chart) -> Figure:
 
     def traces(panel: Chart) -> list[Trace]:
         values = squares(panel, x, y, block)
-        cells = {"x": across, "y": up, "z": shading(values), "coloraxis": "coloraxis"}
+        cells: Trace = {"x": across, "y": up, "z": shading(values)}
         cells |= {"hoverongaps": False, "connectgaps": False}
         # Contours need neighbours, so the cells show beneath them where they have none.
-        beneath = {"type": "heatmap", "customdata": values, "hovertemplate": value_template(chart)}
+        beneath = {"type": "heatmap", "coloraxis": "coloraxis", "customdata": values}
+        beneath["hovertemplate"] = value_template(chart)
         contours = {
             "type": "contour",
             "contours": {"start": low + step, "end": high - step / 2, "size": step},
             "line": {"color": "rgba(255,255,255,0.6)", "width": 0.7},
+            "colorscale": shading.layout["coloraxis"]["colorscale"],
+            "zmin": low + step / 2,
+            "zmax": high - step / 2,
+            "showscale": False,
             "hoverinfo": "skip",
             "visible": bool(len(panel.cells)),
         }

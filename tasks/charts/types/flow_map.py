@@ -1,5 +1,7 @@
 """The largest flows from (x, y) to (x2, y2), as arcs that bend to their right."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,17 +17,19 @@ from tasks.charts.rulers import closed
 from tasks.charts.text import hover
 from tasks.charts.theme import GROUND, INK, Trace, ramp
 from tasks.registry import Channel, Figure
+from tasks.spec.look import PALETTES
 
 SIDE = Channel(kinds=("bins",), bins=100)
-MAX_FLOWS = 200
-WIDTHS = (0.8, 1.3, 2, 2.8, 3.8, 5, 6.5, 8)  # a trace has one width and one colour
+MAX_FLOWS = 100
+WIDTHS = (1, 1.4, 1.9, 2.5, 3.2, 4, 5, 6)  # a trace has one width and one colour
+STROKES = PALETTES["ember"][1:]  # its palest is lost in a thin line
 ALONG = np.linspace(0, 1, 13)
 
 
 def draw(chart: Chart) -> Figure:
     chart = largest(chart, MAX_FLOWS, "flows")
     chart = noted(chart, "Arrows point to the destination; a ring is a flow within one cell.")
-    shading = Shading.of(chart, log=True)
+    shading = replace(Shading.of(chart, log=True), palette=STROKES)
     low, high = shading(np.array([shading.low, shading.high]))
     colours = ramp(shading.stops, np.linspace(0, 1, 2 * len(WIDTHS) + 1)[1::2])
     x, y = (_extent(np.append(_centres(chart, c), _centres(chart, f"{c}2"))) for c in "xy")
@@ -51,7 +55,7 @@ def draw(chart: Chart) -> Figure:
         arrows = {
             "symbol": np.where(start == end, "circle-open", "triangle-up").tolist(),
             "angle": np.degrees(np.angle((end - start).conjugate() * 1j)),
-            "size": 6 + 11 * strength + 6 * (start == end),
+            "size": 7 + 8 * strength + 6 * (start == end),
             "color": shading(panel.values),
             "coloraxis": "coloraxis",
             "opacity": 1,

@@ -17,7 +17,8 @@ def draw(chart: Chart) -> Figure:
     start, end = (names(chart.grid.axes[channel]) for channel in "xy")
     rank = {start[at]: place for place, at in enumerate(origins)}
     if is_ranked(chart.grid.axes["y"]):
-        destinations.sort(key=lambda at: rank.get(end[at], len(rank)))
+        other = len(end) - 1 if getattr(chart.grid.axes["y"], "has_other", False) else None
+        destinations.sort(key=lambda at: (at == other, rank.get(end[at], len(rank))))
     x, y = bands(chart, "x", origins), bands(chart, "y", destinations)
     return draw_squares(chart, x, y, log=True)
 

@@ -20,7 +20,7 @@ FLOWS = 20
 def draw(chart: Chart) -> Figure:
     start, end = chart.grid.axes["x"], chart.grid.axes["y"]
     pairs, flow = np.unique_inverse(along(chart, "x") * len(end) + along(chart, "y"))
-    sizes = np.bincount(flow, np.abs(chart.values))
+    sizes = np.bincount(flow, np.abs(chart.values)).astype(float)
     if chart.spec.value.kind in ("mean", "share"):
         sizes = sizes / np.bincount(flow)
     order = np.argsort(-sizes, kind="stable")

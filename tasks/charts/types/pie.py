@@ -7,7 +7,7 @@ from tasks.charts.arrange import Size
 from tasks.charts.cells import along
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.panels import chart_type, compose
-from tasks.charts.text import amount, hover, is_fraction, number
+from tasks.charts.text import amount, hover, is_fraction
 from tasks.charts.theme import Trace, merged
 from tasks.registry import Channel, Figure
 
@@ -19,7 +19,7 @@ def draw(chart: Chart) -> Figure:
     def traces(panel: Chart) -> list[Trace]:
         which = np.searchsorted(slices.positions, along(panel, "x"))
         total = float(panel.values.sum())
-        shares = [f"{number(100 * value / total, 3)}%" for value in panel.values.tolist()]
+        shares = [f"{value / total:.1%}" for value in panel.values.tolist()]
         middle = "" if is_fraction(chart) else f"<b>{amount(chart, total)}</b><br>shown"
         return [
             {
@@ -33,9 +33,10 @@ def draw(chart: Chart) -> Figure:
                 "hole": 0.52,
                 "sort": False,
                 "direction": "clockwise",
-                "title": {"text": middle, "position": "middle center", "font": {"size": 15}},
+                "title": {"text": middle, "position": "middle center", "font": {"size": 14}},
                 "text": shares,
                 "textinfo": "text",
+                "textfont": {"size": 12},
                 "textposition": "inside",
                 "insidetextorientation": "horizontal",
                 "hovertext": [
@@ -50,7 +51,7 @@ def draw(chart: Chart) -> Figure:
         "uniformtext": {"minsize": 11, "mode": "hide"},
         "legend": {"itemclick": False, "itemdoubleclick": False},
     }
-    size = Size(320, aspect=1, narrowest=190, rigid=True, side=0, foot=16)
+    size = Size(320, aspect=1, narrowest=190, rigid=True, side=0, foot=16, legend_beside=True)
     return compose(chart, traces, merged(slices.layout, layout), size)
 
 

@@ -55,10 +55,8 @@ def draw(chart: Chart) -> Figure:
         | {"title": {"text": ""}, "nticks": 5, "showline": False, "ticks": ""}
         | {"angle": 90 - 180 / len(x), "tickangle": 90 - 180 / len(x)},
     }
-    layout = {"polar": polar, "margin": {"l": 60, "r": 60, "t": 40, "b": 36}}
-    layout["legend"] = series.layout.get("legend", {}) | {"y": 1.1}
-    size = Size(380, aspect=1, narrowest=330, side=110, foot=70)
-    return compose(chart, traces, series.layout | layout, size)
+    size = Size(380, aspect=1, narrowest=330, side=70, right=70, top=30, foot=50)
+    return compose(chart, traces, series.layout | {"polar": polar}, size)
 
 
 chart_type("radar", {"x": Channel(bins=8), "color": OPTIONAL}, draw)
