@@ -86,7 +86,7 @@ class _Visit(StreamRequestHandler):
 
     def _wait(self, sites: list[str]) -> str | None:
         if self._state.closing:
-            return "the coordinator was stopped during the run. Start it, and submit again."
+            return "the coordinator stopped during the run. Start it, and submit again."
         if select.select([self.connection], [], [], 0)[0]:
             return "the requester cancelled the run."
         if time.monotonic() - self._told_at > NOTICE_SECONDS:

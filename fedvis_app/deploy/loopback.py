@@ -27,7 +27,7 @@ class Loopback:
     def __init__(self, root: Path, sites: Mapping[str, SiteSettings]) -> None:
         self.root = root
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
-        self.coordinator = CoordinatorFolder.create(root / COORDINATOR, f"127.0.0.1:{_free_port()}")
+        self.coordinator = CoordinatorFolder.create(root / COORDINATOR, f"127.0.0.1:{free_port()}")
         self.sites = {name: SiteFolder.create(root / name, name) for name in sites}
         for name, settings in sites.items():
             settings.write(self.sites[name].settings_file)
@@ -38,8 +38,7 @@ class Loopback:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for name in list(self.processes):
-            self.kill(name)
+        self.stop_all()
 
     def pin_everywhere(self) -> None:
         roster = self.coordinator.roster()
@@ -52,6 +51,10 @@ class Loopback:
             if name not in self.processes:
                 self.start(name)
         self.await_sites()
+
+    def stop_all(self) -> None:
+        for name in list(self.processes):
+            self.kill(name)
 
     def start(self, name: str, program: Sequence[str] = FEDVIS) -> None:
         role = COORDINATOR if name == COORDINATOR else "site"
@@ -97,6 +100,6 @@ class Loopback:
         return self.root / f"{name}.log"
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])

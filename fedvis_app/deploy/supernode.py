@@ -1,13 +1,14 @@
 """A site's process: Flower's SuperNode, with the installed ClientApp as its only executor.
 
-In `process` isolation a SuperNode starts nothing: it queues each message, and sleeps until an
-executor has answered. Here the answer is made in place of that sleep. So the SuperNode's own
+In `process` isolation a SuperNode starts nothing: it queues each message, and waits until an
+executor has answered. Here the answer is made in place of that wait. So the SuperNode's own
 API is never served, no port is opened, and no bundle is unpacked, whatever task is asked for.
 """
 
 import logging
 import time
 from types import SimpleNamespace
+from typing import Any
 
 from flwr.app import Context, Error, Message, RecordDict
 from flwr.common.constant import ISOLATION_MODE_PROCESS, ErrorCode
@@ -25,7 +26,9 @@ from fedvis_app.deploy.objects import assemble
 from fedvis_app.deploy.site_folder import SiteFolder
 
 HEARTBEAT_SECONDS = 15  # a site counts as offline after twice this
-IDLE_SECONDS = 0.05
+IDLE_SECONDS = 0.05  # in place of 3; the coordinator holds a request until there is work
+
+_push_replies = start_client_internal._push_messages
 
 
 class _Executor:
@@ -38,14 +41,14 @@ class _Executor:
         self._folder, self._state = folder, self.factory.state()
         self._app = client_app(self.runs.find)
 
-    def work_or_sleep(self, _seconds: float) -> None:
-        queued = [m.metadata.message_id for m in self._state.get_messages_legacy(is_reply=False)]
-        whole = [name for name in queued if self._state.object_store.get(name)]
-        for name in whole[-1:]:  # any before it were cut off by the end of their run
-            self._answer(name)
-        if not whole:
-            time.sleep(IDLE_SECONDS)
-        self._state.delete_messages(message_ids=[n for n in queued if n not in whole[-1:]])
+    def answer_and_push(self, **connection: Any) -> None:
+        queued = self._state.get_messages_legacy(is_reply=False)
+        *cut_off, newest = (message.metadata.message_id for message in queued)
+        for message_id in cut_off:  # their runs ended while they were coming in
+            self._state.object_store.delete(message_id)
+        self._state.delete_messages(message_ids=cut_off)
+        self._answer(newest)
+        _push_replies(**connection)
 
     def _answer(self, message_id: str) -> None:
         state = self._state
@@ -86,7 +89,10 @@ def serve(folder: SiteFolder) -> None:
 def _stay_connected(folder: SiteFolder, executor: _Executor) -> None:
     roster, key = folder.roster(), folder.keys().node_key
     # Flower has no setting for any of these.
-    vars(start_client_internal)["time"] = SimpleNamespace(sleep=executor.work_or_sleep)
+    vars(start_client_internal).update(
+        _push_messages=executor.answer_and_push,
+        time=SimpleNamespace(sleep=lambda _seconds: time.sleep(IDLE_SECONDS)),
+    )
     vars(fleet_http_connection)["FleetHttpClient"] = PatientFleet
     for module in (fleet_http_connection, heartbeat):
         vars(module)["HEARTBEAT_DEFAULT_INTERVAL"] = HEARTBEAT_SECONDS

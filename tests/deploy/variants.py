@@ -1,0 +1,48 @@
+"""`fedvis` with one thing changed: python variants.py VARIANT ARGUMENT..."""
+
+import sys
+from pathlib import Path
+
+from fedvis_app.deploy.child import run
+
+
+def recording():
+    """A coordinator that keeps every byte that it is sent."""
+    from fedvis_app.deploy import superlink
+
+    make_gate, record = superlink.make_gate, Path("received.bin").open("ab", 0)  # noqa: SIM115
+
+    def make_recording_gate(state):
+        gate = make_gate(state)
+
+        async def app(scope, receive, send):
+            async def recorded():
+                event = await receive()
+                record.write(event.get("body", b""))
+                return event
+
+            await gate(scope, recorded, send)
+
+        return app
+
+    superlink.make_gate = make_recording_gate
+
+
+def edited_bundle():
+    """A coordinator that sends the bundle in edited.fab."""
+    from fedvis_app.deploy import link_state
+
+    link_state.BUNDLE = Path("edited.fab").read_bytes()
+
+
+def next_protocol():
+    from strategies import messages
+
+    messages.PROTOCOL += 1
+    if wire := sys.modules.get("strategies.wire"):
+        wire.PROTOCOL += 1
+
+
+if __name__ == "__main__":
+    globals()[sys.argv.pop(1)]()
+    run()
