@@ -1,5 +1,6 @@
 """The `fedvis` command. Each subcommand imports what it needs, so that help comes at once."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -110,7 +111,10 @@ deploy_commands.register(app)
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # or a tenth of a short run goes on collecting during imports
     try:
         app(prog_name="fedvis")
     except FedvisError as error:
         sys.exit(f"error: {error}")
+    finally:
+        gc.freeze()  # spares a last collection at exit

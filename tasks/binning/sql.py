@@ -1,7 +1,7 @@
 """SQL expressions that place a row on an axis. Only numbers and dates are written into them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 
 from tasks.axes import PERIODS, Unit
@@ -28,17 +28,17 @@ def moment(column: str, operator: str, value: date) -> str:
     return f"{column}::DATE {operator} DATE '{value.isoformat()}'"
 
 
-def placed(column: str, inside: str, index: str) -> str:
-    return (
-        f"CASE WHEN {inside} THEN ({index})::INTEGER "
-        f"WHEN {column} IS NULL THEN {MISSING} ELSE {OUTSIDE} END"
-    )
+def placed(column: str, indices: Mapping[str, str]) -> str:
+    """The index under the first test that holds, or else why the row has no place."""
+    cases = " ".join(f"WHEN {test} THEN {index}" for test, index in indices.items())
+    return f"CASE {cases} WHEN {column} IS NULL THEN {MISSING} ELSE {OUTSIDE} END"
 
 
 def bin_index(column: str, edges: Sequence[float]) -> str:
     """A bin holds its lower edge, and the last one its upper edge too."""
-    inside = f"{column} BETWEEN {number(edges[0])} AND {number(edges[-1])}"
-    return placed(column, inside, _search(column, tuple(edges), 0))
+    low, high = number(edges[0]), number(edges[-1])
+    inside = {f"{column} >= {low} AND {column} < {high}": _search(column, tuple(edges), 0)}
+    return placed(column, inside | {f"{column} = {high}": str(len(edges) - 2)})
 
 
 def _search(column: str, edges: tuple[float, ...], first: int) -> str:
@@ -47,11 +47,14 @@ def _search(column: str, edges: tuple[float, ...], first: int) -> str:
     if bins == 1:
         return str(first)
     if bins > 4 and math.isfinite(high - low) and edges == even_edges(low, high, bins):
-        start, width, divisor = map(number, even_terms(low, high, bins))
+        start, width, divisor = even_terms(low, high, bins)
         # Rounding may move a value across an edge, so find the nearest edge and compare with it.
         nearest = f"floor(({column} - {number(low)}) * {number(bins / (high - low))} + 0.5)"
-        below = f"({column} < ({start} + {nearest} * {width}) / {divisor})::INTEGER"
-        return f"{first} + greatest(0, least({nearest} - {below}, {bins - 1}))"
+        edge = f"({number(start)} + {nearest} * {number(width)}) / {number(divisor)}"
+        index = f"{nearest} - ({column} < {edge})::DOUBLE"
+        if (start / divisor, (start + bins * width) / divisor) != (low, high):
+            index = f"greatest(0, least({index}, {bins - 1}))"  # ends with many digits may be off
+        return f"{first} + {index}" if first else index
     middle = 1 if math.isinf(low) else bins - 1 if math.isinf(high) else bins // 2
     lower = _search(column, edges[: middle + 1], first)
     upper = _search(column, edges[middle:], first + middle)

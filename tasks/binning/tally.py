@@ -68,7 +68,7 @@ def _place(scan: Scan, chart: ChartSpec, layout: Layout, channel: str) -> str:
         inside.append(f"{index} BETWEEN 0 AND {axis.count - 1}")
     else:
         index = sql.PARTS[str(stated.part)].format(column)
-    return sql.placed(column, " AND ".join(inside), index)
+    return sql.placed(column, {" AND ".join(inside): index})
 
 
 def _features(scan: Scan, chart: ChartSpec) -> list[str]:

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fedvis_app
+from tasks.binning.sql import bin_index
+from tasks.edges import even_edges
 from tasks.errors import LimitError
 from tests.pooled import cells, chart, deal, decimal_edges, pooled_map
 
@@ -147,3 +150,13 @@ def test_where_picks_the_rows_that_pandas_does(condition, query):
         deal(frame), x={"column": "group", "range": [0, 7], "bins": 7}, where=[condition]
     )
     assert cells(result) == frame.query(query).groupby("group").size().to_dict()
+
+
+@given(st.floats(-1e6, 1e6), st.floats(1e-3, 1e6), st.integers(1, 40))
+def test_rows_fall_between_the_edges_that_the_chart_states(low, width, bins):
+    edges = even_edges(low, low + width, bins)
+    values = np.array([*edges, *np.nextafter(edges, -np.inf), *np.nextafter(edges, np.inf)])
+    values = values[(values >= edges[0]) & (values < edges[-1])]
+    rows = duckdb.from_df(pd.DataFrame({"v": values}))
+    found = rows.select(f"{bin_index('v', edges)} AS place").fetchnumpy()["place"]
+    assert np.array_equal(found, np.searchsorted(edges, values, side="right") - 1)
