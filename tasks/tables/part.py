@@ -109,3 +109,10 @@ class Part:
     positions: Sequence[int] = ()
     # The marks in 1.234 and 1,234 that mean what they do in English, if nothing says otherwise.
     presumed: str = "."
+    # Faster than `scan`, but it fails on more files.
+    typed_scan: Scan | None = None
+
+    @property
+    def scans(self) -> list[Scan]:
+        """In the order in which to try them."""
+        return [scan for scan in (self.typed_scan, self.scan) if scan]

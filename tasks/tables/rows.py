@@ -38,43 +38,48 @@ class _Whole:
     def __init__(self, session: Session, source: Source, request: Request, reuse: bool) -> None:
         self._session, self._request = session, request
         self._parts = open_parts(session, source.data, request)
-        self._streaming = not reuse and self._stream()
-        if not self._streaming:
-            self._load(hopeful=True)
+        self._views = iter(()) if reuse else self._streaming_views()
+        self._is_loaded = False
+        self._next_way(streamed=False)
 
     def query(self, sql: str, parameters: Parameters = None) -> "dict[str, NDArray[Any]]":
-        if self._streaming:
+        while not self._is_loaded:
             with suppress(QueryError):
                 return self._session.arrays(sql, parameters)
-            self._streaming = False
-            self._load(hopeful=len(self._parts) > 1)
+            self._next_way(streamed=True)
         return self._session.arrays(sql, parameters)
 
-    def _stream(self) -> bool:
+    def _streaming_views(self) -> Iterator[str]:
         if not all(part.scan for part in self._parts):
-            return False
-        selects = streaming_selects(self._request, self._parts)
-        if len(selects) > _MAX_STREAMED_LAYOUTS:
-            return False
+            return
+        for attempt in (0, -1) if any(part.typed_scan for part in self._parts) else (0,):
+            selects = streaming_selects(self._request, ((p, p.scans[attempt]) for p in self._parts))
+            if len(selects) <= _MAX_STREAMED_LAYOUTS:
+                yield " UNION ALL ".join(selects)
+
+    def _next_way(self, streamed: bool) -> None:
+        session, request = self._session, self._request
+        if any(self._runs(f"CREATE OR REPLACE TEMP VIEW rows AS {view}") for view in self._views):
+            return
+        types = (f"c{i} {SQL_TYPES[column.kind]}" for i, column in enumerate(request.columns))
+        session.run(f"CREATE OR REPLACE TEMP TABLE loaded ({', '.join(types) or 'present BOOL'})")
+        for part in self._parts:
+            # Of several files, most may be regular; a single one is known not to be.
+            scans = [] if streamed and len(self._parts) == 1 else part.scans
+            selects = (streaming_selects(request, [(part, scan)])[0] for scan in scans)
+            if not any(self._runs(f"INSERT INTO loaded {select}") for select in selects):
+                try:
+                    load_carefully(session, request, part, "loaded")
+                except QueryError as error:
+                    raise DataError(f"cannot read {part.name}: {error}") from None
+        session.run("CREATE OR REPLACE TEMP VIEW rows AS FROM loaded")
+        self._is_loaded = True
+
+    def _runs(self, statement: str) -> bool:
         with suppress(QueryError):
-            self._session.run(f"CREATE TEMP VIEW rows AS {' UNION ALL '.join(selects)}")
+            self._session.run(statement)
             return True
         return False
-
-    def _load(self, hopeful: bool) -> None:
-        session, request = self._session, self._request
-        types = (f"c{i} {SQL_TYPES[column.kind]}" for i, column in enumerate(request.columns))
-        session.run(f"CREATE TEMP TABLE loaded ({', '.join(types) or 'present BOOLEAN'})")
-        for part in self._parts:
-            if hopeful and part.scan:
-                with suppress(QueryError):
-                    session.run(f"INSERT INTO loaded {streaming_selects(request, [part])[0]}")
-                    continue
-            try:
-                load_carefully(session, request, part, "loaded")
-            except QueryError as error:
-                raise DataError(f"cannot read {part.name}: {error}") from None
-        session.run("CREATE OR REPLACE TEMP VIEW rows AS FROM loaded")
 
 
 class _Divided:

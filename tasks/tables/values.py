@@ -1,7 +1,7 @@
 """The SQL that turns a part's fields into numbers, labels and times."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from tasks.tables import numbers, times
@@ -141,15 +141,14 @@ def guarded(scan: Scan, values: Sequence[str]) -> str:
     return f"(SELECT {row} AS r FROM {scan.sql}) WHERE r IS NOT NULL"
 
 
-def streaming_selects(request: Request, parts: Sequence[Part]) -> list[str]:
+def streaming_selects(request: Request, scans: Iterable[tuple[Part, Scan]]) -> list[str]:
     """Queries that read parts in one pass, or fail. Files of one layout share a query."""
     layouts: dict[tuple[Scan, tuple[str, ...]], tuple[list[Conversion], list[str]]] = {}
-    for part in parts:
-        assert part.scan
-        columns = conversions(request, part, part.scan.fields)
-        layout = replace(part.scan, target="") if part.scan.function else part.scan
+    for part, scan in scans:
+        columns = conversions(request, part, scan.fields)
+        layout = replace(scan, target="") if scan.function else scan
         key = layout, tuple(column.strict() for column in columns)
-        layouts.setdefault(key, (columns, []))[1].append(part.scan.target)
+        layouts.setdefault(key, (columns, []))[1].append(scan.target)
 
     selects = []
     for (layout, values), (columns, targets) in layouts.items():

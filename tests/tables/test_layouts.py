@@ -195,5 +195,5 @@ def test_duckdb_and_python_both_read_what_was_written(
     path = write(bom + "".join(title + line_end for title in titles) + text.getvalue())
     assert read(path, *WANTED, decimal=".") == table
     with monkeypatch.context() as patch:
-        patch.setattr(delimited, "_scan", lambda *_: None)
+        patch.setattr(delimited, "_is_regular", lambda *_: False)
         assert read(path, *WANTED, decimal=".") == table

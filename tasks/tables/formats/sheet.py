@@ -11,7 +11,7 @@ from tasks.tables.evidence import holds_only
 from tasks.tables.formats.footer import adds_up, is_credit, is_prose, is_remark, is_total
 from tasks.tables.formats.header import HEADER_ROWS, filled, find_header, is_value
 from tasks.tables.numbers import is_number
-from tasks.tables.part import Part, Record, Records, Request, Scan, name_key
+from tasks.tables.part import Part, Record, Records, Request, name_key
 from tasks.tables.source import setting
 
 HEAD_ROWS = HEADER_ROWS + 200
@@ -40,8 +40,8 @@ class Sheet:
             self.start += 1
         self.first_rows = [cells for _, cells in head[self.start :] if "".join(cells).strip()]
 
-    def part(self, scan: Scan | None, presumed: str) -> Part:
-        return Part(self.name, scan, self._wanted_cells, self.sample, self.positions, presumed)
+    def part(self, presumed: str) -> Part:
+        return Part(self.name, None, self._wanted_cells, self.sample, self.positions, presumed)
 
     @cached_property
     def sample(self) -> list[list[str]]:
@@ -113,6 +113,9 @@ class Sheet:
         held: list[Record] = []  # these are data only if more data follows
         total = None
         for number, cells, after_gap in self._body():
+            if cells[0][:1].isdigit() and not total and not held:
+                yield number, cells  # most rows of most large files, so spared the patterns
+                continue
             first = cells[0] if cells[0].strip() else filled(cells)[0]
             if self._options.totals != "keep" and is_total(first) and any(map(is_number, cells)):
                 if total and not self._options.totals:
