@@ -36,15 +36,15 @@ def test_an_epoch_is_autograd_with_torchs_adadelta_in_batches_of_32():
     network = Paper.untrained(grid_of((12, 9)))
     inputs = coordinates(network.grid).float()
     targets, reference = inputs.prod(1).exp(), textbook(network)
-    optimiser = torch.optim.Adadelta(reference.parameters(), rho=0.95, eps=1e-6)
+    optimiser = torch.optim.Adadelta(reference.parameters(), rho=0.95, eps=1e-8)
     for batch, wanted in zip(inputs.split(32), targets.split(32), strict=True):
         optimiser.zero_grad()
         nn.functional.mse_loss(reference(batch), wanted).backward()
         optimiser.step()
     weights = train_epoch(network.grid, network.weights.detach(), inputs, targets)
-    assert (weights - network.weights).abs().max() > 1e-2
+    assert (weights - network.weights).abs().max() > 1e-3
     for layer, dense in zip(layers(network.grid, weights), reference[:-1:2], strict=True):
-        assert torch.allclose(layer, torch.cat([dense.weight.T, dense.bias[None]]), atol=1e-5)
+        assert torch.allclose(layer, torch.cat([dense.weight.T, dense.bias[None]]), atol=1e-6)
 
 
 def test_the_error_falls_towards_the_sum_of_unequal_sites():

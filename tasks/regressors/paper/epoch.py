@@ -11,8 +11,10 @@ from tasks.axes import Grid
 from tasks.regressors.paper.network import layers
 
 BATCH = 32
-RHO = 0.95  # Adadelta's two constants, as Zeiler published them
-EPSILON = 1e-6
+# The paper does not give Adadelta's constants. With an EPSILON of 1e-6, steps are so long that
+# sites with different districts drift apart, and the error rises again after 1,000 rounds.
+RHO = 0.95
+EPSILON = 1e-8
 
 
 def train_epoch(grid: Grid, start: Tensor, inputs: Tensor, targets: Tensor) -> Tensor:
