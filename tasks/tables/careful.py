@@ -28,9 +28,10 @@ def load_carefully(session: Session, request: Request, part: Part, table: str) -
         value, join = (column.typed, "") if column.typed else _Judge(session, column).settle()
         values.append(f"{value} AS v{index}")
         joins.append(join)
+    order = "ORDER BY copied.rowid" if any(joins) else ""
     session.run(
         f"INSERT INTO {table} SELECT {finished(columns)} "
-        f"FROM (SELECT {', '.join(values) or 1} FROM copied {' '.join(joins)})"
+        f"FROM (SELECT {', '.join(values) or 1} FROM copied {' '.join(joins)} {order})"
     )
     for scratch in ("copied", "unusual", *(f"read{i}" for i in range(len(columns)))):
         session.run(f"DROP TABLE IF EXISTS {scratch}")

@@ -6,8 +6,8 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from tasks.errors import DataError
@@ -83,7 +83,8 @@ class Session:
         return dict(self._fetch("fetchnumpy", sql, parameters))
 
     def register(self, name: str, arrow_table: object) -> None:
-        self._connection.register(name, arrow_table)
+        with _as_query_error():
+            self._connection.register(name, arrow_table)
 
     def append(self, table: str, columns: Sequence[Sequence[str | None]]) -> None:
         """Insert columns of text. As JSON they bind much faster than as lists."""
@@ -92,11 +93,16 @@ class Session:
         self.run(f"INSERT INTO {table} SELECT {', '.join(lists)}", parameters)
 
     def _fetch(self, method: str, sql: str, parameters: Mapping[str, Any] | None) -> Any:
-        import duckdb
+        with self._database.turn, _as_query_error():
+            result = self._connection.execute(sql, dict(parameters) if parameters else None)
+            return getattr(result, method)()
 
-        try:
-            with self._database.turn:
-                result = self._connection.execute(sql, dict(parameters) if parameters else None)
-                return getattr(result, method)()
-        except duckdb.Error as error:
-            raise QueryError(str(error).partition("\n")[0]) from None
+
+@contextmanager
+def _as_query_error() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.Error as error:
+        raise QueryError(str(error).partition("\n")[0]) from None

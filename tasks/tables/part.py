@@ -16,8 +16,8 @@ Records = Callable[[], Iterator[Record]]
 
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, Unicode form, or spaces and underscores."""
-    return re.sub(r"[\s_\ufeff]+", " ", label_key(name)).strip()
+    """Equal for names that differ only in case, Unicode form, spaces, underscores or a "# "."""
+    return re.sub(r"[\s_\ufeff]+|^# (?=\w)", " ", label_key(name)).strip()
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class ReadOptions(Table):
     @classmethod
     def _known_dates(cls, given: str | None) -> str | None:
         known = DATE_ORDERS + DATE_NUMBERS
-        if given is not None and given not in known and "%y" not in given.lower():
+        if given is not None and given not in known and "%" not in given:
             raise ValueError(f"choose from {', '.join(known)}, or a format such as %d%m%Y.")
         return given
 

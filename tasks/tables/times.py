@@ -29,6 +29,7 @@ _CLOCK = re.compile(
 )
 _COMPACT = re.compile(r"(\d{8})[T _]?(\d\d)(\d\d)(\d\d)?(Z|[-+]\d{4})?")
 _OFFSET = re.compile(r"(?:Z|UTC|GMT)?(?:([-+])(\d\d?):?(\d\d)?)?")
+_ISO_DAY = r"\d{4}-\d\d-\d\d"
 _YEARS_AHEAD = 10  # how far into the future a year of two digits may lie
 
 
@@ -121,7 +122,8 @@ def _read_formatted(text: str, pattern: str, zone: str | None) -> datetime | Non
     try:
         return _on_clock(datetime.strptime(text.strip(), pattern), zone)
     except (ValueError, re.error):
-        return None
+        # A spreadsheet's own dates arrive in ISO form, whatever its text cells look like.
+        return read_time(text, "year-first", zone) if re.match(_ISO_DAY, text) else None
 
 
 def readings(dates: str | None, zone: str | None) -> dict[str, Callable[[str], datetime | None]]:
@@ -162,7 +164,7 @@ def plain_time_sql(text: str, dates: str | None, zone: str | None) -> str:
     """
     if dates and "%" in dates:
         return "NULL::TIMESTAMP"
-    day, clock = r"\d{4}-\d\d-\d\d", r"[ T]\d\d:\d\d:\d\d(\.\d+)?"
+    day, clock = _ISO_DAY, r"[ T]\d\d:\d\d:\d\d(\.\d+)?"
     as_written = f"TRY_CAST({text} AS TIMESTAMP)"
     converted = on_clock_sql(f"TRY_CAST({text} AS TIMESTAMPTZ)", zone) if zone else as_written
     iso = f"""CASE

@@ -43,10 +43,14 @@ class Conversion:
         return f"{sql}::VARCHAR"
 
     def _clock(self) -> str:
+        moment = self.field.sql
+        if self.field.type.endswith("_NS"):  # a cast would round a day's last instant up
+            nanoseconds = f"epoch_ns({moment})"
+            moment = f"make_timestamp({nanoseconds} // 1000 - ({nanoseconds} % 1000 < 0)::INT)"
         if self.field.is_zoned:
             zone = self.request.timezone or self.field.zone
-            return times.on_clock_sql(f"{self.field.sql}::TIMESTAMPTZ", zone)
-        return f"{self.field.sql}::TIMESTAMP"
+            return times.on_clock_sql(f"{moment}::TIMESTAMPTZ", zone)
+        return f"{moment}::TIMESTAMP"
 
     def _typed(self) -> str | None:
         """The value, if no text has to be understood for it."""
@@ -149,13 +153,19 @@ def streaming_selects(request: Request, scans: Iterable[tuple[Part, Scan]]) -> l
         layout = replace(scan, target="") if scan.function else scan
         key = layout, tuple(column.strict() for column in columns)
         layouts.setdefault(key, (columns, []))[1].append(scan.target)
+    return [
+        _select(replace(layout, target=", ".join(targets)), columns, values)
+        for (layout, values), (columns, targets) in layouts.items()
+    ]
 
-    selects = []
-    for (layout, values), (columns, targets) in layouts.items():
-        scan = replace(layout, target=", ".join(targets))
-        if scan.doubt or scan.blank or not all(column.typed for column in columns):
-            selects.append(f"SELECT {finished(columns, 'r.')} FROM {guarded(scan, values)}")
-        else:
-            named = ", ".join(f"{value} AS v{i}" for i, value in enumerate(values)) or "1"
-            selects.append(f"SELECT {finished(columns)} FROM (SELECT {named} FROM {scan.sql})")
-    return selects
+
+def _select(scan: Scan, columns: Sequence[Conversion], values: Sequence[str]) -> str:
+    named = ", ".join(f"{value} AS v{i}" for i, value in enumerate(values)) or "1"
+    rows = f"SELECT {named} FROM {scan.sql}"
+    if scan.doubt and {field.type for field in scan.fields} == {"DOUBLE"}:
+        # The scan itself checks each field that is mentioned, which is faster than `guarded`.
+        mentioned = ", ".join(field.sql for field in scan.fields)
+        rows += f" WHERE CASE WHEN {scan.doubt} THEN error(concat('', {mentioned})) ELSE true END"
+    elif scan.doubt or not all(column.typed for column in columns):
+        return f"SELECT {finished(columns, 'r.')} FROM {guarded(scan, values)}"
+    return f"SELECT {finished(columns)} FROM ({rows})"

@@ -96,6 +96,14 @@ def test_a_truncated_file_is_refused(tmp_path, suffix):
     assert str(path) in refusal(path, *WANTED)
 
 
+def test_a_long_gzip_file_is_read_to_its_end(write):
+    member = gzip.compress("".join(f"{i},a\n" for i in range(50_000)).encode())
+    whole = gzip.compress(b"x,y\n") + member * 2
+    assert len(read(write(whole, "a.csv.gz"), number())) == 100_000
+    for cut in (4, 8, 1000, 1003):
+        assert "cannot read" in refusal(write(whole[:-cut], "a.csv.gz"), number())
+
+
 @pytest.mark.parametrize(
     "frame",
     [
@@ -112,7 +120,9 @@ def test_every_frame_gives_the_same_rows(frame):
     assert read(frame, *WANTED) == ROWS
 
 
-def test_what_is_no_table_is_refused(tmp_path):
+def test_what_is_no_table_is_refused(tmp_path, write):
+    assert "cannot read .tar files" in refusal(write(gzip.compress(CSV), "a.tar.gz"), number())
+    (tmp_path / "a.tar.gz").unlink()
     assert "cannot read a list" in refusal([1, 2], number())
     assert "no data file" in refusal(tmp_path / "absent.csv", number())
     assert "no data file" in refusal(tmp_path, number())
@@ -127,6 +137,13 @@ def test_narrow_and_decimal_numbers_are_what_was_written():
         pa.array(decimals, pa.decimal128(38, 30)),
     ):
         assert read(pa.table({"x": array}), number(), label()) == [(v, str(v)) for v in values]
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize("day", ["1960-01-01", "2020-01-01"])
+def test_a_days_last_nanosecond_is_in_that_day(day, zone):
+    frame = pd.DataFrame({"x": [pd.Timestamp(f"{day} 23:59:59.999999999", tz=zone)]})
+    assert read(frame, time()) == [f"{day} 23:59:59.999999"]
 
 
 def test_nan_is_missing():

@@ -29,6 +29,7 @@ LAYOUTS = {
     "title that names the columns": "name,fare\n\nname,kind,fare,a,b\n" + BODY,
     "title of two lines": '"Fares\nof May"\n' + PLAIN,
     "groups above the header": "Who,What,Price\n" + PLAIN,
+    "header as a comment": "# " + PLAIN,
     "separator line": "sep=;\n" + PLAIN.replace(",", ";"),
     "units": f"{HEADER}\n,,[EUR]\n{BODY}",
     "trailing separators": PLAIN.replace("\n", ",\n"),
@@ -85,6 +86,10 @@ def test_a_short_row_is_data(write, last):
     assert read(write(PLAIN + last), *WANTED) == [*ROWS, (last.split(",")[0], None)]
 
 
+def test_a_label_in_brackets_is_no_unit(write):
+    assert read(write("x,y\n(none),\nb,2\n"), label()) == ["(none)", "b"]
+
+
 def test_words_above_columns_of_values_need_a_setting(write):
     path = write("name,x,y\nwho,east,north\nAnn,1,2\n")
     assert "skip=2" in refusal(path, label("name"))
@@ -139,6 +144,22 @@ def test_a_missing_column_suggests_the_nearest(write):
 @pytest.mark.parametrize("value", ["bus", "taxi"])
 def test_a_value_is_not_taken_for_a_header(write, text, value):
     assert f"no column {value!r}" in refusal(write(text), label(value))
+
+
+def test_a_header_that_looks_like_data_is_taken_on_request(write):
+    path = write('Made by,"Ann" Lee\nname,kind\nBo,bus\n')
+    assert "skip=1" in refusal(path, label("kind"))
+    assert read(path, label("kind"), skip=1) == ["bus"]
+    path = write("Made by,Ann\nname,kind\nBo,bus\n")
+    assert "If row 2 is the header" in refusal(path, label("kind"))
+    assert read(path, label("name"), label("kind")) == [("Bo", "bus")]
+
+
+@pytest.mark.parametrize("row", ["Total,7", "day,fare", ",", "Source: the city,"])
+def test_an_unusual_row_is_noticed_among_rows_that_start_with_numbers(write, row):
+    rows = "2020-01-02,1.5\n" * MANY
+    path = write(f"day,fare\n{rows}{row}\n{rows * (row[0] != 'S')}")
+    assert set(read(path, number("fare"), totals="skip")) == {1.5}
 
 
 def test_two_columns_of_one_name_are_refused_only_if_wanted(write):

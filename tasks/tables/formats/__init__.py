@@ -17,6 +17,7 @@ _NOT_DATA = re.compile(
     r"|__macosx|.*\.(md|pdf|docx?|html?|png|jpe?g|svg|toml|ya?ml|py|r|ipynb|crc|wal)|.*-(wal|shm)",
     re.IGNORECASE,
 )
+_NOT_READ = re.compile(r"\.(tar|tgz|7z|rar|zst|arrow|feather|orc|avro|rds|sav|dta|pkl|h5|shp|dbf)")
 
 
 def open_parts(session: Session, data: object, request: Request) -> list[Part]:
@@ -62,6 +63,8 @@ def _open_file(session: Session, path: Path, request: Request) -> Part:
             raise DataError(
                 f"{path} is empty. Export it again; a file with no rows needs a header."
             )
+        if other := next(filter(_NOT_READ.fullmatch, suffixes[-1 - (".gz" in suffixes) :]), None):
+            raise DataError(f"cannot read {other} files: {path}. Save its rows as CSV or Parquet.")
         if start.startswith(b"PAR1\x15") or suffixes[-1:] == [".parquet"]:
             return parquet.open_parquet(session, path, request)
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

@@ -33,7 +33,7 @@ def with_scans(part: Part, path: Path, separator: str, sheet: Sheet, request: Re
             f"columns = {{{columns}}}, delim = {quote_text(separator)}, quote = {quote}, "
             f"escape = {quote}, skip = {sheet.start}, compression = '{compression}', "
             "header = false, auto_detect = false, strict_mode = true, hive_partitioning = false, "
-            "buffer_size = 4194304"
+            "buffer_size = 16777216"
         )
         fields = tuple(Field(f"f{i}", types[i]) for i in sheet.positions)
         return Scan(path_sql(path), fields, "read_csv", arguments, blank, doubt)

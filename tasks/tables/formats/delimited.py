@@ -3,7 +3,6 @@
 import codecs
 import csv
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -26,7 +25,7 @@ def open_delimited(path: Path, request: Request) -> Part:
     with open_text(path, options.encoding) as text:
         lines = list(islice(text, HEADER_ROWS))
         is_utf8 = codecs.lookup(text.encoding).name.startswith("utf-8")
-    separator = options.separator or _find_separator(lines, request)
+    separator = options.separator or _find_separator(lines, request, str(path))
 
     def records() -> Iterator[Record]:
         with open_text(path, options.encoding) as text:
@@ -40,15 +39,17 @@ def open_delimited(path: Path, request: Request) -> Part:
 
 
 def _parse(
-    lines: Iterable[str], separator: str, options: ReadOptions, name: str
+    lines: Iterable[str], separator: str, options: ReadOptions, name: str, strict: bool = True
 ) -> Iterator[Record]:
+    if skip := set(options.skip):  # these may not even parse
+        lines = ("\n" if number in skip else line for number, line in enumerate(lines, 1))
     reader = csv.reader(
         lines,
         delimiter=separator,
         quoting=csv.QUOTE_NONE if options.quotes == "none" else csv.QUOTE_MINIMAL,
         escapechar="\\" if options.quotes == "backslash" else None,
         skipinitialspace=True,
-        strict=True,  # or else a stray quote would swallow the rows after it
+        strict=strict,  # or else a stray quote would swallow the rows after it
     )
     number = 1
     try:
@@ -58,18 +59,15 @@ def _parse(
     except csv.Error as error:
         raise DataError(
             f"{name}, row {number}: a quote is not closed where its cell ends ({error}). Correct "
-            f"it, or use {setting('quotes', 'none', 'backslash')}."
+            f"it, leave it out with skip={number}, or use {setting('quotes', 'none', 'backslash')}."
         ) from None
 
 
-def _find_separator(lines: list[str], request: Request) -> str:
+def _find_separator(lines: list[str], request: Request, name: str) -> str:
     """The one that gives a header with the most wanted names, and then the most columns."""
 
     def merit(separator: str) -> tuple[int, int]:
-        head: list[Record] = []
-        with suppress(DataError):
-            head.extend(_parse(lines, separator, request.options, ""))
-        head = [record for record in head if record[0] not in request.options.skip]
+        head = list(_parse(lines, separator, request.options, name, strict=False))
         header = head[find_header(head, request)][1] if head else []
         if names := request.options.header:
             return -abs(len(header) - len(names)), 0

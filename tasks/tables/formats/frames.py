@@ -1,5 +1,6 @@
 """pandas, Polars and Arrow frames. Only the wanted columns are handed to DuckDB, as Arrow."""
 
+from contextlib import suppress
 from typing import Any
 
 from tasks.errors import DataError
@@ -62,7 +63,8 @@ def _from_series(series: Any, kind: Kind) -> Any:
     stored = series.dtype.name
     is_text = infer_dtype(getattr(series.dtype, "categories", series)) == "string"
     if is_text or not stored.startswith(("object", "category", "period", "interval", "float16")):
-        return pyarrow.array(series, from_pandas=True)
+        with suppress(pyarrow.ArrowException, TypeError):
+            return pyarrow.array(series, from_pandas=True)
     # These may mix types or offsets from cell to cell, or have no Arrow type that DuckDB knows.
     cells = zip(series, series.isna(), strict=True)
     texts = [None if absent else for_kind(cell_text(value), kind) for value, absent in cells]

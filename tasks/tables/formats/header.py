@@ -27,7 +27,8 @@ def find_header(head: Sequence[Record], request: Request) -> int:
         if found is not None and 2 * widths[found] > widest:
             break
         if found is None:
-            if request.is_met_by(row) and not _is_data(rows, index):
+            # One name may be among a row's values by chance; several are not.
+            if request.is_met_by(row) and (len(request.keys) > 1 or not _is_data(rows, index)):
                 found = index
         elif len(row) >= 2 * widths[found] and request.is_met_by(row) and not _has_values(row):
             found = index  # the earlier one was a title that happens to be a column's name
@@ -43,9 +44,19 @@ def _has_values(row: Sequence[str]) -> bool:
 
 def _is_data(rows: Sequence[Sequence[str]], index: int) -> bool:
     """Whether a row continues a table, so that a name in it is just one of its values."""
-    if index == 0 or len(set(rows[index - 1])) < len(rows[index]):
+    row, below = rows[index], rows[index + 1 : index + 11]
+    above = [
+        i
+        for i, cells in enumerate(rows[:index])
+        if len(set(cells)) >= max(len(row), 1) and not _is_comment(cells[0])
+    ]
+    if not above:
         return False
-    below = rows[index + 1 : index + 11]
-    if len(rows[index]) == 1 and (index == 1 or not rows[index - 2]):
-        return any(rows[index] == row for row in below)  # else a title above a single column
-    return _has_values(rows[index]) or not any(map(_has_values, below))
+    if len(row) == 1 and len(above) < 3 and len(rows[above[-1]]) == 1:
+        return row in below  # or else those are the titles of a single column
+    adjoins = bool(rows[index - 1])
+    return _has_values(row) or (adjoins and not any(map(_has_values, below)))
+
+
+def _is_comment(cell: str) -> bool:
+    return cell.startswith("# ") or cell.rstrip().endswith(":")

@@ -35,7 +35,10 @@ class Sheet:
             raise DataError(
                 f"{name} is empty. Export it again; a file with no rows needs a header."
             )
-        self.positions = request.positions(self.header, name)
+        try:
+            self.positions = request.positions(self.header, name)
+        except DataError as error:
+            raise DataError(f"{error}{self._other_header(head)}") from None
         if self._has_units(head[self.start :]):
             self.start += 1
         self.first_rows = [cells for _, cells in head[self.start :] if "".join(cells).strip()]
@@ -55,6 +58,12 @@ class Sheet:
     def always_starts_filled(self) -> bool:
         return all(cells[0].strip() for cells in self.first_rows[:-1])
 
+    def _other_header(self, head: Sequence[Record]) -> str:
+        for number, cells in head[self.start :]:
+            if self._request.is_met_by(cells):
+                return f" If row {number} is the header, leave out the rows above with `skip`."
+        return ""
+
     def _unskipped(self) -> Iterator[Record]:
         skip = set(self._options.skip)
         return (r for r in self._records() if r[0] not in skip) if skip else self._records()
@@ -68,7 +77,7 @@ class Sheet:
             return False
         columns = _columns([cells for _, cells in rows[1:11]], len(first))
         above_values = [c for c, below in zip(first, columns, strict=True) if _are_values(below)]
-        if all(map(_is_unit, written)) and (above_values or "---" in written[0]):
+        if all(map(_is_unit, written)) and (filled(above_values) or "---" in written[0]):
             return True
         declared = [value for column in self._request.columns for value in column.missing]
         is_declared = re.compile(any_of([*declared, *self._options.missing])).fullmatch
