@@ -1,6 +1,6 @@
 """Times a deployment of three sites on loopback, beside stock Flower on the same one.
 
-    python scripts/deploy_benchmark.py [--rows 1000000] [--stock-rounds 4]
+    python -m scripts.deploy_benchmark [--rows 1000000] [--stock-rounds 4]
 
 The rides are synthetic. Stock Flower gets the same port, certificate and node keys, and a
 ClientApp that imports torch and sends its message back.
@@ -15,11 +15,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from deploy_rig import Submission, heatmap, loopback, write_spec
-from deploy_stock import run_stock_app, start_stock_superlink, start_stock_supernodes
-
 from fedvis_app.deploy import control
 from fedvis_app.deploy.loopback import Loopback
+from scripts.deploy_rig import Submission, heatmap, loopback, write_spec
+from scripts.deploy_stock import run_stock_app, start_stock_superlink, start_stock_supernodes
 from tasks.spec import load_spec
 
 STOCK_APP = """

@@ -1,6 +1,6 @@
 """Follows docs/deployment.md in network namespaces, then breaks things and checks what happens.
 
-    sudo python scripts/deploy_drills.py [WORD ...]
+    sudo python -m scripts.deploy_drills [WORD ...]
 
 With words, only the drills whose names hold one are run. Needs iproute2 and nftables, and
 touches no network but the one it makes. The rides are synthetic. Exits with 1 if a drill fails.
@@ -16,8 +16,12 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from deploy_namespaces import HUB, SITES, Machines, follow_the_docs, isolate
-from deploy_rig import (
+from filelock import FileLock
+
+from fedvis_app.deploy.keys import SiteKeys
+from fedvis_app.deploy.site_folder import SiteFolder
+from scripts.deploy_namespaces import HUB, SITES, Machines, follow_the_docs, isolate
+from scripts.deploy_rig import (
     FARES,
     Ending,
     Submission,
@@ -29,11 +33,7 @@ from deploy_rig import (
     write_rides,
     write_spec,
 )
-from deploy_stock import run_stock_app, start_stock_superlink
-from filelock import FileLock
-
-from fedvis_app.deploy.keys import SiteKeys
-from fedvis_app.deploy.site_folder import SiteFolder
+from scripts.deploy_stock import run_stock_app, start_stock_superlink
 from tasks.spec import load_spec
 
 DOCS = Path(__file__).parents[1] / "docs" / "deployment.md"

@@ -24,7 +24,7 @@ def isolate() -> None:
     if _INSIDE not in os.environ:
         unshare = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
         # The shell stays as process 1, which is deaf to signals and reaps orphans.
-        script = ["bash", "-c", '"$@"; exit $?', "bash", sys.executable, *sys.argv]
+        script = ["bash", "-c", '"$@"; exit $?', "bash", sys.executable, *sys.orig_argv[1:]]
         os.execvpe(unshare[0], unshare + script, os.environ | {_INSIDE: "1"})
     _shell("ip link set lo up")
 

@@ -1,6 +1,8 @@
 """`fedvis check`: a site's verdict on a spec, with nothing sent, spent or recorded."""
 
+import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +13,10 @@ from fedvis_app.deploy.site_folder import SiteFolder
 from fedvis_app.output import check_writable
 from fedvis_app.site import Terms
 from tasks.analysis import check_spec
-from tasks.binning import spec_columns
+from tasks.binning import Scan
 from tasks.errors import FedvisError, Refusal
 from tasks.spec import Spec
-from tasks.tables import Source, check_source
+from tasks.tables import Source
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,9 @@ class Verdict:
 def check_site(spec: Spec, path: Path) -> Verdict:
     """`path` is a site's folder, or else bare data, which has no policy."""
     check_spec(spec)
-    if SiteFolder(path).keys_file.exists():
+    if path.is_dir() and (not os.access(path, os.X_OK) or SiteFolder(path).keys_file.exists()):
         return _check_folder(spec, SiteFolder.open(path))
-    faults = _failure(lambda: check_source(Source(path), spec_columns(spec)))
+    faults = _failure(lambda: _read(spec, Source(path)))
     lines = [
         *_answer("Can it answer?", faults),
         "May it answer? This is bare data, with no policy. Name a site's folder to check one.",
@@ -46,7 +48,7 @@ def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
         return Verdict(False, "\n".join(_answer("May it answer?", [str(refusal)])))
     dataset = settings.datasets[name]
     faults = [
-        *_failure(lambda: check_source(dataset.source(folder.path), spec_columns(spec))),
+        *_failure(lambda: _read(spec, dataset.source(folder.path))),
         *_failure(lambda: check_writable(folder.output(settings) / "run")),
     ]
     broken = folder.objections(settings, spec, sites)
@@ -63,6 +65,12 @@ def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
     lines = [*_answer("Can it answer?", faults), *_answer("May it answer?", broken), *notes]
     terms = Terms(settings.policy.min_count, dataset.privacy.coalition)
     return _verdict(not faults and not broken, lines, who_learns_what(spec, sites, terms))
+
+
+def _read(spec: Spec, source: Source) -> None:
+    """Every value that the spec needs, since one bad cell would fail the run for all sites."""
+    with closing(Scan(spec, source)) as scan:
+        scan.query("SELECT count(COLUMNS(*)) FROM rows")
 
 
 def _verdict(answers: bool, lines: list[str], disclosure: Iterator[str]) -> Verdict:

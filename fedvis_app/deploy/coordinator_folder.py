@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import Self
 
 from fedvis_app.deploy.cards import Address, Card, RosterFile, split_address
-from fedvis_app.deploy.files import DeploymentError, Stored, make_folder, write_file
+from fedvis_app.deploy.files import (
+    DeploymentError,
+    Stored,
+    make_folder,
+    require_own_folder,
+    write_file,
+)
 from fedvis_app.deploy.keys import make_certificate
 from tasks.errors import suggest
 
@@ -33,10 +39,7 @@ class CoordinatorFolder:
     @classmethod
     def open(cls, path: Path) -> Self:
         folder = cls(path)
-        if not folder.settings_file.is_file():
-            raise DeploymentError(
-                f"{path} is not a coordinator's folder. Make one with `fedvis coordinator init`."
-            )
+        require_own_folder(folder.tls_file, "coordinator")
         return folder
 
     @property

@@ -44,6 +44,9 @@ class _Visit(StreamRequestHandler):
         except FedvisError as error:
             say(f"a run failed: {error}")
             self._tell(failed=printable(str(error)))
+        except Exception:
+            self._tell(failed="the coordinator failed unexpectedly. Its output has the details.")
+            raise
 
     def _run(self, spec_text: str, timeout: float) -> Event:
         members = self._muster()

@@ -71,6 +71,21 @@ def make_folder(path: Path) -> None:
         raise DeploymentError(f"cannot make {path}: {error.strerror}. Name another.") from None
 
 
+def require_own_folder(marker: Path, role: str) -> None:
+    """Files that another user wrote there, root included, would lock the server out."""
+    folder = marker.parent
+    try:
+        is_own = marker.stat().st_uid == os.geteuid()
+    except PermissionError:
+        is_own = False
+    except OSError:
+        raise DeploymentError(
+            f"{folder} is not a {role}'s folder. Make one with `fedvis {role} init`."
+        ) from None
+    if not is_own:
+        raise DeploymentError(f"{folder} is another user's. Run this as that user, with sudo -u.")
+
+
 @contextmanager
 def sole_process(folder: Path) -> Iterator[None]:
     """Hold a folder for as long as its server runs. A kill releases it."""

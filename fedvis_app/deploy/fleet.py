@@ -9,8 +9,10 @@ from flwr.supernode.fleet_http_client import FleetHttpClient
 from fedvis_app.deploy.journal import say
 
 RETRY_SECONDS = 0.5
+ASK_SECONDS = 12.0  # well above the time for which the coordinator holds a request
 
 _SIGN_IN = "/v1/fleet/activate-node"
+_ASK_FOR_WORK = "/v1/fleet/pull-messages"
 _NOT_WORTH_WAITING = ("/v1/fleet/send-node-heartbeat", "/v1/fleet/deactivate-node")
 _SIGN_IN_ERRORS = {
     401: "the coordinator rejects this site's time of day. Set both machines' clocks by NTP.",
@@ -33,6 +35,8 @@ class PatientFleet(FleetHttpClient):
         self._client.follow_redirects = False  # they could aim this site at its own network
 
     def _unary_unary(self, *, path: str, **call: Any) -> Any:
+        if path == _ASK_FOR_WORK:  # where a site mostly is when a connection dies in silence
+            call["timeout"] = ASK_SECONDS
         complained = False
         while True:
             try:

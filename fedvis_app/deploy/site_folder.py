@@ -7,7 +7,7 @@ from typing import Self
 from fedvis_app.deploy.approvals import Approvals
 from fedvis_app.deploy.audit import AuditLog
 from fedvis_app.deploy.cards import RosterFile
-from fedvis_app.deploy.files import DeploymentError, make_folder, write_file
+from fedvis_app.deploy.files import DeploymentError, make_folder, require_own_folder, write_file
 from fedvis_app.deploy.keys import SiteKeys
 from fedvis_app.deploy.settings import TEMPLATE, SiteSettings
 from fedvis_app.ledger import Ledger
@@ -30,10 +30,7 @@ class SiteFolder:
     @classmethod
     def open(cls, path: Path) -> Self:
         folder = cls(path.absolute())
-        if not folder.keys_file.is_file():
-            raise DeploymentError(
-                f"{path} is not a site's folder. Make one with `fedvis site init`."
-            )
+        require_own_folder(folder.keys_file, "site")
         return folder
 
     @property

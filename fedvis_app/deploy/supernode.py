@@ -17,7 +17,7 @@ from flwr.supercore.object_store import ObjectStoreFactory
 from flwr.supernode import fleet_http_connection, start_client_internal
 from flwr.supernode.nodestate import NodeStateFactory
 
-from fedvis_app.client_app import LiveRuns, client_app
+from fedvis_app.client_app import IDLE_SECONDS, LiveRuns, client_app
 from fedvis_app.deploy.deployed_site import DeployedSite
 from fedvis_app.deploy.files import DeploymentError, sole_process
 from fedvis_app.deploy.fleet import RETRY_SECONDS, PatientFleet, SignedOut, TurnedAway
@@ -26,7 +26,7 @@ from fedvis_app.deploy.objects import assemble
 from fedvis_app.deploy.site_folder import SiteFolder
 
 HEARTBEAT_SECONDS = 15  # a site counts as offline after twice this
-IDLE_SECONDS = 0.05  # in place of 3; the coordinator holds a request until there is work
+PAUSE_SECONDS = 0.05  # in place of 3; the coordinator holds a request until there is work
 
 _push_replies = start_client_internal._push_messages
 
@@ -49,6 +49,10 @@ class _Executor:
         self._state.delete_messages(message_ids=cut_off)
         self._answer(newest)
         _push_replies(**connection)
+
+    def pause(self, _seconds: float) -> None:
+        self.runs.abandon(IDLE_SECONDS, "the coordinator fell silent.")
+        time.sleep(PAUSE_SECONDS)
 
     def _answer(self, message_id: str) -> None:
         state = self._state
@@ -91,7 +95,7 @@ def _stay_connected(folder: SiteFolder, executor: _Executor) -> None:
     # Flower has no setting for any of these.
     vars(start_client_internal).update(
         _push_messages=executor.answer_and_push,
-        time=SimpleNamespace(sleep=lambda _seconds: time.sleep(IDLE_SECONDS)),
+        time=SimpleNamespace(sleep=executor.pause),
     )
     vars(fleet_http_connection)["FleetHttpClient"] = PatientFleet
     for module in (fleet_http_connection, heartbeat):

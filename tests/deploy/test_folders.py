@@ -118,6 +118,13 @@ def test_a_newer_format_is_refused(fedvis, north, file):
     assert status == 1 and "version 2" in text and "Upgrade" in text
 
 
+def test_another_users_folder_is_left_alone(fedvis, north, monkeypatch):
+    keys = north.keys()
+    monkeypatch.setattr("os.geteuid", lambda: north.path.stat().st_uid + 1)
+    assert "sudo -u" in fedvis("site", "rekey", north.path)[1]
+    assert north.keys() == keys
+
+
 def test_commands_say_what_is_not_set_up(fedvis, folders, tmp_path):
     unpinned = SiteFolder.create(tmp_path / "west", "west")
     assert "site pin" in fedvis("site", "start", unpinned.path)[1]

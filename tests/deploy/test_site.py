@@ -152,6 +152,13 @@ def test_check_tells_can_from_may(fedvis, north, configure, tmp_path):
     assert fedvis("check", spec, "--site", tmp_path / "north.csv")[0] == 0
 
 
+def test_check_finds_the_cell_that_would_fail_the_run(fedvis, north, tmp_path):
+    with (tmp_path / "north.csv").open("a") as rows:
+        rows.write('-30,38.5,"Cash","Harbour",twelve\n')
+    status, text = fedvis("check", write_spec(tmp_path / "spec.toml", FARES), "--site", north.path)
+    assert status == 1 and "twelve" in text
+
+
 def test_check_shows_the_noise_before_any_budget_is_spent(fedvis, north, configure, tmp_path):
     configure(north, privacy={"epsilon-total": 2.0})
     spec = write_spec(tmp_path / "spec.toml", noised(0.5))
