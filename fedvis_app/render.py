@@ -52,7 +52,7 @@ def render(
     from fedvis_app.output import MODEL_SUFFIX, PAGE, load_run, write_output
     from tasks.charts.redraw import restyled, sliced
     from tasks.page import Basemap
-    from tasks.page.images import image_bytes, write_image
+    from tasks.page.images import draw_images, write_images
 
     if run.suffix == MODEL_SUFFIX:
         # A model predicts hidden cells too, and only its run knows which they are.
@@ -75,14 +75,14 @@ def render(
             raise SpecError(f"--slice {option}: no channel {channel!r}. {suggest(channel, known)}")
         outcome = _changed(outcome, having, partial(sliced, channel=channel, wanted=wanted))
 
-    images = {
-        out / f"{name}.{kind}": image_bytes(drawn, kind, basemap)
+    pictured = {
+        out / f"{name}.{kind}": drawn
         for name, drawn in outcome.charts.items()
         for kind in image or ()
     }
+    images = draw_images(pictured, basemap) if pictured else {}
     write_output(out, outcome, traffic, basemap)
-    for path, content in images.items():
-        write_image(path, content)
+    write_images(images)
     print(f"Open {out / PAGE}")
 
 

@@ -21,7 +21,9 @@ def with_few_colours(chart: Chart, channel: str = "color") -> Chart:
     axis = chart.grid.axes.get(channel)
     if axis is None:
         return chart
-    return folded(chart, channel, len(DISTINCT) if is_ranked(axis) else MAX_ORDERED_COLOURS)
+    if not is_ranked(axis) and len(used(chart, channel)) <= MAX_ORDERED_COLOURS:
+        return chart
+    return folded(chart, channel, len(DISTINCT) + (isinstance(axis, Labels) and axis.has_other))
 
 
 def palette_of(chart: Chart, count: int, stepped: bool = False) -> tuple[str, ...]:

@@ -11,6 +11,11 @@ from itertools import pairwise
 from tasks.axes import Axis, Bins, Labels, Periods
 from tasks.chart import Chart
 
+# Plotly keeps categories in a plain object, where these names are taken.
+_JAVASCRIPT_NAMES = re.compile(
+    r"constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|"
+    r"propertyIsEnumerable|__\w+__"
+)
 _DATES = {
     "hour": "{0:%a} {0.day} {0:%b %Y, %H:%M}",
     "day": "{0:%a} {0.day} {0:%b %Y}",
@@ -23,6 +28,8 @@ _DATES = {
 
 def literal(text: str) -> str:
     """Text that plotly shows as typed: its tags, templates and TeX are all disarmed."""
+    if _JAVASCRIPT_NAMES.fullmatch(text):
+        return f"&#{ord(text[0])};{text[1:]}"
     return html.escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 

@@ -14,8 +14,9 @@ from tasks.page.document import figure_of, plotly_js_path
 from tasks.page.words import method_line, subject, title_of
 from tasks.registry import Figure
 
-FORMATS = ("png", "svg")
+FORMATS = {"png": 2, "svg": 1}  # with their pixels to a point
 WIDTH = 900
+HEADING_HEIGHT = 72
 
 
 def plotly_figure(chart: Chart, basemap: Basemap | None = None) -> Any:
@@ -30,40 +31,57 @@ def plotly_figure(chart: Chart, basemap: Basemap | None = None) -> Any:
 
 def export_image(chart: Chart, path: Path, basemap: Basemap | None = None) -> None:
     """Write a chart, or its first frame, in the format that the path's suffix names."""
-    write_image(path, image_bytes(chart, path.suffix.lower().removeprefix("."), basemap))
+    write_images(draw_images({path: chart}, basemap))
 
 
-def write_image(path: Path, content: bytes) -> None:
-    try:
-        path.write_bytes(content)
-    except OSError as error:
-        raise OutputError(f"cannot write {path}: {error.strerror}. Choose another path.") from None
+def write_images(images: dict[Path, bytes]) -> None:
+    for path, content in images.items():
+        try:
+            path.write_bytes(content)
+        except OSError as error:
+            raise OutputError(f"cannot write {path}: {error.strerror}. Choose another.") from None
 
 
-def image_bytes(chart: Chart, kind: str, basemap: Basemap | None = None) -> bytes:
-    if kind not in FORMATS:
+def draw_images(charts: dict[Path, Chart], basemap: Basemap | None) -> dict[Path, bytes]:
+    """What each of these files should hold. One browser draws them all."""
+    kinds = {path: path.suffix.lower().removeprefix(".") for path in charts}
+    for kind in set(kinds.values()) - set(FORMATS):
         raise OutputError(f"cannot export as {kind!r}. Use {' or '.join(FORMATS)}.")
     if not find_spec("kaleido"):
         raise OutputError("exporting images needs kaleido. Run: pip install 'fedvis[export]'")
-    import kaleido
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    from kaleido import Kaleido
     from kaleido.errors import ChromeNotFoundError
+
+    async def draw() -> dict[Path, bytes]:
+        images = {}
+        offline = {"plotlyjs": plotly_js_path(), "mathjax": False, "browser_cls": _quiet(basemap)}
+        async with Kaleido(**offline) as browser:
+            for path, chart in charts.items():
+                still = _still(chart, basemap)
+                size = {
+                    "width": WIDTH,
+                    "height": still.layout.height,
+                    "scale": FORMATS[kinds[path]],
+                }
+                images[path] = await browser.calc_fig(still, opts=size | {"format": kinds[path]})
+        return images
+
+    try:
+        with ThreadPoolExecutor(1) as thread:  # a notebook's own event loop is already running
+            return thread.submit(asyncio.run, draw()).result()
+    except ChromeNotFoundError:
+        raise OutputError("exporting images needs Chrome or Chromium. Install one.") from None
+
+
+def _still(chart: Chart, basemap: Basemap | None) -> Any:
     from plotly.graph_objects import Figure as PlotlyFigure
 
     figure = figure_of(chart, basemap)
     moment = f" ({figure['frames'][0]['name']})" if figure.get("frames") else ""
-    figure = _footed(chart, _titled(chart, figure | {"frames": []}, moment))
-    size = {
-        "width": WIDTH,
-        "height": figure["layout"]["height"],
-        "scale": 2 if kind == "png" else 1,
-    }
-    browser = {"plotlyjs": plotly_js_path(), "mathjax": False, "browser_cls": _quiet(basemap)}
-    try:
-        return bytes(
-            kaleido.calc_fig_sync(PlotlyFigure(figure), opts=size | {"format": kind}, kopts=browser)
-        )
-    except ChromeNotFoundError:
-        raise OutputError("exporting images needs Chrome or Chromium. Install one.") from None
+    return PlotlyFigure(_footed(chart, _titled(chart, figure | {"frames": []}, moment)))
 
 
 def _quiet(basemap: Basemap | None) -> type:
@@ -85,24 +103,28 @@ def _titled(chart: Chart, figure: Figure, moment: str = "") -> Figure:
     """With the headings that a page would set around it, and without the page's own keys."""
     layout = figure["layout"]
     title = {
-        "text": wrapped(title_of(chart) + moment, 85, 1),
-        "subtitle": {"text": wrapped(subject(chart), 125, 1), "font": {"color": MUTED}},
+        "text": wrapped(title_of(chart) + moment, 75, 1),
+        "subtitle": {"text": wrapped(subject(chart), 115, 1), "font": {"color": MUTED}},
         "font": {"size": 18, "weight": 600},
         "x": 0.012,
         "y": 1,
         "yanchor": "top",
-        "pad": {"t": 26},
+        "pad": {"t": 14},
     }
     meta = {"notes": layout["meta"]["notes"]}
-    top = layout["margin"]["t"] + 64
-    changes = {"title": title, "height": layout.get("height", 450) + 64, "margin": {"t": top}}
+    top = layout["margin"]["t"] + HEADING_HEIGHT
+    changes = {
+        "title": title,
+        "height": layout.get("height", 450) + HEADING_HEIGHT,
+        "margin": {"t": top},
+    }
     return figure | {"layout": merged(layout, changes) | {"meta": meta}}
 
 
 def _footed(chart: Chart, figure: Figure) -> Figure:
     """An image travels alone, so it carries the line on how it was made."""
     layout = figure["layout"]
-    lines = wrapped(method_line(chart, layout["meta"]["notes"]), 150, 12)
+    lines = wrapped(method_line(chart, layout["meta"]["notes"]), 135, 12)
     room, labels = 16 * (lines.count("<br>") + 1) + 14, layout["margin"]["b"]
     note = {
         "text": lines,

@@ -41,7 +41,7 @@ def draw(chart: Chart) -> Figure:
             for left, right in pairwise(path)
             for (source, target), value in totals(panel, [left, right]).items()
         ]
-        if len(path) == 1:
+        if len(path) == 1 and nodes:
             links = [(ALL, node, value) for node, value in nodes.items()]
             nodes[ALL] = float(panel.values.sum())
         index = {node: at for at, node in enumerate(nodes)}

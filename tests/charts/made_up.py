@@ -1,0 +1,114 @@
+"""Charts of any shape, made directly, and ways to read a page back."""
+
+import base64
+import json
+import math
+import re
+import zlib
+
+import numpy as np
+
+from tasks.axes import Bins, Grid, Labels, Periods
+from tasks.chart import Chart, Method, Outcome, SiteView
+from tasks.features import RowCounts
+from tasks.registry import find_task, task_names
+from tasks.spec import ChartSpec
+
+TYPES = task_names()
+_KIND_KEYS = {Bins: {"bins": 2}, Periods: {"unit": "day"}, Labels: {"top": 2}}
+
+
+def labels(*names, column="label", **keys):
+    return Labels(column, column, tuple(map(str, names)), **keys)
+
+
+def bins(low, high, count, column="number"):
+    return Bins(column, column, tuple(np.linspace(low, high, count + 1).round(9).tolist()))
+
+
+def chart_of(kind, axes, cells, values, name="it", min_count=3, **keys):
+    stated = {c: {"column": axis.column, **_KIND_KEYS[type(axis)]} for c, axis in axes.items()}
+    for channel, accepts in find_task(kind).channels.items():
+        if isinstance(axes.get(channel), Labels) and "labels" not in accepts.kinds:
+            stated[channel] = {"column": axes[channel].column, "part": "hour"}
+    path = [stated.pop(channel) for channel in list(stated) if channel.startswith("path")]
+    spec = ChartSpec.parse({"type": kind, **stated, "path": path, **keys}, name)
+    method = Method(3, "table", 1, 1, min_count)
+    cells, values = np.array(cells, np.int64), np.array(values, float)
+    return Chart(name, spec, Grid(axes), cells, values, "Rows", method)
+
+
+def published(chart):
+    summarise = chart.spec.task.summarise
+    return summarise(chart) if summarise else chart
+
+
+def outcome_of(pooled, own):
+    rows = {pooled.name: RowCounts(1, 2, 3, 4, 5)}
+    views = [SiteView(site, 15, {pooled.name: chart}, rows) for site, chart in own.items()]
+    return Outcome("Title", {pooled.name: pooled}, views)
+
+
+def awkward(kind, seed):
+    """A pooled chart and a site's own: tiny, huge, empty, endless, negative, in any look."""
+    random = np.random.default_rng(seed)
+
+    def one_of(*options):
+        return options[random.integers(len(options))]
+
+    task, axes = find_task(kind), {}
+    for channel, accepts in task.channels.items():
+        if accepts.required or random.random() < 0.35:
+            for name in (
+                ["path1", "path2", "path3"][: one_of(1, 2, 3)] if channel == "path" else [channel]
+            ):
+                length = one_of(1, 2, 3, 14, 40, *([700] if name in ("x", "y") else []))
+                axes[name] = _axis(one_of(*accepts.kinds), name, length, one_of)
+    size = math.prod(map(len, axes.values()))
+    value = one_of(*task.values)
+    look = {
+        "value": {"share": [["a", ">", 0]]}
+        if value == "share"
+        else "count"
+        if value == "count"
+        else {value: "a"},
+        "scale": one_of(None, None, "log", "linear"),
+        "palette": one_of(None, None, "viridis", ["#112233"]),
+        "limits": one_of(None, None, None, [1, 5]),
+        **{key: one_of(None, None, True, False) for key in ("stack", "horizontal", "map")},
+    }
+
+    def sample():
+        cells = np.unique(random.integers(0, size, one_of(0, 1, 5, 120, 120))) if size else []
+        values = random.integers(3, 900, len(cells))
+        if value != "count":
+            values = one_of(
+                values / 900, *([values - 450, values * 0, -values * 1e-9] * (value != "share"))
+            )
+        chart = chart_of(kind, axes, cells, values, f"{kind}-{seed}", **look)
+        if random.random() < 0.3:
+            chart = Chart(**vars(chart) | {"low": chart.values - 1, "high": chart.values + 1})
+        return published(chart)
+
+    return sample(), sample()
+
+
+def _axis(kind, column, length, one_of):
+    if kind == "periods":
+        return Periods(column, column, one_of("day", "day", "hour", "week", "quarter"), 100, length)
+    if kind != "bins":
+        names = [f"label {at}" for at in range(one_of(*[length] * 9, 0))]
+        return labels(
+            *names, column=column, **{one_of("ordered", "has_other"): one_of(True, False)}
+        )
+    even = bins(1, 8, length).edges
+    edges = one_of(
+        even, even, (-np.inf, *even[1:-1], np.inf), (-np.inf, *even, np.inf), tuple(np.exp(even))
+    )
+    return Bins(column, column, edges, log=one_of(False, False, True))
+
+
+def contents(page):
+    """What a page holds for each of its plots."""
+    packed = re.findall(r'<script type="application/octet-stream">(.*?)</script>', page)
+    return [json.loads(zlib.decompress(base64.b64decode(text))) for text in packed]

@@ -1,0 +1,191 @@
+"""The pages in headless Chromium."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import fedvis_app
+from scripts.page_browser import chromium, visit
+from tasks.page import notebook_html, private_page, public_page
+from tests.charts.made_up import bins, chart_of, contents, labels, outcome_of
+from tests.pooled import deal
+
+pytestmark = pytest.mark.browser
+
+ATTACK = "</script><img src=x onerror=alert(1)>"
+MARKUP = ["<b>bold</b>", "<a href='x'>a</a>", "%{x} &amp; $x$", "constructor", "北京 <br>"]
+DRAWN = "node => node.querySelectorAll('.trace, .hm image, .sankey-link').length"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a page, and afterwards checks that it logged no error and made no request."""
+    visits = []
+
+    def show(html, **keys):
+        (path := tmp_path / f"{len(visits)}.html").write_text(html)
+        visits.append(visit(browser, path, **keys))
+        return visits[-1].page
+
+    yield show
+    for seen in visits:
+        seen.page.close()
+        assert (seen.errors, seen.requests) == ([], [])
+
+
+def screen_point(page, x, y):
+    """Where a point of the first plot is on the screen."""
+    return page.evaluate(
+        """([x, y]) => {
+            const node = document.querySelector(".plot"), box = node.getBoundingClientRect();
+            const { xaxis, yaxis } = node._fullLayout;
+            return [box.x + xaxis._offset + xaxis.d2p(x), box.y + yaxis._offset + yaxis.d2p(y)];
+        }""",
+        [x, y],
+    )
+
+
+def hover_at(page, x, y):
+    page.mouse.move(0, 0)
+    page.mouse.move(*screen_point(page, x, y))
+    return page.locator(".hovertext")
+
+
+def squares(page):
+    values = page.evaluate("JSON.stringify(document.querySelector('.plot').data[0].customdata)")
+    return np.array(json.loads(values), float)
+
+
+def test_every_type_draws_at_phone_width_and_downloads_its_table(show, examples):
+    page = show(public_page("All", [result.chart for result in examples.values()]), width=375)
+    for name in examples:
+        assert page.locator(f"#chart-{name} .plot").evaluate(DRAWN), name
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    buttons = page.locator(".modebar-btn").evaluate_all("all => all.map(b => b.dataset.title)")
+    assert set(buttons) == {"Zoom", "Pan", "Zoom in", "Zoom out", "Reset axes"}
+    for name in ("heatmap", "area", "box", "flow-map"):
+        with page.expect_download() as download:
+            page.click(f"#chart-{name} .download")
+        assert download.value.suggested_filename == f"{name}.csv"
+        assert download.value.path().read_text() == examples[name].csv
+
+
+def test_the_slider_changes_the_frame_and_hover_gives_its_value(show):
+    axes = {"x": bins(0, 200, 200), "y": bins(0, 100, 100), "frame": labels("early", "late")}
+    patch = [(x * 100 + y) * 2 for x in range(48, 53) for y in range(18, 23)]
+    cells = sorted([*patch, *np.add(patch, 1)])
+    page = show(public_page("", [chart_of("heatmap", axes, cells, [1234, 77] * 25)]))
+    expect(hover_at(page, 50.5, 20.5)).to_contain_text("Rows: 1,234")
+    page.locator(".player input").fill("1")
+    expect(page.locator(".player output")).to_have_text("late")
+    expect(hover_at(page, 50.5, 20.5)).to_contain_text("Rows: 77")
+    assert np.argwhere(squares(page) == 77).mean(axis=0).tolist() == [20, 50]
+    expect(hover_at(page, 150, 80)).to_have_count(0)
+    page.get_by_role("button", name="Play").click()
+    page.wait_for_selector(".player output:text('early')")
+
+
+def test_zooming_into_a_huge_grid_shows_its_single_cells(show):
+    axes = {"x": bins(0, 8192, 8192), "y": bins(0, 8192, 8192)}
+    first = 4160 * 8192 + 4160
+    page = show(public_page("", [chart_of("heatmap", axes, [first, first + 1], [5, 9])]))
+
+    def values():
+        return sorted(value for value in squares(page).flat if value > 0)
+
+    assert values() == [9]
+    page.mouse.move(*screen_point(page, 3900, 3900))
+    page.mouse.down()
+    page.mouse.move(*screen_point(page, 4400, 4400), steps=4)
+    page.mouse.up()
+    assert values() == [5, 9]
+    page.click("[data-title='Reset axes']")
+    assert values() == [9]
+
+
+def test_labels_and_titles_show_as_typed(show):
+    names = labels(ATTACK, *MARKUP, column="<i>x</i>")
+    splits = {"color": labels(ATTACK), "facet": labels(MARKUP[0]), "frame": labels(ATTACK)}
+    shapes = {"bar": {"x": names} | splits, "pie": {"x": names}}
+    shapes |= {kind: {"path1": names} for kind in ("treemap", "sankey")}
+    shapes |= {"heatmap": {"x": labels("a"), "y": names}, "radar": {"x": names}}
+    words = {"title": ATTACK, "caption": ATTACK, "unit": MARKUP[2]}
+    charts = [chart_of(k, axes, range(6), [5] * 6, k, **words) for k, axes in shapes.items()]
+    page = show(public_page(ATTACK, charts))
+
+    def squeezed(text):
+        return re.sub(r"\s", "", text)  # lines are wrapped
+
+    assert page.title() == page.inner_text("h1") == page.inner_text("output") == ATTACK
+    assert page.locator("img, .plot a:not(.modebar-btn), .plot i").count() == 0
+    for kind in shapes:
+        drawn = squeezed(page.text_content(f"#chart-{kind} .plot"))
+        for label in ["</script><img", *MARKUP]:
+            assert squeezed(label) in drawn, kind
+    page.locator(".bars .point").first.hover(force=True)
+    hovered = squeezed(page.text_content(".hovertext"))
+    assert squeezed(f"<i>x</i>: {ATTACK}") in hovered and squeezed(MARKUP[2]) in hovered
+    private = show(private_page(outcome_of(charts[1], {ATTACK: charts[1]})))
+    assert private.inner_text("tbody th") == ATTACK
+
+
+def test_a_hidden_cell_is_not_in_the_page_and_follows_from_no_total(show):
+    def page_with(hidden_rows):
+        sizes = {("a", "p"): 4000, ("a", "q"): 3000, ("b", "p"): 2000, ("c", "q"): hidden_rows}
+        sizes[("a", "r")] = hidden_rows - 100
+        rows = pd.DataFrame(
+            [key for key, size in sizes.items() for _ in range(size)], columns=["u", "v"]
+        )
+        path = [
+            {"column": c, "categories": list(names)} for c, names in (("u", "abc"), ("v", "pqr"))
+        ]
+        charts = {kind: {"type": kind, "path": path} for kind in ("treemap", "sunburst", "sankey")}
+        charts["pie"] = {"type": "pie", "x": path[1], "facet": path[0]}
+        charts = {name: chart | {"min-count": 200} for name, chart in charts.items()}
+        result = fedvis_app.run({"charts": charts}, deal(rows))
+        return public_page("", [chart.chart for chart in result.values()])
+
+    html = page_with(137)
+    assert html == page_with(139)
+    assert not re.search(r"\b(137|7,?037|9,?174)\b", json.dumps(contents(html)))
+    assert "7,000" in show(html).text_content("#chart-sunburst .plot")
+
+
+def test_the_pages_policy_stops_a_request_and_a_foreign_script(browser, tmp_path):
+    (tmp_path / "dot.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
+    html = public_page("", [chart_of("bar", {"x": labels("a")}, [0], [5])])
+    foreign = '<img src="dot.svg"><script>document.title = "ran"</script></main>'
+    (tmp_path / "page.html").write_text(html.replace("</main>", foreign))
+    seen = visit(browser, tmp_path / "page.html")
+    assert seen.page.title() == ""
+    assert sum("Content Security Policy" in error for error in seen.errors) == 2
+
+
+def test_panels_reflow_for_a_phone_and_for_paper(show):
+    axes = {"x": labels("a", "b"), "facet": labels(*"pqr")}
+    page = show(public_page("", [chart_of("bar", axes, range(6), [5] * 6)]))
+    layout = "document.querySelector('.plot').layout"
+    assert page.evaluate(f"{layout}.xaxis3.domain[0]") > 0.6
+    page.set_viewport_size({"width": 375, "height": 700})
+    expect(page.locator(".main-svg").first).to_have_attribute("width", "351")
+    assert page.evaluate(f"{layout}.xaxis3.domain") == [0, 1]
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.evaluate(f"{layout}.width") == 680
+
+
+def test_a_result_shows_itself_in_a_notebook(show, examples):
+    assert examples["pie"]._repr_html_().startswith("<iframe")
+    page = show(
+        '<meta charset="utf-8">' + notebook_html("Pie", [examples["pie"].chart]), wait=False
+    )
+    expect(page.frame_locator("iframe").locator(".slice")).to_have_count(4, timeout=60_000)

@@ -1,0 +1,111 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tasks.chart import Method
+from tasks.errors import SpecError
+from tasks.page import Basemap, plotly_figure, private_page, public_page
+from tests.charts.made_up import bins, chart_of, contents, labels, outcome_of
+
+LETTERS = {"x": labels(*"abc", ordered=True)}
+MAP = chart_of("heatmap", {"x": bins(13, 14, 4, "lon"), "y": bins(52, 53, 4, "lat")}, [5], [9])
+
+
+def panels(content):
+    return [dict(zip(bar["x"], bar["y"], strict=True)) for bar in content["figure"]["data"]]
+
+
+@pytest.mark.parametrize(
+    ("method", "line"),
+    [
+        (Method(4, "table", 1, 3, 10), "4 sites; exact. Cells with fewer than 10 rows are not"),
+        (Method(3, "field", 7, 3, 0, error=0.0123), "model in 7 rounds, error about 1.2%.<"),
+        (Method(3, "table", 1, 3, 0, epsilon=1, notes=("A note.",)), "noised for privacy. A note."),
+    ],
+)
+def test_each_chart_says_how_it_was_made(method, line):
+    assert line in public_page("", [replace(chart_of("bar", LETTERS, [0], [30]), method=method)])
+
+
+def test_a_chart_says_which_rows_it_is_of():
+    chart = chart_of("bar", LETTERS, [0], [30], where=[["kind", "in", ["a", "b"]], ["h", ">=", 7]])
+    assert "Rows, by label, where kind is a or b and h ≥ 7" in public_page("", [chart])
+
+
+def test_a_discovered_label_with_no_shown_cell_is_not_in_the_page():
+    chart = chart_of("bar", {"x": labels("common", "secret")}, [0], [30])
+    assert "secret" not in json.dumps(contents(public_page("", [chart])))
+
+
+def test_the_private_page_sets_own_counts_beside_the_pool_and_what_others_add():
+    pooled, own = (
+        chart_of("bar", LETTERS, [0, 1], [30, 20]),
+        chart_of("bar", LETTERS, [0, 2], [8, 1]),
+    )
+    outcome = replace(outcome_of(pooled, {"<Us>": own}), errors={"it": [0.5, 0.02]})
+    page = private_page(outcome)
+    beside, added, training = contents(page)
+    assert panels(beside) == [{"a": 8, "c": 1}, {"a": 30, "b": 20}]
+    assert panels(added) == [{"a": 22, "b": 20}]
+    assert training["figure"]["data"][0]["y"] == [0.5, 0.02]
+    assert (
+        "<th>&lt;Us&gt;</th><td>15</td><td>5</td><td>1</td><td>2</td><td>3</td><td>4</td>" in page
+    )
+
+
+def test_means_differ_only_where_both_have_one():
+    pooled, own = (
+        chart_of("bar", LETTERS, *cells, value={"mean": "v"})
+        for cells in (([0, 1], [30, 20]), ([0, 2], [8, 1]))
+    )
+    assert panels(contents(private_page(outcome_of(pooled, {"A": own})))[1]) == [{"a": -22}]
+
+
+def test_a_rehearsal_of_many_sites_draws_a_few_and_lists_all():
+    chart = chart_of("bar", LETTERS, [0], [30])
+    page = private_page(outcome_of(chart, {f"site {number}": chart for number in range(100)}))
+    assert len(panels(contents(page)[0])) == 6
+    assert page.count("<tr><th>site ") == 100
+
+
+def test_an_outline_is_drawn_on_maps_only_as_far_as_they_reach(tmp_path):
+    near, far = [[13.2, 52.2, 0], [13.8, 52.2, 0], [13.5, 52.9, 0]], [[100, 5], [101, 6], [100, 5]]
+    shapes = [{"type": "MultiPolygon", "coordinates": [[near], [far]]}, None]
+    features = [{"type": "Feature", "geometry": shape} for shape in shapes]
+    (path := tmp_path / "o.json").write_text(json.dumps({"features": features}))
+    basemap = Basemap.load(path, None)
+    line = plotly_figure(MAP, basemap).data[-1]
+    assert line.x[~np.isnan(line.x)].tolist() == [13.2, 13.8, 13.5]
+    assert len(plotly_figure(chart_of("bar", LETTERS, [0], [3]), basemap).data) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("lon,lat", "not GeoJSON"),
+        ('{"type": "Polygon", "coordinates": 5}', "not GeoJSON"),
+        ('{"type": "Point", "coordinates": [1, 2]}', "no line or polygon"),
+        ('{"type": "LineString", "coordinates": [[390000, 5800000], [1, 2]]}', "WGS 84"),
+    ],
+)
+def test_a_wrong_outline_is_refused_with_its_remedy(tmp_path, text, message):
+    (path := tmp_path / "o.json").write_text(text)
+    with pytest.raises(SpecError, match=message):
+        Basemap.load(path, None)
+
+
+def test_tiles_cover_the_map_and_only_their_server_is_allowed():
+    basemap = Basemap.load(None, "https://tiles.example/{z}/{x}/{y}.png")
+    tiles = {image.source: image for image in plotly_figure(MAP, basemap).layout.images}
+    berlin = tiles["https://tiles.example/10/550/335.png"]
+    assert berlin.x < 13.4 < berlin.x + berlin.sizex and berlin.y - berlin.sizey < 52.52 < berlin.y
+    assert "img-src data: blob: https://tiles.example;" in public_page("", [MAP], basemap)
+    assert "img-src data: blob: ;" in public_page("", [MAP])
+
+
+@pytest.mark.parametrize("url", ["https://a.example/t.png", "https://a.example; *//{z}/{x}/{y}"])
+def test_a_wrong_tile_url_is_refused(url):
+    with pytest.raises(SpecError, match="not a tile URL"):
+        Basemap.load(None, url)
