@@ -46,6 +46,23 @@ def measure(spec: dict[str, Any], sites: Sites, truth: Floats) -> Row:
     }
 
 
+def splits(points: Points) -> dict[str, Sites]:
+    return {
+        "by lot": points.deal(),
+        "half by district": points.deal(skew=0.5),
+        "by district": points.deal(skew=1),
+        "90% at one site": points.deal(lion=0.85),  # and a third of the rest
+    }
+
+
+def with_defaults(points: Points) -> Iterator[Row]:
+    pooled = points.pooled()
+    for split, sites in splits(points).items():
+        size = {"split": split, "occupied": np.count_nonzero(pooled)}
+        for model in MODELS:
+            yield {**size, **measure(points.spec(model=model), sites, pooled)}
+
+
 def over_sites(points: Points) -> Iterator[Row]:
     pooled = points.pooled()
     for number in (3, 10, 30, 100):
@@ -59,13 +76,7 @@ def over_skew(points: Points) -> Iterator[Row]:
     pooled, small = points.pooled(), points.pooled(SMALL_BINS)
     field = points.spec(model="field", parameters=5000)
     paper = points.spec(SMALL_BINS, model="paper", rounds=SMALL_ROUNDS)
-    splits = {
-        "by lot": points.deal(),
-        "half by district": points.deal(skew=0.5),
-        "by district": points.deal(skew=1),
-        "90% at one site": points.deal(lion=0.85),
-    }
-    for split, sites in splits.items():
+    for split, sites in splits(points).items():
         yield {"split": split, **measure(field, sites, pooled)}
         yield {"split": split, **measure(paper, sites, small)}
 
@@ -118,6 +129,7 @@ class Sweep:
 
 
 SWEEPS = {
+    "defaults": Sweep(with_defaults, "split", "category"),
     "sites": Sweep(over_sites, "sites"),
     "skew": Sweep(over_skew, "split", "category"),
     "grid": Sweep(over_grids, "cells"),
