@@ -55,18 +55,18 @@ def pages(rows: int) -> dict[str, list[Chart]]:
 
 def measure(browser: Browser, charts: list[Chart], path: Path, repeats: int) -> str:
     start = time.process_time()
-    size = path.write_bytes(public_page("Benchmark", charts).encode())
+    size = path.write_bytes(public_page("Benchmark", charts))
     written = time.process_time() - start
     timings = []
     for _ in range(repeats):
         seen = visit(browser, path)
-        timings.append((seen.drawn_after, seen.page.evaluate(INTERACT)))
+        timings.append((seen.drawn_after, seen.cpu_seconds, seen.page.evaluate(INTERACT)))
         if seen.errors or seen.requests:
             raise SystemExit(f"the page misbehaved: {seen.errors + seen.requests}")
         seen.page.close()
-    drawn, moved = map(statistics.median, zip(*timings, strict=True))
-    return (
-        f"{len(charts[0].cells):,} | {size / 1e6:.1f} | {written:.2f} | {drawn:.2f} | {moved:.2f}"
+    seconds = [written, *map(statistics.median, zip(*timings, strict=True))]
+    return " | ".join(
+        [f"{len(charts[0].cells):,}", f"{size / 1e6:.1f}", *map("{:.2f}".format, seconds)]
     )
 
 
@@ -75,8 +75,8 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=3, help="the median is reported")
     options = parser.parse_args()
-    print("| page | map's cells | MB | written, CPU s | drawn, s | next frame or zoom, s |")
-    print("| --- " * 6 + "|")
+    print("| page | map's cells | MB | write, CPU s | draw, s | draw, CPU s | slide or zoom, s |")
+    print("| --- " * 7 + "|")
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         for name, charts in pages(options.rows).items():
             figures = measure(browser, charts, Path(folder) / "index.html", options.repeats)

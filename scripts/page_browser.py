@@ -29,6 +29,14 @@ class Visit:
         """Seconds from the start of loading until the last chart was drawn."""
         return float(self.page.evaluate("document.body.dataset.drawn")) / 1000
 
+    @property
+    def cpu_seconds(self) -> float:
+        """What the page's process has used so far, which a busy machine hardly changes."""
+        tools = self.page.context.new_cdp_session(self.page)
+        tools.send("Performance.enable")
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return float(next(m["value"] for m in metrics if m["name"] == "ProcessTime"))
+
 
 @contextmanager
 def chromium() -> Iterator[Browser]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -96,6 +97,7 @@ def by_value(chart: Chart, channel: str) -> list[int]:
     return sorted(order, key=lambda at: (at == last, -float(f"{size[at]:.9g}")))
 
 
+@lru_cache(maxsize=32)
 def is_continuous(axis: Axis) -> bool:
     """Whether to draw an axis to scale. Uneven bins, and a few with an open end, get names."""
     if isinstance(axis, Labels) or len(axis) < 2:

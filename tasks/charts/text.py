@@ -35,13 +35,18 @@ def literal(text: str) -> str:
 
 def columns(text: str) -> int:
     """About how many Latin letters wide a text is."""
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(letter) in ("W", "F")) for letter in text)
 
 
 def wrapped(text: str, width: int = 22, most: int = 2) -> str:
     """`literal`, on at most so many lines. Chinese, and a word too long, break anywhere."""
+    text = " ".join(text.split())
+    if columns(text) <= width:
+        return literal(text)
     lines = [""]
-    for word in re.findall(r"[!-\u2e7f]+|.", " ".join(text.split())):
+    for word in re.findall(r"[!-\u2e7f]+|.", text):
         for piece in [word] if columns(word) <= width else word:
             if columns(lines[-1] + piece) > width:
                 lines.append("")

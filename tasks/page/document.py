@@ -46,8 +46,9 @@ def plot(figure: Figure, label: str, chart: Chart | None = None, download: bool 
     )
 
 
-def document(title: str, header: str, sections: Iterable[str], basemap: Basemap | None) -> str:
-    scripts = _plotly_js(), SCRIPT
+def document(title: str, header: str, sections: Iterable[str], basemap: Basemap | None) -> bytes:
+    """In UTF-8: decoding plotly.js and encoding it again would be most of the work."""
+    scripts = _plotly_js(), SCRIPT.encode()
     policy = (
         f"default-src 'none'; script-src {' '.join(map(_allowed, scripts))}; "
         f"style-src 'unsafe-inline'; img-src data: blob: {basemap.origin if basemap else ''}; "
@@ -61,8 +62,8 @@ def document(title: str, header: str, sections: Iterable[str], basemap: Basemap 
         f"</head>\n<body><main><header><h1>{escape(title)}</h1>{header}</header>\n"
         "<noscript>The charts need JavaScript. Their tables are beside this file.</noscript>\n"
     )
-    tail = (part for script in scripts for part in ("\n<script>", script, "</script>"))
-    return "".join([head, *sections, "</main>", *tail, "</body></html>\n"])
+    tail = (part for script in scripts for part in (b"\n<script>", script, b"</script>"))
+    return b"".join(["".join([head, *sections, "</main>"]).encode(), *tail, b"</body></html>\n"])
 
 
 def paragraph(text: str | None, kind: str) -> str:
@@ -83,13 +84,13 @@ def plotly_js_path() -> Path:
 
 
 @cache
-def _plotly_js() -> str:
-    return plotly_js_path().read_text("utf-8")
+def _plotly_js() -> bytes:
+    return plotly_js_path().read_bytes()
 
 
 @cache
-def _allowed(script: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+def _allowed(script: bytes) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script).digest()).decode()}'"
 
 
 def _emptied(figure: Figure) -> Figure:

@@ -24,7 +24,7 @@ _FATES = {
 }
 
 
-def private_page(outcome: Outcome, basemap: Basemap | None = None) -> str:
+def private_page(outcome: Outcome, basemap: Basemap | None = None) -> bytes:
     views = outcome.views
     largest = sorted(range(len(views)), key=lambda index: -views[index].rows_read)[:MAX_COMPARED]
     compared = [views[index] for index in sorted(largest)]

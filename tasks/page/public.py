@@ -9,7 +9,7 @@ from tasks.page.document import contents, document, figure_of, paragraph, plot
 from tasks.page.words import method_line, subject, title_of
 
 
-def public_page(title: str, charts: Sequence[Chart], basemap: Basemap | None = None) -> str:
+def public_page(title: str, charts: Sequence[Chart], basemap: Basemap | None = None) -> bytes:
     lead = f"Computed jointly by {charts[0].method.sites} sites, whose rows stayed where they were."
     header = paragraph(lead, "lead") + contents({chart.name: title_of(chart) for chart in charts})
     return document(title, header, (_section(chart, basemap) for chart in charts), basemap)
@@ -17,7 +17,7 @@ def public_page(title: str, charts: Sequence[Chart], basemap: Basemap | None = N
 
 def notebook_html(title: str, charts: Sequence[Chart], basemap: Basemap | None = None) -> str:
     """The page in a frame of its own, so that it and the notebook leave each other alone."""
-    page = public_page(title, charts, basemap).replace("&", "&amp;").replace('"', "&quot;")
+    page = public_page(title, charts, basemap).decode().replace("&", "&amp;").replace('"', "&quot;")
     style = "width:100%;height:720px;border:0"
     return f'<iframe title="{escape(title)}" style="{style}" srcdoc="{page}"></iframe>'
 

@@ -110,5 +110,5 @@ def _axis(kind, column, length, one_of):
 
 def contents(page):
     """What a page holds for each of its plots."""
-    packed = re.findall(r'<script type="application/octet-stream">(.*?)</script>', page)
+    packed = re.findall(rb'<script type="application/octet-stream">(.*?)</script>', page)
     return [json.loads(zlib.decompress(base64.b64decode(text))) for text in packed]

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import fedvis_app
 from scripts.page_browser import chromium, visit
-from tasks.page import notebook_html, private_page, public_page
+from tasks.page import private_page, public_page
 from tests.charts.made_up import bins, chart_of, contents, labels, outcome_of
 from tests.pooled import deal
 
@@ -33,7 +33,7 @@ def show(browser, tmp_path):
     visits = []
 
     def show(html, **keys):
-        (path := tmp_path / f"{len(visits)}.html").write_text(html)
+        (path := tmp_path / f"{len(visits)}.html").write_bytes(html)
         visits.append(visit(browser, path, **keys))
         return visits[-1].page
 
@@ -164,8 +164,8 @@ def test_a_hidden_cell_is_not_in_the_page_and_follows_from_no_total(show):
 def test_the_pages_policy_stops_a_request_and_a_foreign_script(browser, tmp_path):
     (tmp_path / "dot.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
     html = public_page("", [chart_of("bar", {"x": labels("a")}, [0], [5])])
-    foreign = '<img src="dot.svg"><script>document.title = "ran"</script></main>'
-    (tmp_path / "page.html").write_text(html.replace("</main>", foreign))
+    foreign = b'<img src="dot.svg"><script>document.title = "ran"</script></main>'
+    (tmp_path / "page.html").write_bytes(html.replace(b"</main>", foreign))
     seen = visit(browser, tmp_path / "page.html")
     assert seen.page.title() == ""
     assert sum("Content Security Policy" in error for error in seen.errors) == 2
@@ -184,8 +184,6 @@ def test_panels_reflow_for_a_phone_and_for_paper(show):
 
 
 def test_a_result_shows_itself_in_a_notebook(show, examples):
-    assert examples["pie"]._repr_html_().startswith("<iframe")
-    page = show(
-        '<meta charset="utf-8">' + notebook_html("Pie", [examples["pie"].chart]), wait=False
-    )
+    cell = '<meta charset="utf-8">' + examples["pie"]._repr_html_()
+    page = show(cell.encode(), wait=False)
     expect(page.frame_locator("iframe").locator(".slice")).to_have_count(4, timeout=60_000)

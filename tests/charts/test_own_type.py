@@ -35,7 +35,7 @@ def test_an_installed_package_adds_a_chart_type(firms, rides, tmp_path, monkeypa
     figure = fedvis_app.run(spec, firms, out=tmp_path / "out")["it"].figure
     expected = rides[rides.payment == "Card"].district.value_counts().to_dict()
     assert dict(zip(figure.data[0].x, figure.data[0].y, strict=True)) == expected
-    assert len(contents((tmp_path / "out" / "index.html").read_text())[0]["figure"]["data"]) == 4
+    assert len(contents((tmp_path / "out" / "index.html").read_bytes())[0]["figure"]["data"]) == 4
 
 
 def test_a_type_needs_none_of_the_shared_drawing(firms, rides, tmp_path):
@@ -47,4 +47,4 @@ def test_a_type_needs_none_of_the_shared_drawing(firms, rides, tmp_path):
         {"charts": {"it": {"type": "funnel", "x": "payment"}}}, firms, out=tmp_path
     )
     assert list(result["it"].figure.data[0].x) == rides.payment.value_counts().tolist()
-    assert len(contents((tmp_path / "private" / "index.html").read_text())) == 5
+    assert len(contents((tmp_path / "private" / "index.html").read_bytes())) == 5

@@ -26,12 +26,14 @@ def panels(content):
     ],
 )
 def test_each_chart_says_how_it_was_made(method, line):
-    assert line in public_page("", [replace(chart_of("bar", LETTERS, [0], [30]), method=method)])
+    assert line.encode() in public_page(
+        "", [replace(chart_of("bar", LETTERS, [0], [30]), method=method)]
+    )
 
 
 def test_a_chart_says_which_rows_it_is_of():
     chart = chart_of("bar", LETTERS, [0], [30], where=[["kind", "in", ["a", "b"]], ["h", ">=", 7]])
-    assert "Rows, by label, where kind is a or b and h ≥ 7" in public_page("", [chart])
+    assert "Rows, by label, where kind is a or b and h ≥ 7".encode() in public_page("", [chart])
 
 
 def test_a_discovered_label_with_no_shown_cell_is_not_in_the_page():
@@ -51,7 +53,7 @@ def test_the_private_page_sets_own_counts_beside_the_pool_and_what_others_add():
     assert panels(added) == [{"a": 22, "b": 20}]
     assert training["figure"]["data"][0]["y"] == [0.5, 0.02]
     assert (
-        "<th>&lt;Us&gt;</th><td>15</td><td>5</td><td>1</td><td>2</td><td>3</td><td>4</td>" in page
+        b"<th>&lt;Us&gt;</th><td>15</td><td>5</td><td>1</td><td>2</td><td>3</td><td>4</td>" in page
     )
 
 
@@ -67,7 +69,7 @@ def test_a_rehearsal_of_many_sites_draws_a_few_and_lists_all():
     chart = chart_of("bar", LETTERS, [0], [30])
     page = private_page(outcome_of(chart, {f"site {number}": chart for number in range(100)}))
     assert len(panels(contents(page)[0])) == 6
-    assert page.count("<tr><th>site ") == 100
+    assert page.count(b"<tr><th>site ") == 100
 
 
 def test_an_outline_is_drawn_on_maps_only_as_far_as_they_reach(tmp_path):
@@ -101,8 +103,8 @@ def test_tiles_cover_the_map_and_only_their_server_is_allowed():
     tiles = {image.source: image for image in plotly_figure(MAP, basemap).layout.images}
     berlin = tiles["https://tiles.example/10/550/335.png"]
     assert berlin.x < 13.4 < berlin.x + berlin.sizex and berlin.y - berlin.sizey < 52.52 < berlin.y
-    assert "img-src data: blob: https://tiles.example;" in public_page("", [MAP], basemap)
-    assert "img-src data: blob: ;" in public_page("", [MAP])
+    assert b"img-src data: blob: https://tiles.example;" in public_page("", [MAP], basemap)
+    assert b"img-src data: blob: ;" in public_page("", [MAP])
 
 
 @pytest.mark.parametrize("url", ["https://a.example/t.png", "https://a.example; *//{z}/{x}/{y}"])

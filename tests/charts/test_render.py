@@ -41,7 +41,7 @@ def test_titles_and_colours_change_and_the_tables_do_not(finished, tmp_path):
     render(folder, "--title", "Anew", *(f"--set={look}" for look in looks))
     page = (folder / "index.html").read_text()
     assert "<h1>Anew</h1>" in page and "<h2>2026</h2>" in page and "by Across and payment" in page
-    figure = contents(page)[1]["figure"]
+    figure = contents(page.encode())[1]["figure"]
     assert figure["data"][0]["line"]["color"] == "#112233"
     assert figure["layout"]["yaxis"]["type"] == "log"
     assert (folder / "map.csv").read_bytes() == (finished / "map.csv").read_bytes()
