@@ -1,8 +1,9 @@
 """What keeps small cells from a page's readers: hiding, or differential privacy."""
 
 from tasks.privacy.budget import check_private, check_private_grid, describe
-from tasks.privacy.hiding import Pooled, Shown, hide
+from tasks.privacy.hiding import Shown, hide
 from tasks.privacy.notes import left_out_notes
+from tasks.privacy.pooled import Pooled
 from tasks.privacy.release import Noisy, noisy_sum
 
 __all__ = [

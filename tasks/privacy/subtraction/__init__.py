@@ -1,0 +1,26 @@
+"""Hides further cells, until no small cell follows from a page's charts together.
+
+`classes` sorts each column's values by how the charts treat them, `views` and `tables` state every
+published or implied figure as a count of rows of certain classes, and `twins` looks, for each small
+cell, for other data that has another count there and gives the same page.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tasks.arrays import Bools
+from tasks.privacy.pooled import Pooled
+from tasks.privacy.subtraction.tables import tabulate
+from tasks.privacy.subtraction.twins import protect
+from tasks.privacy.subtraction.views import view_all
+from tasks.privacy.subtraction.web import Web
+from tasks.spec import Spec
+
+
+def safe_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
+    """For each chart, which of its tally's cells may be shown."""
+    classes, views = view_all(spec, charts)
+    web = Web(classes, charts, tabulate(classes, views))
+    protect(web)
+    return np.split(web.prices[:-1] > 0, np.cumsum([len(c.tally.cells) for c in charts])[:-1])
