@@ -16,6 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tasks.errors import DataError
+from tasks.tables import Source, open_rows
 from tests.tables.reading import label, number, read, refusal, time
 
 TABLE = pa.table(
@@ -155,6 +157,12 @@ def test_text_in_a_typed_file_is_read_like_any_other():
     assert read(pa.table({"x": [20200131]}), time()) == ["2020-01-31 00:00:00"]
     assert "row 2, column 'x'" in refusal(pa.table({"x": ["1", "two"]}), number())
     assert "decimal=" in refusal(pa.table({"x": ["1,234"]}), number())
+
+
+def test_bad_text_in_a_typed_file_stops_a_query_that_does_not_use_it():
+    source = Source(pa.table({"x": ["1", "two"]}))
+    with pytest.raises(DataError, match="'two'"), open_rows(source, [number()]) as rows:
+        rows.query("SELECT count(*) FROM rows")
 
 
 def test_a_stored_number_keeps_its_point_among_decimal_commas(tmp_path):

@@ -184,8 +184,9 @@ def test_an_abbreviated_zone_is_not_guessed(column):
 @pytest.mark.parametrize(
     "sql", ["SELECT count(*) FROM rows", "SELECT sum(c1) FROM rows WHERE c0 = 1"]
 )
-def test_a_bad_value_stops_a_query_that_does_not_use_it(write, sql, reuse):
-    source = Source(write("x,y\n" + "1,1\n" * MANY + "2,oops\n"))
+@pytest.mark.parametrize("usual", ["1", "NA"])  # parsed by the scan, and converted after it
+def test_a_bad_value_stops_a_query_that_does_not_use_it(write, sql, reuse, usual):
+    source = Source(write("x,y\n" + f"1,{usual}\n" * MANY + "2,oops\n"))
     with (
         pytest.raises(DataError, match=f"row {MANY + 2}, column 'y'"),
         open_rows(source, [number("x"), number("y")], reuse=reuse) as rows,
