@@ -110,7 +110,8 @@ def _totals(digits: NDArray[Any], largest: NDArray[Any], chart: ChartSpec) -> ND
     totals = np.array([int(total) for total in digits], object)
     if max(np.abs(totals).sum(), largest.max(initial=0) * 10**chart.value.decimals) >= WIDE_LIMIT:
         raise DataError(
-            f"the values of {chart.value.column!r} add up to more than "
-            f"{WIDE_LIMIT / 10**chart.value.decimals:.0e}. Lower `decimals`, or set `bounds`."
+            f"{chart.value.column!r} holds an infinite value, or values that add up to over "
+            f"{WIDE_LIMIT / 10**chart.value.decimals:.0e}. List placeholders under `missing`, "
+            "as in missing = [inf], or lower `decimals`."
         )
     return totals

@@ -129,3 +129,10 @@ def test_wednesday_leads_in_total_and_friday_per_day(real_data):
     total, daily = cells(chart(sites, x=x)), cells(chart(sites, x=x, per="day"))
     assert (max(total, key=total.get), max(daily, key=daily.get)) == ("Wed", "Fri")
     assert (daily["Wed"], daily["Fri"]) == (total["Wed"] / 5, total["Fri"] / 4)
+
+
+def test_an_infinite_value_can_be_listed_as_missing():
+    frame = pd.DataFrame({"group": "a", "amount": [np.inf, 1]})
+    assert cells(chart([frame] * 3, x=GROUP, value={"sum": "amount", "missing": [np.inf]})) == {
+        "a": 3
+    }
