@@ -26,6 +26,7 @@ class AuditLog:
     def append(self, event: str, **facts: Any) -> None:
         """On disk when this returns, so that nothing is sent without its record."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
+        facts = json.loads(json.dumps(facts), parse_constant=str)  # JSON has no infinity
         try:
             with FileLock(self.path.with_suffix(".lock")), self.path.open("a+b") as log:
                 last, torn = _last_line(log)

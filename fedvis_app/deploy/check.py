@@ -49,6 +49,7 @@ def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
     dataset = settings.datasets[name]
     faults = [
         *_failure(lambda: _read(spec, dataset.source(folder.path))),
+        *_failure(lambda: folder.basemap(settings)),
         *_failure(lambda: check_writable(folder.output(settings) / "run")),
     ]
     broken = folder.objections(settings, spec, sites)
@@ -77,7 +78,7 @@ def _verdict(answers: bool, lines: list[str], disclosure: Iterator[str]) -> Verd
     return Verdict(answers, "\n".join([*lines, "", *disclosure]))
 
 
-def _failure(attempt: Callable[[], None]) -> list[str]:
+def _failure(attempt: Callable[[], object]) -> list[str]:
     try:
         attempt()
     except FedvisError as error:

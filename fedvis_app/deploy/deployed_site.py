@@ -47,6 +47,7 @@ class DeployedSite(Site):
             )
         try:
             settings = self._folder.settings()  # once, so that an edit cannot split a run
+            self._basemap = self._folder.basemap(settings)
         except FedvisError as error:
             say(str(error))
             raise Refusal("its site.toml has an error. The reason is shown at that site.") from None
@@ -82,7 +83,7 @@ class DeployedSite(Site):
     def deliver(self, outcome: Outcome, traffic: Traffic) -> None:
         aside = self._output.with_name(f".{self._run}")  # a run's folder is whole, or absent
         try:
-            write_output(aside, outcome, traffic)
+            write_output(aside, outcome, traffic, self._basemap)
             aside.rename(self._output)
         finally:
             shutil.rmtree(aside, ignore_errors=True)

@@ -1,5 +1,6 @@
 """The coordinator's end of the control socket: it takes specs and runs the ServerApp on them."""
 
+import gc
 import json
 import select
 import time
@@ -86,6 +87,7 @@ class _Visit(StreamRequestHandler):
 
     def _exchange(self, number: int) -> None:
         self._tell(exchange=number)
+        gc.collect()  # the last exchange's request bodies, which reference cycles hold
 
     def _wait(self, sites: list[str]) -> str | None:
         if self._state.closing:

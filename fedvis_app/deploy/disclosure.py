@@ -21,8 +21,8 @@ def who_learns_what(spec: Spec, sites: int, terms: Terms) -> Iterator[str]:
         yield "The noise:"
         yield from (f"  - {line}" for line in describe(spec, sites, terms.coalition))
     elif not spec.privacy:
-        yield "  A site can subtract its own rows. Where only this site adds to a cell, the rest"
-        yield f"  is this site's figure; if the other {sites - 1} compare notes, all of it is."
+        yield "  A cell that only this site fills is this site's own figure. So is every cell, if"
+        yield "  all the other sites get together and subtract their own rows."
     yield "Readers of the page and the tables would see:"
     for name, chart in spec.charts.items():
         fewest = max(chart.min_count, terms.min_count)

@@ -14,7 +14,6 @@ from flwr.supercore.fab import Fab
 from flwr.supercore.inflatable.inflatable_object import (
     get_all_nested_objects,
     get_object_tree,
-    iterate_object_tree,
     no_object_id_recompute,
 )
 from flwr.supercore.object_store.in_memory_object_store import InMemoryObjectStore
@@ -92,9 +91,10 @@ class RosterLinkState(InMemoryLinkState):
         with self.lock:
             if not (reply_id := self.message_ins_id_to_message_res_id.get(message_id)):
                 return None
-            parts = iterate_object_tree(self.object_store.get_object_tree(reply_id))
-            if not all(self.object_store.get(part.object_id) for part in parts):
-                return None
+            with self._lock_object_push_sessions:
+                session = self._object_push_session_by_root.get(reply_id)
+                if session and self._object_push_sessions[session].pending_object_ids:
+                    return None
             self.delete_messages({message_id})
         return assemble(self.object_store, reply_id)
 

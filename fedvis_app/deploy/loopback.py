@@ -61,6 +61,8 @@ class Loopback:
         self.spawn(name, [*program, role, "start", str(self.root / name)])
 
     def spawn(self, name: str, command: Sequence[str]) -> None:
+        # A site's scratch files may hold rows, and a killed one cannot remove them itself.
+        scratch = {} if name == COORDINATOR else {"TMPDIR": str(self.root)}
         with self._log_file(name).open("ab") as log:
             self.processes[name] = subprocess.Popen(
                 command,
@@ -68,7 +70,7 @@ class Loopback:
                 stdout=log,
                 stderr=log,
                 cwd=self.root,
-                env=os.environ | {"no_proxy": "*"},
+                env=os.environ | {"no_proxy": "*"} | scratch,
                 start_new_session=True,  # Ctrl-C is for the parent, which then tidies up
             )
 

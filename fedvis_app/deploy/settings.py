@@ -60,6 +60,8 @@ class Dataset(ReadOptions):
 
 class SiteSettings(Stored):
     output: str = Field("charts", min_length=1)
+    outline: str | None = None
+    tiles: str | None = None
     policy: Policy = Field(default_factory=lambda: Policy())
     datasets: dict[str, Dataset] = Field(default_factory=dict)
 

@@ -11,6 +11,7 @@ from fedvis_app.deploy.files import DeploymentError, make_folder, require_own_fo
 from fedvis_app.deploy.keys import SiteKeys
 from fedvis_app.deploy.settings import TEMPLATE, SiteSettings
 from fedvis_app.ledger import Ledger
+from tasks.page import Basemap
 from tasks.spec import Spec
 
 
@@ -73,6 +74,10 @@ class SiteFolder:
 
     def output(self, settings: SiteSettings) -> Path:
         return self.path / Path(settings.output).expanduser()
+
+    def basemap(self, settings: SiteSettings) -> Basemap | None:
+        outline = self.path / Path(settings.outline).expanduser() if settings.outline else None
+        return Basemap.load(outline, settings.tiles) if outline or settings.tiles else None
 
     def roster(self) -> RosterFile:
         if not self.roster_file.exists():

@@ -1,5 +1,6 @@
 """The coordinator's process: Flower's SuperLink behind the gate, and the desk beside it."""
 
+import gc
 import logging
 import socket
 import threading
@@ -58,6 +59,7 @@ def serve(folder: CoordinatorFolder) -> None:
         server = _Server(folder, state)
         threading.Thread(target=_open_desk(folder, state).serve_forever, daemon=True).start()
         say(f"the coordinator listens on {listen} for {', '.join(members) or 'no site yet'}")
+        gc.freeze()  # so that a collection does not walk the libraries
         server.run([port])
 
 

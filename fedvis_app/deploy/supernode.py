@@ -5,6 +5,7 @@ executor has answered. Here the answer is made in place of that wait. So the Sup
 API is never served, no port is opened, and no bundle is unpacked, whatever task is asked for.
 """
 
+import gc
 import logging
 import time
 from types import SimpleNamespace
@@ -49,6 +50,7 @@ class _Executor:
         self._state.delete_messages(message_ids=cut_off)
         self._answer(newest)
         _push_replies(**connection)
+        gc.collect()  # HTTP bodies end in reference cycles, too few to set off a collection
 
     def pause(self, _seconds: float) -> None:
         self.runs.abandon(IDLE_SECONDS, "the coordinator fell silent.")
@@ -76,6 +78,7 @@ class _Executor:
 def serve(folder: SiteFolder) -> None:
     """Answer runs until a signal ends the process."""
     logging.getLogger("flwr").setLevel(logging.WARNING)
+    gc.freeze()  # so that a collection does not walk the libraries
     with sole_process(folder.path):
         folder.audit.close_open_runs("the site was stopped during the run.")
         while True:

@@ -1,5 +1,7 @@
 """A site's records and decisions, without a network."""
 
+import json
+
 import pytest
 
 from fedvis_app.deploy.deployed_site import DeployedSite
@@ -97,6 +99,13 @@ def test_nothing_is_sent_that_cannot_be_recorded(north, new_run):
     north.audit.path.mkdir()
     with pytest.raises(DeploymentError, match="audit log"):
         run.sending(1, b"")
+
+
+def test_the_log_is_strict_json_and_holds_the_whole_spec(north, new_run):
+    fares = {"type": "histogram", "x": {"column": "fare", "edges": [0, 10, float("inf")]}}
+    new_run().admit(spec := load_spec({"charts": {"fares": fares}}))
+    asked = north.audit.path.read_text().splitlines()[-2]
+    assert load_spec(json.loads(asked, parse_constant=pytest.fail)["spec"]) == spec
 
 
 def test_an_error_about_rows_stays_out_of_the_audit_log(north, new_run):
