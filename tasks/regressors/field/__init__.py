@@ -74,9 +74,9 @@ class _Learner:
             unread = unread[survey.asked :]
         grid, parameters, ordered = self._grid, self._chart.parameters, ordered_axes(self._grid)
         if self._map:
-            level = flat(map_shape(grid))
-            map_ = Problem(self._map.evidence, level, ordered).closest(parameters // 2)
-            base = map_(level, ordered).expand(grid.shape)
+            even = flat(map_shape(grid))
+            map_ = Problem(self._map.evidence, even, ordered).closest(parameters // 2)
+            base = map_(even, ordered).expand(grid.shape)
             # Too many cells for a weight each: the slices share the detail of their map.
             if base.count_nonzero() > parameters:
                 slices = Problem(self._whole.evidence, base, ordered)
