@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 
+from tasks.charts.text import pixels
 from tasks.charts.theme import Layout
 
-WIDTHS = (296, 350, 440, 560, 680, 780, 900)  # from a small phone, through paper, to a desktop
+WIDTHS = (296, 350, 440, 560, 680, 780, 900)  # from a small phone to a desktop, or paper
 ROOMY = 560
 GAP = 28
 TITLE_HEIGHT = 26
@@ -59,7 +60,9 @@ def arrange(layout: Layout, size: Size, panels: int, width: int) -> tuple[Layout
         changes["legend"] = place | {"orientation": "v", "title": {"side": "top"}}
     elif layout.get("showlegend"):
         side = "left" if width >= ROOMY else "top"
-        top += (12 if side == "left" else 30) + 20 * math.ceil(layout["meta"]["legend"] / inner)
+        top += (12 if side == "left" else 30) + _legend_height(
+            layout, inner - 70 * (side == "left")
+        )
         place = {"x": 0, "y": 1 + size.top / tall, "yanchor": "bottom"}
         changes["legend"] = place | {"orientation": "h", "title": {"side": side}}
     changes["margin"] = {"l": size.side, "r": size.right, "t": top, "b": size.foot}
@@ -80,6 +83,8 @@ def arrange(layout: Layout, size: Size, panels: int, width: int) -> tuple[Layout
             below = _side(layout["xaxis"], x, ticked, titled=lowest)
             if layout["xaxis"].get("type") == "linear":
                 below["nticks"] = max(3, min(10, round(wide / 80)))
+            if layout["xaxis"].get("type") == "log":
+                below |= _thinned(layout["xaxis"], wide)
             changes[f"xaxis{suffix(panel)}"] = below
             beside = _side(layout["yaxis"], y, ticked and not column, titled=not column)
             changes[f"yaxis{suffix(panel)}"] = beside
@@ -99,6 +104,18 @@ def _colour_bar(layout: Layout, length: int) -> Layout:
     bar = layout["coloraxis"]["colorbar"]
     if "ticktext" not in bar:
         return {"len": length, "nticks": max(3, length // 60)}
-    needed = sum(7 * len(text) + 10 for text in bar["ticktext"])
-    every = math.ceil(needed / length)
-    return {"len": length} | {key: bar[key][::every] for key in ("tickvals", "ticktext")}
+    return {"len": length} | _thinned(bar, length)
+
+
+def _thinned(axis: Layout, length: float) -> Layout:
+    every = math.ceil(sum(pixels(text) + 12 for text in axis["ticktext"]) / length)
+    return {key: axis[key][::every] for key in ("tickvals", "ticktext")}
+
+
+def _legend_height(layout: Layout, width: int) -> int:
+    """Plotly sets the entries on one line if they fit, and else in columns of equal width."""
+    names = layout["meta"].get("legend", [""])
+    widths = [pixels(name) + 46 for name in names]
+    across = len(names) if sum(widths) <= width else max(1, width // max(widths))
+    rows = [names[first : first + across] for first in range(0, len(names), across)]
+    return sum(34 if "<br>" in "".join(row) else 20 for row in rows)

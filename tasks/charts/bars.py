@@ -30,6 +30,7 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
     horizontal = x.edges is None and not touching and _reads_better_lying(chart, x)
     labelled = not (stacked or touching) and chart.low is None and x.edges is None
     labelled &= len(x) * abreast <= (2 * MAX_LABELLED if horizontal else MAX_LABELLED // 2)
+    overlaid = touching and not stacked and len(series) > 1
     fill = 1 if touching else 0.76
 
     def traces(panel: Chart) -> list[Trace]:
@@ -49,8 +50,11 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
                 "offset": to_edge + widths * ((1 - fill) / 2 + fill * (index % abreast) / abreast),
                 "marker": {
                     "color": colour if chart.low is None else tinted(colour, 0.25),
-                    "opacity": 0.55 if touching and not stacked and len(series) > 1 else 1,
-                    "line": {"color": "#ffffff", "width": 0.6 if len(x) * abreast <= 100 else 0},
+                    "opacity": 0.5 if overlaid else 1,
+                    "line": {
+                        "color": colour if overlaid else "#ffffff",
+                        "width": 0.6 if len(x) * abreast <= 100 else 0,
+                    },
                 },
                 "hovertext": hover(part),
                 "hoverinfo": "text",
@@ -74,7 +78,7 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
         16 * abreast + 8, 34 if any("<br>" in name for name in x.centres) or len(x) <= 10 else 24
     )
     side = label_room(x.layout)
-    size = Size(max(90, len(x) * row), narrowest=200, rigid=True, side=side)
+    size = Size(max(90, len(x) * row), narrowest=200, rigid=True, side=side, right=36)
     labels = downwards(x.layout) | ({"title": {"text": ""}} if side > 70 else {}) | {"dtick": 1}
     return compose(chart, traces, layout | {"xaxis": y, "yaxis": labels}, size)
 

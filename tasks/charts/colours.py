@@ -76,7 +76,8 @@ class Series:
     def layout(self) -> Layout:
         if not self.axis:
             return {"showlegend": False}
-        return {"showlegend": True, "legend": {"title": {"text": axis_title(self.axis)}}}
+        legend = {"title": {"text": axis_title(self.axis)}}
+        return {"showlegend": True, "legend": legend, "meta": {"legend": self.names}}
 
 
 @dataclass(frozen=True)

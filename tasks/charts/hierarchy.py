@@ -57,7 +57,10 @@ def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
             | {
                 "ids": [_id(route) for route in nodes],
                 "parents": [_id(route[:-1]) for route in nodes],
-                "labels": [wrapped(names[-1], 18, 3) for names in named],
+                "labels": [
+                    wrapped(names[-1], *((18, 3) if len(names) == len(path) else (24, 1)))
+                    for names in named  # a parent's name has one line to stand on
+                ],
                 "values": list(nodes.values()),
                 "branchvalues": "total",
                 "text": [amount(chart, value, 3) for value in nodes.values()],

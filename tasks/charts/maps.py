@@ -8,7 +8,7 @@ from tasks.chart import Chart
 from tasks.charts.arrange import Size
 from tasks.charts.rulers import is_continuous, log_ticks, ruler
 from tasks.charts.text import number
-from tasks.charts.theme import GROUND, MUTED, Layout
+from tasks.charts.theme import GROUND, INK, Layout
 
 KM_PER_DEGREE = 111.2
 
@@ -80,10 +80,10 @@ def _scale_bar(west: float, east: float, south: float, north: float) -> Layout:
         "x1": left + length / per_degree,
         "y0": level,
         "y1": level,
-        "line": {"color": MUTED, "width": 2},
+        "line": {"color": INK, "width": 2},
         "label": {
             "text": _distance(length),
-            "font": {"size": 11, "color": MUTED},
+            "font": {"size": 11, "color": INK, "shadow": "auto"},
             "yanchor": "bottom",
         },
     }

@@ -1,13 +1,12 @@
 """Small multiples and frames, written once for every chart type."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from tasks.chart import Chart
 from tasks.charts.arrange import WIDTHS, Size, arrange, suffix
 from tasks.charts.cells import at_most, drawn, keep, noted, split
-from tasks.charts.text import columns, heading, wrapped
+from tasks.charts.text import heading, pixels, wrapped
 from tasks.charts.theme import AXIS, BASE, MUTED, Layout, Trace, merged
 from tasks.registry import OPTIONAL, Channel, Figure, Task, register
 
@@ -57,13 +56,12 @@ def compose(
         for moment in split(chart, "frame", frames)
     ]
     layout = _repeated(merged(BASE, layout), len(facets))
-    legend = sum(60 + 7 * _width(trace["name"]) for trace in pictures[0] if trace.get("showlegend"))
-    layout = merged({"meta": {"legend": legend + 80, "notes": list(chart.method.notes)}}, layout)
+    layout = merged({"meta": {"notes": list(chart.method.notes)}}, layout)
     if axis := chart.grid.axes.get("facet"):
-        style = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
-        style |= {"align": "left"}
+        style: Layout = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+        style |= {"align": "left", "yshift": size.top - 10}
         layout["annotations"] = [
-            style | {"text": f"<b>{wrapped(heading(axis, at), 34, 1)}</b>", "showarrow": False}
+            style | {"text": f"<b>{wrapped(heading(axis, at), 28, 1)}</b>", "showarrow": False}
             for at in facets
         ]
 
@@ -106,11 +104,7 @@ def downwards(axis: Layout) -> Layout:
 
 def label_room(axis: Layout) -> int:
     """About how many pixels the longest tick label of an axis takes."""
-    return 12 + 7 * max(map(_width, axis.get("categoryarray") or axis.get("ticktext") or ["00000"]))
-
-
-def _width(text: str) -> int:
-    return max(map(columns, re.sub(r"&#?\w+;", "_", text).split("<br>")))
+    return 12 + max(map(pixels, axis.get("categoryarray") or axis.get("ticktext") or ["00000"]))
 
 
 def _most_frames(chart: Chart) -> int:

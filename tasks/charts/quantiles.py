@@ -14,7 +14,7 @@ from tasks.arrays import Floats, Ints
 from tasks.axes import Bins, Labels
 from tasks.chart import Chart
 from tasks.charts.cells import along, keep, moved, noted, views
-from tasks.charts.text import number
+from tasks.charts.text import capitalised, number
 
 STEPS = (1, 5, 25, 50)  # between a group's percentiles: the finest that its size allows
 
@@ -42,7 +42,7 @@ def percentiles(chart: Chart, wanted: range | tuple[int, ...]) -> Chart:
                 levels.append(wanted.index(level))
                 values.append(value)
 
-    summary = replace(chart, low=None, high=None, digits=None, value_title=axis.title)
+    summary = replace(chart, low=None, high=None, digits=None, value_title=capitalised(axis.title))
     summary = replace(keep(summary, np.array(sources, int)), values=np.array(values, float))
     labels = Labels("percentile", "Percentile", tuple(map(str, wanted)), ordered=True)
     positions = summary.grid.positions(summary.cells) | {"y": np.array(levels, int)}

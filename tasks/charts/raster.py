@@ -18,7 +18,8 @@ from tasks.charts.text import amount, hover, is_fraction, literal, value_title
 from tasks.charts.theme import GROUND, Layout, Trace
 from tasks.registry import Figure
 
-MAX_SIDE = 640  # blocks along one side
+MAX_SIDE = 700  # blocks along one side: no more than it has pixels
+MAX_SIDE_OF_STRIP = 750  # a month of hours, when the other side has names
 MAX_SIDE_OF_MANY = 400  # when there are several panels
 MAX_SQUARES = 2_000_000  # in all panels and frames together
 MAX_DESCRIBED = 20_000  # squares that each carry their own hover text
@@ -34,7 +35,8 @@ def plane(chart: Chart, x: Ruler, y: Ruler) -> tuple[Layout, Size]:
         return layout, Size(420)
     across = label_room(x.layout)
     foot = 54 + (across * 2 // 3 if x.edges is None and across * len(x) > 760 else 0)
-    height = min(max(30 * len(y), 120), max(420, 15 * len(y)), 900)
+    row = 34 if any("<br>" in name for name in y.centres) else 15
+    height = min(max(34 * len(y), 120), max(420, row * len(y)), 900)
     size = Size(height, rigid=True, side=label_room(y.layout) + 25, foot=foot, narrowest=320)
     return layout | {"yaxis": downwards(y.layout)}, size
 
@@ -72,7 +74,8 @@ def value_template(chart: Chart) -> str:
 
 
 def draw_squares(chart: Chart, x: Ruler, y: Ruler, log: bool = False) -> Figure:
-    side = MAX_SIDE if len(used(chart, "facet")) == 1 else MAX_SIDE_OF_MANY
+    side = MAX_SIDE_OF_STRIP if y.edges is None else MAX_SIDE
+    side = side if len(used(chart, "facet")) == 1 else MAX_SIDE_OF_MANY
     shading, block = shading_of(chart, log), blocks(chart, x, y, side)
     layout, size = plane(chart, x, y)
     views = len(used(chart, "facet")) * len(used(chart, "frame"))
@@ -99,7 +102,7 @@ def draw_squares(chart: Chart, x: Ruler, y: Ruler, log: bool = False) -> Figure:
             trace |= {"text": _laid_out(panel, x, y, written), "texttemplate": "%{text}"}
         return [trace]
 
-    if max(len(x), len(y)) > side:
+    if any(len(r) > side and r.edges is not None for r in (x, y)):
         chart = noted(chart, "Zoomed out, each block of cells takes the colour of its largest.")
     if not described:
         # With this the page fills the squares from the chart's table, again at each zoom.

@@ -12,7 +12,16 @@ from tasks.arrays import Floats, Ints
 from tasks.axes import Axis, Bins, Labels, Periods
 from tasks.chart import Chart
 from tasks.charts.cells import adds_up, along, at_most, drawn, is_ranked, noted
-from tasks.charts.text import amount, axis_title, distinct, is_fraction, names, value_title, wrapped
+from tasks.charts.text import (
+    amount,
+    axis_title,
+    distinct,
+    is_fraction,
+    names,
+    number,
+    value_title,
+    wrapped,
+)
 from tasks.charts.theme import Layout
 
 MAX_BANDS = 600
@@ -56,8 +65,8 @@ def ruler(chart: Chart, channel: str) -> Ruler:
         layout = {"range": [scaled[0], scaled[-1]], "exponentformat": "none", "type": "linear"}
         layout |= {"title": {"text": axis_title(axis)}}
         if axis.log:
-            layout |= {"type": "log", "tickvals": log_ticks(ends[0], ends[-1], 9)}
-            layout |= {"tickformat": ",~r"}
+            ticks = log_ticks(ends[0], ends[-1], 9)
+            layout |= {"type": "log", "tickvals": ticks, "ticktext": list(map(number, ticks))}
     layout |= {"showgrid": False, "showline": True, "ticks": "outside", "ticklen": 4}
     return Ruler(channel, np.arange(len(axis)), centres, ends, widths, layout)
 
@@ -182,4 +191,6 @@ def _stamps(moments: NDArray[np.datetime64]) -> NDArray[Any]:
 def _date_ticks(axis: Periods) -> Layout:
     """Never ticks between periods, such as noon on a chart of days."""
     steps = {"day": 86_400_000, "month": "M1", "quarter": "M3", "year": "M12"}
+    if axis.unit == "week" and len(axis) <= 14:
+        return {"tick0": "1970-01-05", "dtick": 7 * 86_400_000 * math.ceil(len(axis) / 6)}
     return {"dtick": steps[axis.unit]} if len(axis) <= 8 and axis.unit in steps else {}

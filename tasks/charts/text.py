@@ -40,6 +40,11 @@ def columns(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(letter) in ("W", "F")) for letter in text)
 
 
+def pixels(text: str) -> int:
+    """About how wide plotly draws a `wrapped` text."""
+    return 7 * max(map(columns, html.unescape(text).split("<br>")))
+
+
 def wrapped(text: str, width: int = 22, most: int = 2) -> str:
     """`literal`, on at most so many lines. Chinese, and a word too long, break anywhere."""
     text = " ".join(text.split())
@@ -116,10 +121,13 @@ def _bin_names(axis: Bins) -> list[str]:
     ]
 
 
-def axis_title(axis: Axis) -> str:
+def capitalised(title: str) -> str:
     """With a capital, unless it has its own or is a column's code name."""
-    title = axis.title
-    return wrapped(title.capitalize() if title.islower() and "_" not in title else title, 44)
+    return title.capitalize() if title.islower() and "_" not in title else title
+
+
+def axis_title(axis: Axis) -> str:
+    return wrapped(capitalised(axis.title), 44)
 
 
 def heading(axis: Axis, position: int) -> str:

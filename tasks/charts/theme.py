@@ -57,6 +57,7 @@ BASE: Layout = {
     "legend": {
         "orientation": "h",
         "traceorder": "normal",
+        "maxheight": 900,
         "x": 0,
         "y": 1,
         "yanchor": "bottom",

@@ -2,7 +2,7 @@
 
 SCRIPT = r"""
 "use strict";
-const PRINT_WIDTH = 680;
+const PRINT_WIDTH = 900;
 const FRAME_MS = 500;
 const TOUCH = matchMedia("(pointer: coarse)").matches;
 
@@ -102,6 +102,8 @@ class Plot {
     });
     const own = { width, meta: null, uirevision: true, ...(TOUCH && { dragmode: false }) };
     const layout = [frame.layout ?? {}, fit?.layout ?? {}, own].reduce(merged, this.figure.layout);
+    // A Sankey would glide to its new place, and a printer does not wait.
+    if (data[0]?.type === "sankey" && width !== this.node.layout?.width) Plotly.purge(this.node);
     const zoomable = ["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "resetScale2d"];
     return Plotly.react(this.node, data, structuredClone(layout), {
       displaylogo: false,
@@ -200,7 +202,9 @@ async function drawPage() {
     clearTimeout(waiting);
     waiting = setTimeout(refit, 150);
   });
-  addEventListener("beforeprint", () => plots.forEach((plot) => plot.draw(PRINT_WIDTH)));
+  addEventListener("beforeprint", () => {
+    plots.filter((plot) => plot.width !== PRINT_WIDTH).forEach((plot) => plot.draw(PRINT_WIDTH));
+  });
   addEventListener("afterprint", refit);
   refit();
   document.body.dataset.drawn = performance.now();

@@ -40,7 +40,7 @@ th { font-weight: 400; }
 th, td { overflow-wrap: normal; }
 th:first-child { padding-left: 0; text-align: left; }
 thead th { color: var(--muted); }
-@media (max-width: 600px) {
+@media screen and (max-width: 600px) {
   main { padding: 24px 12px 40px; }
   footer { flex-direction: column; }
   th, td { padding-left: 14px; }
@@ -48,7 +48,8 @@ thead th { color: var(--muted); }
 }
 @page { margin: 14mm; }
 @media print {
-  main { width: 680px; padding: 0; }
+  main { width: 900px; padding: 0; zoom: 0.75; }
+  .sankey-link, .sankey-node { opacity: 1 !important; }
   nav, button, .player input, .modebar-container { display: none; }
   section:not(:has(figure)), figure, tr { break-inside: avoid; }
   h2, h3, .subject { break-after: avoid; }

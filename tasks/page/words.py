@@ -1,5 +1,6 @@
 """The sentences around a chart: what it shows, and how it was made."""
 
+from tasks.axes import Axis, Periods
 from tasks.chart import Chart
 from tasks.charts.maps import cell_size, is_map
 from tasks.charts.text import number, value_title
@@ -23,7 +24,7 @@ def subject(chart: Chart) -> str:
     if is_map(chart):
         text += f" {'between' if 'x2' in axes else 'in'} cells of {cell_size(chart)}"
         told = {"x", "y", "x2", "y2"}
-    if by := [axis.title for channel, axis in axes.items() if channel not in told]:
+    if by := [_called(axis) for channel, axis in axes.items() if channel not in told]:
         text += f", by {listed(by)}"
     if groups := [axes[channel].title for channel in spec.groups or () if channel in axes]:
         text += f", within each {listed(groups)}"
@@ -62,6 +63,10 @@ def error_text(error: float) -> str:
 
 def listed(words: list[str], joint: str = "and") -> str:
     return f" {joint} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _called(axis: Axis) -> str:
+    return axis.unit if isinstance(axis, Periods) and axis.title == axis.column else axis.title
 
 
 def _condition(condition: Condition) -> str:

@@ -97,7 +97,7 @@ def test_the_slider_changes_the_frame_and_hover_gives_its_value(show):
 
 def test_zooming_into_a_huge_grid_shows_its_single_cells(show):
     axes = {"x": bins(0, 8192, 8192), "y": bins(0, 8192, 8192)}
-    first = 4160 * 8192 + 4160
+    first = 4164 * 8192 + 4164
     page = show(public_page("", [chart_of("heatmap", axes, [first, first + 1], [5, 9])]))
 
     def values():
@@ -180,7 +180,7 @@ def test_panels_reflow_for_a_phone_and_for_paper(show):
     expect(page.locator(".main-svg").first).to_have_attribute("width", "351")
     assert page.evaluate(f"{layout}.xaxis3.domain") == [0, 1]
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert page.evaluate(f"{layout}.width") == 680
+    assert page.evaluate(f"{layout}.width") == 900
 
 
 def test_a_result_shows_itself_in_a_notebook(show, examples):

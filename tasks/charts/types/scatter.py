@@ -53,7 +53,7 @@ def draw(chart: Chart) -> Figure:
         ruled = {"showgrid": True}
         layout = merged(layout, {"xaxis": ruled, "yaxis": ruled, "plot_bgcolor": "#ffffff"})
     legend = merged(series.layout, {"legend": {"itemsizing": "constant"}})
-    return compose(chart, traces, layout | legend, size)
+    return compose(chart, traces, merged(layout, legend), size)
 
 
 chart_type("scatter", {"x": SIDE, "y": SIDE, "color": OPTIONAL}, draw, sizes=True)
