@@ -5,6 +5,8 @@ published or implied figure as a count of rows of certain classes, and `twins` l
 cell, for other data that has another count there and gives the same page.
 """
 
+import hashlib
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,8 +20,27 @@ from tasks.privacy.subtraction.web import Web
 from tasks.spec import Spec
 
 
+_latest: dict[bytes, list[Bools]] = {}  # a rehearsal asks the same once for each site that it plays
+_searching = threading.Lock()
+
+
 def safe_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
     """For each chart, which of its tally's cells may be shown."""
+    question = hashlib.sha256(spec.to_text().encode())
+    for one in charts:
+        features = {name: values.tolist() for name, values in sorted(one.tally.features.items())}
+        question.update(
+            repr((one.name, one.tally.grid, one.rows, one.min_count, features)).encode()
+        )
+        question.update(one.tally.cells.tobytes())
+    with _searching:
+        if question.digest() not in _latest:
+            _latest.clear()
+            _latest[question.digest()] = _search(spec, charts)
+        return _latest[question.digest()]
+
+
+def _search(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
     classes, views = view_all(spec, charts)
     web = Web(classes, charts, tabulate(classes, views))
     protect(web)

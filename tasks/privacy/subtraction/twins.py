@@ -6,6 +6,7 @@ All of it is integer arithmetic in a fixed order, so every site hides the same c
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from tasks.arrays import Bools, Ints
 from tasks.privacy.subtraction.web import IMPOSSIBLE, Web, net_change
 
 _MISSED = 2**12 * IMPOSSIBLE  # the price of a path that leaves its target as it is
-_MANY = 200
+_MANY = 100
 _BATCH_VALUES = 2**21
 
 
@@ -22,48 +23,59 @@ class _Effort:
     steps: int
     paths: int  # kept from each step to the next
     classes: int  # tried in each column
+    partners: int  # tried for a trade
 
 
 def protect(web: Web) -> None:
-    rows = web.examples.copy()
-    if len(rows) > _MANY:
-        _guess_free_twins(web, rows)
+    random = np.random.RandomState(0)  # the one generator whose numbers never change
+    spans = web.classes.spans
+    columns = sorted(range(len(spans)), key=lambda column: spans[column].stop - spans[column].start)
+    _settle(web, columns)
+    _guess_free_twins(web, columns, random)
     pending = np.flatnonzero(web.exposed[web.targets])
-    effort = _Effort(8, 24, 32) if len(pending) <= _MANY // 2 else _Effort(6, 8, 12)
-    effort = effort if len(pending) <= 4 * _MANY else _Effort(4, 2, 4)
-    values = effort.paths * effort.classes * rows.shape[1] * (int(web.table.max()) + 1)
+    effort = _Effort(8, 24, 32, 64) if len(pending) <= _MANY else _Effort(6, 8, 12, 32)
+    effort = effort if len(pending) <= 8 * _MANY else _Effort(4, 2, 4, 4)
+    values = effort.paths * effort.classes * len(spans) * web.tables
     while len(pending):
         # Few at a time, and far apart, so that later ones reuse the cells hidden for earlier ones.
         batch = pending[::8][: max(1, _BATCH_VALUES // values)]
-        _search(web, web.targets[batch], rows[batch], effort)
+        _search(web, batch, effort, random)
         web.exposed[web.targets[batch]] = False
         pending = pending[web.exposed[web.targets[pending]]]
 
 
-def _guess_free_twins(web: Web, rows: Ints) -> None:
+def _guess_free_twins(web: Web, columns: list[int], random: np.random.RandomState) -> None:
     """Most cells of a large chart can pass a row to another hidden cell, or trade with one."""
-    random = np.random.RandomState(0)  # the one generator whose numbers never change
-    spans = web.classes.spans
-    columns = sorted(range(len(spans)), key=lambda column: spans[column].stop - spans[column].start)
-    _settle(web, rows, columns)
-    left = len(rows)
-    while True:
-        for column in columns:
-            for trade in (True, False):
-                at = np.flatnonzero(web.exposed[web.targets])
-                path = np.stack([rows[at]] * 2 + [rows[random.permutation(at)]] * 2, axis=1)
-                path[:, 1, column], path[:, 3, column] = path[:, 2, column], path[:, 0, column]
-                if not trade:
-                    path, span = path[:, :2], spans[column]
-                    path[:, 1, column] = random.randint(span.start, span.stop, len(at), np.int64)
-                useful = path[:, 0, column] != path[:, 1, column]
-                _accept_free(web, path[useful], web.targets[at[useful]])
+    left, size = len(web.targets), max(1, _BATCH_VALUES // 16 // web.tables)
+    while left > _MANY:
+        for column, moving in product(columns, (False, True)):
+            pending = np.flatnonzero(web.exposed[web.targets])
+            pending = np.tile(pending, 1 + 20 * _MANY // (len(pending) + _MANY))
+            for at in np.split(pending, range(size, len(pending), size)):
+                paths, signs = _trades(web, at, column, random)
+                if moving:
+                    paths, signs, span = paths[:, :2], signs[:, :2], web.classes.spans[column]
+                    paths[:, 1, column] = random.randint(span.start, span.stop, len(at), np.int64)
+                useful = web.alters(at, paths[:, 0, column], paths[:, 1, column])
+                paths, signs = paths[useful], signs[useful]
+                free = web.price_paths(paths, signs) == 0
+                web.accept(paths[free], signs[free])
         left, before = int(web.exposed.sum()), left
-        if left < _MANY // 4 or left > 0.95 * before:
+        if left > 0.9 * before:
             return
 
 
-def _settle(web: Web, rows: Ints, columns: list[int]) -> None:
+def _trades(web: Web, at: Ints, column: int, random: np.random.RandomState) -> tuple[Ints, Ints]:
+    """Paths in which a row of each target swaps one class with a row of another in its table."""
+    table = web.table[web.targets[at]]
+    first, end = (np.searchsorted(web.target_tables, table, side) for side in ("left", "right"))
+    partners = first + random.randint(0, 2**31, at.shape, np.int64) % (end - first)
+    paths = web.examples[np.stack([at, at, partners, partners], axis=-1)]
+    paths[..., 1, column], paths[..., 3, column] = paths[..., 2, column], paths[..., 0, column]
+    return paths, np.where(web.vacant[web.targets[at]], 1, -1)[..., None] * (-1) ** np.arange(4)
+
+
+def _settle(web: Web, columns: list[int]) -> None:
     """Alter the examples that cannot be rows of their targets, where one column does it."""
 
     def fits(rows: Ints, targets: Ints) -> Bools:
@@ -71,41 +83,45 @@ def _settle(web: Web, rows: Ints, columns: list[int]) -> None:
         possible = web.vacant[targets] | ~web.vacant[slots].any(axis=1)
         return np.asarray((slots == targets[:, None]).any(axis=1) & possible)
 
+    rows = web.examples
     unfit = np.flatnonzero(~fits(rows, web.targets))
     for column in columns:
         span = web.classes.spans[column]
         for other in range(span.start, span.stop) if span.stop - span.start <= 32 else ():
+            if not len(unfit):
+                return
             tried = rows[unfit]
             tried[:, column] = other
             fit = fits(tried, web.targets[unfit])
             rows[unfit[fit]], unfit = tried[fit], unfit[~fit]
 
 
-def _accept_free(web: Web, paths: Ints, targets: Ints) -> None:
-    size = max(1, _BATCH_VALUES // 4 // (int(web.table.max()) + 1))
-    for start in range(0, len(paths), size):
-        path, target = paths[start : start + size], targets[start : start + size]
-        signs = np.where(web.vacant[target], 1, -1)[:, None] * (-1) ** np.arange(path.shape[1])
-        keys, slots = web.locate(path)
-        price = np.zeros(len(path), np.int64)
-        for step in range(path.shape[1]):
-            before = net_change(keys, signs[:, :step], keys[:, step])
-            price += web.price(slots[:, step], before, signs[:, step])
-        web.accept(path[price == 0], signs[price == 0])
+def _cheapest_trades(
+    web: Web, batch: Ints, effort: _Effort, random: np.random.RandomState
+) -> tuple[Ints, Ints, Ints]:
+    at = np.repeat(batch[:, None], effort.partners, axis=1)
+    trades = [_trades(web, at, column, random) for column in range(len(web.classes.spans))]
+    paths, signs = (np.concatenate(part, axis=1) for part in zip(*trades, strict=True))
+    inside = (web.locate(paths)[1] == web.targets[batch, None, None, None]).any(axis=-1)
+    prices = np.where((inside * signs).sum(axis=-1), web.price_paths(paths, signs), _MISSED)
+    cheapest = np.arange(len(batch)), prices.argmin(axis=1)
+    return paths[cheapest], signs[cheapest], prices[cheapest]
 
 
-def _search(web: Web, targets: Ints, examples: Ints, effort: _Effort) -> None:
+def _search(web: Web, batch: Ints, effort: _Effort, random: np.random.RandomState) -> None:
     """A beam search for all targets at once. Arrays run by target, path, step and column."""
-    rows, signs, price = _first_rows(web, targets, examples, effort)
-    best = np.full(len(targets), _MISSED)
-    twins = np.repeat(examples[:, None], effort.steps, axis=1)
+    targets = web.targets[batch]
+    twins = np.zeros((len(batch), effort.steps, len(web.classes.spans)), np.int64)
     twin_signs = np.zeros(twins.shape[:2], np.int64)
+    twins[:, :4], twin_signs[:, :4], best = _cheapest_trades(web, batch, effort, random)
+    rows, signs, price = _first_rows(web, targets, web.examples[batch], effort)
     at, moved = np.arange(len(targets)), signs[:, :, 0]
     for step in range(1, effort.steps + 1):
         cheapest = np.arange(len(at)), price.argmin(axis=1)
         better = price[cheapest] < best[at]
         best[at[better]] = price[cheapest][better]
         twins[at[better], :step] = rows[cheapest][better]
+        twin_signs[at[better]] = 0
         twin_signs[at[better], :step] = signs[cheapest][better]
         going = best[at] > 0
         if step == effort.steps or not going.any():
@@ -125,7 +141,7 @@ def _search(web: Web, targets: Ints, examples: Ints, effort: _Effort) -> None:
         rows = np.concatenate([rows[each, path], others[each, path, other][:, :, None]], axis=2)
         signs = np.concatenate([signs[each, path], sign[each, path]], axis=2)
         price, moved = prices[each, path, other], moves[each, path, other]
-    web.accept(twins, twin_signs)
+    web.accept(twins[best < _MISSED], twin_signs[best < _MISSED])
 
 
 def _first_rows(web: Web, targets: Ints, rows: Ints, effort: _Effort) -> tuple[Ints, Ints, Ints]:
