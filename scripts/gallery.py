@@ -10,6 +10,7 @@ from typing import Any
 import fedvis_app
 from fedvis_app.synthetic import taxi_firms
 from scripts.page_browser import chromium, visit
+from tasks.page import public_page
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = sorted((ROOT / "examples" / "charts").glob("*.toml"))
@@ -32,10 +33,12 @@ def main() -> None:
     docs = parser.parse_args().docs
     (docs / "gallery").mkdir(parents=True, exist_ok=True)
 
+    firms = taxi_firms(600_000)
+    charts = [fedvis_app.run(path, firms)[path.stem].chart for path in EXAMPLES]
     sections = [INTRODUCTION]
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        fedvis_app.run({"charts": example_charts()}, taxi_firms(600_000), out=folder)
-        page = visit(browser, Path(folder) / "index.html", width=820).page
+        (file := Path(folder) / "index.html").write_bytes(public_page("Gallery", charts))
+        page = visit(browser, file, width=820).page
         page.add_style_tag(content="section { border: 0 } .download { display: none }")
         tools = page.context.new_cdp_session(page)  # Chromium writes WebP, a third of a PNG's size
         for path in EXAMPLES:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, BrowserContext, Page, sync_playwright
 
 NO_CALLS_HOME = [
     "--disable-background-networking",
@@ -46,10 +46,13 @@ def chromium() -> Iterator[Browser]:
             yield browser
 
 
-def visit(browser: Browser, path: Path, width: int = 1000, wait: bool = True) -> Visit:
+def visit(
+    browser: Browser | BrowserContext, path: Path, width: int = 1000, wait: bool = True
+) -> Visit:
     """Open a file, and wait until its charts are drawn."""
     address = path.resolve().as_uri()
-    page = browser.new_page(viewport={"width": width, "height": 900})
+    page = browser.new_page()
+    page.set_viewport_size({"width": width, "height": 900})
     seen = Visit(page)
 
     def requested(url: str) -> None:

@@ -18,5 +18,6 @@ def firms(rides):
 
 @pytest.fixture(scope="session")
 def examples(firms):
-    """Every example spec, run through the whole protocol."""
-    return fedvis_app.run({"charts": example_charts()}, firms)
+    """Every example spec, run through the whole protocol with nothing hidden."""
+    charts = {name: chart | {"min-count": 0} for name, chart in example_charts().items()}
+    return fedvis_app.run({"charts": charts}, firms)

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import fedvis_app
 from scripts.page_browser import chromium, visit
-from tasks.page import private_page, public_page
+from tasks.page import Basemap, private_page, public_page
 from tests.charts.made_up import bins, chart_of, contents, labels, outcome_of
 from tests.pooled import deal
 
@@ -187,3 +187,23 @@ def test_a_result_shows_itself_in_a_notebook(show, examples):
     cell = '<meta charset="utf-8">' + examples["pie"]._repr_html_()
     page = show(cell.encode(), wait=False)
     expect(page.frame_locator("iframe").locator(".slice")).to_have_count(4, timeout=60_000)
+
+
+def test_tiles_are_fetched_only_from_the_server_that_the_site_named(browser, tmp_path):
+    axes = {"x": bins(13, 14, 4, "lon"), "y": bins(52, 53, 4, "lat")}
+    basemap = Basemap.load(None, "https://tiles.example/{z}/{x}/{y}.svg")
+    (path := tmp_path / "page.html").write_bytes(
+        public_page("", [chart_of("heatmap", axes, [5], [9])], basemap)
+    )
+    tile = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+    with browser.new_context() as context:
+        context.route(
+            "https://**", lambda route: route.fulfill(body=tile, content_type="image/svg+xml")
+        )
+        seen = visit(context, path)
+        seen.page.wait_for_load_state("networkidle")
+        sources = "all => all.map(image => image.href.baseVal)"
+        drawn = seen.page.locator(".imagelayer image").evaluate_all(sources)
+    assert set(drawn) == set(seen.requests)
+    assert {url.split("/")[2] for url in seen.requests} == {"tiles.example"}
+    assert seen.errors == []

@@ -12,11 +12,10 @@ from tests.charts.made_up import TYPES
 from tests.pooled import decimal_edges
 
 
-def shown(rides, by, column=None, how="sum"):
-    """Counts, or a column's aggregate, of the groups that have at least three rows."""
+def pooled(rides, by, column=None, how="sum"):
+    """Counts, or a column's aggregate, by group."""
     groups = rides.groupby(by, observed=True)
-    values = groups[column].agg(how) if column else groups.size()
-    return values[groups.size() >= 3].to_dict()
+    return (groups[column].agg(how) if column else groups.size()).to_dict()
 
 
 def index(values, low, high, bins):
@@ -41,7 +40,7 @@ def test_every_type_has_an_example_and_a_test():
 
 def test_heatmap_is_a_map_of_true_aspect_on_a_log_scale(examples, rides):
     figure = examples["heatmap"].figure
-    expected = shown(rides, [index(rides.lon, *LON, 360), index(rides.lat, *LAT, 180)])
+    expected = pooled(rides, [index(rides.lon, *LON, 360), index(rides.lat, *LAT, 180)])
     assert squares(figure.data[0].customdata) == expected
     assert squares(10 ** figure.data[0].z) == pytest.approx(expected)
     assert list(figure.data[0].x) == list(decimal_edges(*LON, 360))
@@ -51,26 +50,26 @@ def test_heatmap_is_a_map_of_true_aspect_on_a_log_scale(examples, rides):
 def test_contour_has_the_pooled_means_and_leaves_gaps_open(examples, rides):
     contour = examples["contour"].figure.data[1]
     cell = [index(rides.lon, *LON, 48), index(rides.lat, *LAT, 24)]
-    assert squares(contour.z) == pytest.approx(shown(rides, cell, "fare", "mean"))
+    assert squares(contour.z) == pytest.approx(pooled(rides, cell, "fare", "mean"))
     assert (contour.type, contour.connectgaps) == ("contour", False)
 
 
 def test_bar_stacks_the_pooled_counts_largest_first(examples, rides):
     figure = examples["bar"].figure
     bars = {(y, bar.name): x for bar in figure.data for x, y in zip(bar.x, bar.y, strict=True)}
-    assert bars == shown(rides, ["district", "payment"])
+    assert bars == pooled(rides, ["district", "payment"])
     assert figure.layout.barmode == "relative"
     assert list(figure.layout.yaxis.categoryarray) == list(rides.district.value_counts().index)
 
 
 def test_pie_has_the_pooled_counts(examples, rides):
     (pie,) = examples["pie"].figure.data
-    assert dict(zip(pie.labels, pie.values, strict=True)) == shown(rides, "payment")
+    assert dict(zip(pie.labels, pie.values, strict=True)) == pooled(rides, "payment")
 
 
 def test_histogram_bars_span_their_bins(examples, rides):
     (bars,) = examples["histogram"].figure.data
-    assert dict(zip(bars.x + bars.offset, bars.y, strict=True)) == shown(
+    assert dict(zip(bars.x + bars.offset, bars.y, strict=True)) == pooled(
         rides, (rides.minutes // 2 * 2).clip(upper=60)
     )
     assert set(bars.width) == {2}
@@ -82,11 +81,11 @@ def test_line_has_each_day_of_each_colour(examples, rides):
         for line in examples["line"].figure.data
         for x, y in zip(line.x, line.y, strict=True)
     }
-    assert points == shown(rides, [rides.time.dt.floor("D"), "payment"])
+    assert points == pooled(rides, [rides.time.dt.floor("D"), "payment"])
 
 
 def test_area_layers_are_as_thick_as_the_pooled_sums(examples, rides):
-    expected = shown(rides, [rides.time.dt.hour, "payment"], "fare")
+    expected = pooled(rides, [rides.time.dt.hour, "payment"], "fare")
     below = dict.fromkeys(range(24), 0.0)
     for line in examples["area"].figure.data[1::2]:
         for hour, height in zip(map(int, line.x), line.y, strict=True):
@@ -97,7 +96,7 @@ def test_area_layers_are_as_thick_as_the_pooled_sums(examples, rides):
 
 def test_calendar_puts_each_day_under_its_weekday(examples, rides):
     week = rides.time.dt.isocalendar().week
-    expected = shown(rides, [rides.time.dt.day_of_week, week - week.min()])
+    expected = pooled(rides, [rides.time.dt.day_of_week, week - week.min()])
     assert squares(examples["calendar"].figure.data[1].z) == expected
 
 
@@ -106,7 +105,7 @@ def test_scatter_dots_have_the_pooled_counts_as_areas(examples, rides):
     inside = rides[(rides.km <= 24) & (rides.minutes <= 72)]
     centres = [index(inside.km, 0, 24, 24) + 0.5, index(inside.minutes, 0, 72, 18) * 4 + 2]
     places = zip(dots.x, dots.y, strict=True)
-    assert dict(zip(places, dots.marker.size, strict=True)) == shown(inside, centres)
+    assert dict(zip(places, dots.marker.size, strict=True)) == pooled(inside, centres)
     assert dots.marker.sizemode == "area"
 
 
@@ -126,12 +125,12 @@ def test_violin_is_widest_where_the_pooled_rows_are(examples, rides):
     outline, box, _ = figure.data
     km, place = np.array(outline.x, float), np.array(outline.y, float)
     for at, centre in enumerate(box.y):
-        pooled = rides.km[top(rides.district, 4) == figure.layout.yaxis.ticktext[round(centre)]]
-        assert box.median[at] == pytest.approx(pooled.median(), abs=0.1)
+        own = rides.km[top(rides.district, 4) == figure.layout.yaxis.ticktext[round(centre)]]
+        assert box.median[at] == pytest.approx(own.median(), abs=0.1)
         side = (place > centre) & (place < centre + 0.5)
         area = np.cumsum(place[side] - centre)
         quartiles = np.interp([0.25, 0.5, 0.75], area / area[-1], km[side])
-        assert quartiles == pytest.approx(pooled.quantile([0.25, 0.5, 0.75]), abs=0.5)
+        assert quartiles == pytest.approx(own.quantile([0.25, 0.5, 0.75]), abs=0.5)
 
 
 def tree(trace):
@@ -146,19 +145,19 @@ def with_parents(leaves):
 
 
 def test_treemap_nests_the_pooled_sums(examples, rides):
-    expected = with_parents(shown(rides, ["district", "payment"], "fare"))
+    expected = with_parents(pooled(rides, ["district", "payment"], "fare"))
     assert tree(examples["treemap"].figure.data[0]) == pytest.approx(expected)
 
 
 def test_sunburst_nests_the_pooled_counts(examples, rides):
-    expected = with_parents(shown(rides, ["payment", top(rides.district, 4)]))
+    expected = with_parents(pooled(rides, ["payment", top(rides.district, 4)]))
     assert tree(examples["sunburst"].figure.data[0]) == expected
 
 
 def test_sankey_links_add_up_the_shown_routes(examples, rides):
     (sankey,) = examples["sankey"].figure.data
     routes = pd.Series(
-        shown(rides, [top(rides.district, 4), top(rides.end_district, 4), "payment"])
+        pooled(rides, [top(rides.district, 4), top(rides.end_district, 4), "payment"])
     )
     expected = routes.groupby(level=[0, 1]).sum().to_dict()
     expected |= routes.groupby(level=[1, 2]).sum().to_dict()
@@ -173,7 +172,7 @@ def test_radar_spokes_have_each_colours_shares(examples, rides):
     name = dict(zip(spokes.tickvals, spokes.ticktext, strict=True))
     assert [outline.name for outline in figure.data] == ["Harbour", "Airport"]
     for outline in figure.data:
-        counts = pd.Series(shown(rides[rides.district == outline.name], "end_district"))
+        counts = pd.Series(pooled(rides[rides.district == outline.name], "end_district"))
         points = zip(outline.theta, outline.r, strict=True)
         drawn = {name[angle].replace("<br>", " "): r for angle, r in points if not np.isnan(r)}
         assert drawn == pytest.approx((counts / counts.sum()).to_dict())
@@ -183,14 +182,14 @@ def test_flow_matrix_has_staying_put_on_its_diagonal(examples, rides):
     (matrix,) = examples["flow-matrix"].figure.data
     assert list(matrix.x) == list(matrix.y)
     drawn = {(matrix.x[x], matrix.y[y]): 10**z for (x, y), z in squares(matrix.z).items()}
-    assert drawn == pytest.approx(shown(rides, ["district", "end_district"]))
+    assert drawn == pytest.approx(pooled(rides, ["district", "end_district"]))
 
 
 def test_flow_ranking_has_the_largest_flows_in_order(examples, rides):
     figure = examples["flow-ranking"].figure
     length = dict(zip(figure.data[0].y, figure.data[0].x, strict=True))
     drawn = {tuple(n.split("<br>→ ")): length[n] for n in figure.layout.yaxis.categoryarray}
-    flows = shown(rides, ["district", "end_district"])
+    flows = pooled(rides, ["district", "end_district"])
     assert drawn.items() <= flows.items()
     assert list(drawn.values()) == sorted(flows.values(), reverse=True)[:20]
 
@@ -208,7 +207,7 @@ def test_flow_map_joins_the_cells_of_the_largest_flows(examples, rides):
         for prefix in ("", "end_")
         for column, span, bins in [("lon", LON, 12), ("lat", LAT, 6)]
     ]
-    flows = shown(rides, cells)
+    flows = pooled(rides, cells)
     drawn = [flows[flow] for flow in zip(*ends, strict=True)]
     assert drawn == sorted(flows.values())[-100:]
     assert 10**heads.marker.color == pytest.approx(drawn)
