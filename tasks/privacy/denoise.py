@@ -44,8 +44,11 @@ def _suggested(grid: Grid, counts: Floats, estimate: Floats, deviation: float) -
 def _clues(grid: Grid, counts: Floats, estimate: Floats) -> Iterator[Floats]:
     """Summaries of each cell's surroundings, none of which includes the cell itself."""
     axes = [axis for axis, length in enumerate(grid.shape) if length > 1]
-    kinds = list(grid.axes.values())
-    ordered = [a for a in axes if not isinstance(kinds[a], Labels) or getattr(kinds[a], "ordered")]
+    ordered = [
+        index
+        for index, axis in enumerate(grid.axes.values())
+        if len(axis) > 1 and (not isinstance(axis, Labels) or axis.ordered)
+    ]
     plane, damped = ordered[:2], np.arcsinh(estimate)
     for axis in axes:
         others = (counts.sum(axis, keepdims=True) - counts) / (grid.shape[axis] - 1)

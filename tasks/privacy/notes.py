@@ -22,6 +22,8 @@ def left_out_notes(rows: RowCounts, hidden_rows: float, min_count: int) -> tuple
     if step is None:
         return ("There are too few rows to say how many are left out.",)
     percents = {fate: step * round(100 * count / total / step) for fate, count in rounded.items()}
+    if 100 * (sum(rounded.values()) + 3 * block // 2) < total:
+        return ("Under 1% of the rows are left out.",)
     *others, last = (
         f"{f'about {percent}' if percent else f'under {step}'}% {fate}"
         for fate, percent in percents.items()

@@ -19,7 +19,6 @@ from tasks.privacy.subtraction.views import view_all
 from tasks.privacy.subtraction.web import Web
 from tasks.spec import Spec
 
-
 _latest: dict[bytes, list[Bools]] = {}  # a rehearsal asks the same once for each site that it plays
 _searching = threading.Lock()
 

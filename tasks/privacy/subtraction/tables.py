@@ -7,7 +7,6 @@ from itertools import pairwise, permutations
 import numpy as np
 
 from tasks.arrays import Bools, Ints
-from tasks.features import HITS
 from tasks.privacy.subtraction.views import Classes, View
 
 UNBOUNDED = 2**40
@@ -39,9 +38,9 @@ def tabulate(classes: Classes, views: Sequence[View]) -> list[Table]:
         box = _box(classes, view, usual, first)
         first += len(view.pooled.tally.cells)
         sides = _sides(classes, view, box)
-        tables += [*sides, *_by_value(classes, view, box)]
-        whole = [box] if len(sides) > 1 else []
-        boxes += [(view, each) for each in whole + sides if each.exact and each.without is None]
+        tables += sides if view.pooled.chart.value.share else [box, *sides]
+        tables += _by_value(classes, view, box)
+        boxes += [(view, each) for each in (box, *sides) if each.exact and each.without is None]
 
     # A reader who is told that few rows are left out will guess that none are.
     tables += [
@@ -58,7 +57,8 @@ def tabulate(classes: Classes, views: Sequence[View]) -> list[Table]:
     ]
     rests: dict[bytes, Table] = {}
     for (outer, wide), (inner, narrow) in permutations(boxes, 2):
-        related = outer is not inner and outer.cell_codes.keys() & inner.cell_codes.keys()
+        restricted = {*inner.cell_codes, *classes.column[~narrow.within].tolist()}
+        related = outer is not inner and restricted & outer.cell_codes.keys()
         if related and (rest := _rest(classes, wide, narrow, outer, inner)):
             same = (rest.codes, rest.within, narrow.within, np.asarray(rest.small))
             rests[b"".join(part.tobytes() for part in same)] = rest
@@ -102,23 +102,22 @@ def _box(classes: Classes, view: View, usual: Ints, first: int) -> Table:
 
 def _sides(classes: Classes, view: View, box: Table) -> list[Table]:
     """A share and its interval state both the rows that meet the condition and the others."""
-    tally = view.pooled.tally
-    if HITS not in tally.features:
-        return [box]
-    hits = tally.features[HITS][np.searchsorted(tally.cells, box.keys)]
+    pooled = view.pooled
+    if pooled.hits is None:
+        return []
+    hits = pooled.hits[np.searchsorted(pooled.tally.cells, box.keys)]
     misses = replace(box, without=view.hits, counts=box.counts - hits)
     tested = np.unique(classes.column[view.binned & ~view.hits])
     if len(tested) == 1:
         failing = view.binned & ~(view.hits & (classes.column == tested[0]))
         misses = replace(misses, within=failing, without=None)
-    return [
-        replace(
-            side,
-            examples=_moved_into(classes, side, box.examples),
-            small=(side.counts <= box.ceiling) & (box.ceiling > 0),
-        )
+    sides = [
+        replace(side, examples=_moved_into(classes, side, box.examples))
         for side in (replace(box, within=view.hits, counts=hits), misses)
     ]
+    if pooled.chart.value.share:
+        return [replace(s, small=(s.counts <= s.ceiling) & (s.ceiling > 0)) for s in sides]
+    return [replace(side, small=None, ceiling=UNBOUNDED) for side in sides]
 
 
 def _moved_into(classes: Classes, side: Table, rows: Ints) -> Ints:
@@ -133,7 +132,7 @@ def _moved_into(classes: Classes, side: Table, rows: Ints) -> Ints:
 
 
 def _by_value(classes: Classes, view: View, box: Table) -> Iterator[Table]:
-    """A sum of codes, or of 0s and 1s, may tell how many rows of its cell have each."""
+    """A sum of codes may tell how many rows of its cell have each."""
     if view.telling is None or box.owners is None:
         return
     summed = classes.column == view.telling
@@ -174,7 +173,8 @@ def _rest(classes: Classes, wide: Table, narrow: Table, outer: View, inner: View
     rows, signed = rows[inside], np.append(wide.counts, -narrow.counts)[inside]
     keys, first, block = np.unique(codes[rows].sum(axis=1), return_index=True, return_inverse=True)
     counts = np.maximum(np.bincount(block, signed), 0).astype(np.int64)
-    min_count = max(outer.pooled.min_count, inner.pooled.min_count) if filtered else 0
+    min_count = max(outer.pooled.min_count, inner.pooled.min_count)
+    min_count *= filtered and bool(outer.cell_codes.keys() & inner.cell_codes.keys())
     small = (counts > 0) & (counts < min_count) & (np.bincount(block, signed < 0) > 0)
     return Table(codes, within, narrow.within, keys, counts, rows[first], small=small)
 

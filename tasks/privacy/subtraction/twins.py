@@ -10,8 +10,9 @@ from itertools import product
 
 import numpy as np
 
-from tasks.arrays import Bools, Ints
-from tasks.privacy.subtraction.web import IMPOSSIBLE, Web, net_change
+from tasks.arrays import Ints
+from tasks.privacy.subtraction.examples import settle_examples
+from tasks.privacy.subtraction.web import IMPOSSIBLE, UNLIKELY, Web, net_change
 
 _MISSED = 2**12 * IMPOSSIBLE  # the price of a path that leaves its target as it is
 _MANY = 100
@@ -30,7 +31,7 @@ def protect(web: Web) -> None:
     random = np.random.RandomState(0)  # the one generator whose numbers never change
     spans = web.classes.spans
     columns = sorted(range(len(spans)), key=lambda column: spans[column].stop - spans[column].start)
-    _settle(web, columns)
+    settle_examples(web, random)
     _guess_free_twins(web, columns, random)
     pending = np.flatnonzero(web.exposed[web.targets])
     effort = _Effort(8, 24, 32, 64) if len(pending) <= _MANY else _Effort(6, 8, 12, 32)
@@ -73,27 +74,6 @@ def _trades(web: Web, at: Ints, column: int, random: np.random.RandomState) -> t
     paths = web.examples[np.stack([at, at, partners, partners], axis=-1)]
     paths[..., 1, column], paths[..., 3, column] = paths[..., 2, column], paths[..., 0, column]
     return paths, np.where(web.vacant[web.targets[at]], 1, -1)[..., None] * (-1) ** np.arange(4)
-
-
-def _settle(web: Web, columns: list[int]) -> None:
-    """Alter the examples that cannot be rows of their targets, where one column does it."""
-
-    def fits(rows: Ints, targets: Ints) -> Bools:
-        slots = web.locate(rows)[1]
-        possible = web.vacant[targets] | ~web.vacant[slots].any(axis=1)
-        return np.asarray((slots == targets[:, None]).any(axis=1) & possible)
-
-    rows = web.examples
-    unfit = np.flatnonzero(~fits(rows, web.targets))
-    for column in columns:
-        span = web.classes.spans[column]
-        for other in range(span.start, span.stop) if span.stop - span.start <= 32 else ():
-            if not len(unfit):
-                return
-            tried = rows[unfit]
-            tried[:, column] = other
-            fit = fits(tried, web.targets[unfit])
-            rows[unfit[fit]], unfit = tried[fit], unfit[~fit]
 
 
 def _cheapest_trades(
@@ -141,7 +121,9 @@ def _search(web: Web, batch: Ints, effort: _Effort, random: np.random.RandomStat
         rows = np.concatenate([rows[each, path], others[each, path, other][:, :, None]], axis=2)
         signs = np.concatenate([signs[each, path], sign[each, path]], axis=2)
         price, moved = prices[each, path, other], moves[each, path, other]
-    web.accept(twins[best < _MISSED], twin_signs[best < _MISSED])
+    # The spec alone may rule out rows on a share's empty side, and then hiding is no help.
+    found = best < np.where(web.vacant[targets], UNLIKELY, _MISSED)
+    web.accept(twins[found], twin_signs[found])
 
 
 def _first_rows(web: Web, targets: Ints, rows: Ints, effort: _Effort) -> tuple[Ints, Ints, Ints]:

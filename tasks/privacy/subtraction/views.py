@@ -16,7 +16,6 @@ import numpy as np
 
 from tasks.arrays import Bools, Ints
 from tasks.axes import Labels
-from tasks.features import HITS, TOTAL
 from tasks.grids import MISSING
 from tasks.privacy.pooled import Pooled
 from tasks.privacy.subtraction.classes import Use, classify
@@ -47,7 +46,7 @@ class View:
 
     def totals(self) -> list[tuple[Bools, int]]:
         """Nested regions, from the widest, with their rows."""
-        rows, hits = self.pooled.rows, self.pooled.tally.features.get(HITS)
+        rows, hits = self.pooled.rows, self.pooled.hits
         present = rows.binned + rows.rare + rows.outside
         nested = [(self.offered, present + rows.missing), (self.present, present)]
         nested.append((self.binned, rows.binned))
@@ -99,6 +98,8 @@ def _uses(spec: Spec, pooled: Pooled) -> Iterator[Use]:
         yield Use(condition.column, "share", missing(condition.column, value.missing), (condition,))
     if value.column:
         yield Use(value.column, "value", missing(value.column, value.missing))
+    if value.column and pooled.hits is not None:
+        yield Use(value.column, "share", (), (Condition(value.column, ">", 0),))
 
 
 def _view(
@@ -116,15 +117,9 @@ def _view(
             length, stride = shape.pop(0), math.prod(shape)
             codes[span] += np.maximum(outcome, 0) * stride
             cell_codes[column] = cell_codes.get(column, 0) + tally.cells // stride % length * stride
-        elif use.role == "value" and (column in labelled or _sums_flags(pooled)):
+        elif use.role == "value" and column in labelled and pooled.hits is None:
             telling = column
     return View(pooled, codes, cell_codes, masks[0], masks[1], masks[2], masks[3], telling)
-
-
-def _sums_flags(pooled: Pooled) -> bool:
-    """Whether the summed values may all be 0 or 1, which makes each sum a count."""
-    totals, one = pooled.tally.features[TOTAL], 10**pooled.chart.value.decimals
-    return bool(np.all((totals % one == 0) & (totals >= 0) & (totals // one <= pooled.counts)))
 
 
 def _evident(classes: Classes, views: Sequence[View]) -> Bools:

@@ -10,6 +10,7 @@ from tasks.privacy.subtraction.tables import UNBOUNDED, Table
 from tasks.privacy.subtraction.views import Classes
 
 IMPOSSIBLE = 2**40  # the price of a change that a reader can rule out
+UNLIKELY = 2**30  # and of removing a row from an empty cell, which another row might avoid
 _CELL = 1000
 _INDEXED_KEYS = 2**23  # up to here, looking a slot up directly is worth the memory
 _NOT_IN_TABLE = -(2**52)
@@ -82,9 +83,9 @@ class Web:
         after = before + sign[..., None]
         ruled_out = ((after < least) | (after > most)).sum(-1)
         ruled_out -= ((before < least) | (before > most)).sum(-1)
-        ruled_out += (sign < 0) * self.vacant[slots].sum(-1)
+        misplaced = (sign < 0) * self.vacant[slots].sum(-1)
         altered = price * ((after != 0).astype(np.int64) - (before != 0))
-        return np.asarray(altered.sum(-1) + IMPOSSIBLE * ruled_out)
+        return np.asarray(altered.sum(-1) + IMPOSSIBLE * ruled_out + UNLIKELY * misplaced)
 
     def price_paths(self, rows: Ints, signs: Ints) -> Ints:
         keys, slots = self.locate(rows)
