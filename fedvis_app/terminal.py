@@ -47,12 +47,11 @@ def training_bars() -> Iterator[Callable[["Progress"], None]]:
 def summary(report: dict[str, Any], folder: Path) -> str:
     lines, width = [], max(map(len, report["charts"]))
     for name, chart in report["charts"].items():
-        how = "exact" if chart["epsilon"] is None else f"noised at epsilon {chart['epsilon']:.3g}"
-        if chart["error"] is not None:
-            trained = (
-                f"{chart['model']}, {chart['rounds']} rounds, error about {chart['error']:.2%}"
-            )
-            how = trained if chart["epsilon"] is None else f"{how}, then {trained}"
+        how = "exact"
+        if chart["epsilon"] is not None:
+            how = f"noised at epsilon {chart['epsilon']:.3g}"
+        elif chart["error"] is not None:
+            how = f"{chart['model']}, {chart['rounds']} rounds, error about {chart['error']:.2%}"
         lines.append(f"{name:{width}}  {chart['type']}, {chart['shown_cells']:,} shown, {how}")
         lines += [f"{'':{width}}  {note}" for note in chart["notes"]]
     sent = f"{report['bytes_sent_per_site'] / 1e6:.1f} MB sent by each"

@@ -12,7 +12,7 @@ from tasks.chart import Outcome, SiteView
 from tasks.discovery import discover
 from tasks.errors import LimitError, SpecError
 from tasks.features import COUNT, Fit, RowCounts
-from tasks.grids import is_declared, lay_out, undeclared
+from tasks.grids import is_declared, lay_out
 from tasks.privacy import check_private, check_private_grid, noisy_sum
 from tasks.program import Ask, Peers, Program, alone, concealed, together
 from tasks.publish import Binned, Pool, publish
@@ -30,11 +30,6 @@ def check_spec(spec: Spec) -> None:
                 _check_grid(spec, name, lay_out(spec, name).grid)
             except LimitError as error:
                 raise SpecError(str(error)) from None
-        elif spec.privacy:
-            raise SpecError(
-                f"{name}: under [privacy] nothing is discovered. "
-                f"Give {undeclared(chart)[0]} a range or categories."
-            )
 
 
 def read_ahead(scan: Scan) -> None:

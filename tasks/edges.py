@@ -3,10 +3,12 @@
 import math
 from decimal import Decimal
 from fractions import Fraction
+from itertools import accumulate
 
 import numpy as np
 
 ROUND_STEPS = ("1", "2", "5")
+_TAIL_BINS, _TAIL_GROWTH = 250, Fraction(21, 20)
 
 
 def written(number: float) -> Fraction:
@@ -44,6 +46,15 @@ def log_edges(low: float, high: float, bins: int) -> tuple[float, ...]:
     start, ratio = Decimal(repr(low)), Decimal(repr(high)) / Decimal(repr(low))
     inner = (float(f"{start * ratio ** (Decimal(k) / bins):.9g}") for k in range(1, bins))
     return (float(low), *inner, float(high))
+
+
+def with_tails(edges: tuple[float, ...]) -> tuple[float, ...]:
+    """Ever wider bins beyond both ends, so that a percentile in a thin tail is still found."""
+    low, high, step = written(edges[0]), written(edges[-1]), written(edges[1]) - written(edges[0])
+    widths = (step * math.ceil(_TAIL_GROWTH**index) for index in range(_TAIL_BINS))
+    reaches = list(accumulate(widths))
+    below = [float(low - reach) for reach in reversed(reaches)]
+    return (*below, *edges, *(float(high + reach) for reach in reaches))
 
 
 def round_step(at_least: float, mantissas: tuple[str, ...] = ROUND_STEPS) -> Fraction:

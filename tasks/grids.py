@@ -8,7 +8,15 @@ from datetime import date, datetime
 import numpy as np
 
 from tasks.axes import PERIODS, Axis, Bins, Grid, Labels, Periods, Unit
-from tasks.edges import even_edges, log_edges, round_out, round_step, stepped_edges, written
+from tasks.edges import (
+    even_edges,
+    log_edges,
+    round_out,
+    round_step,
+    stepped_edges,
+    with_tails,
+    written,
+)
 from tasks.errors import LimitError
 from tasks.labels import MONTHS, WEEKDAYS, label_key, label_text, natural_order
 from tasks.registry import Channel
@@ -165,6 +173,8 @@ def _edges(axis: AxisSpec, defaults: Channel, extent: Extent | None) -> tuple[fl
     else:
         assert extent
         edges = _around(extent, axis, defaults.bins)
+        if defaults.open and not axis.log:
+            edges = with_tails(edges)
     open_ends = axis.open or ("both" if defaults.open else None)
     below = (-math.inf,) if open_ends in ("low", "both") else ()
     above = (math.inf,) if open_ends in ("high", "both") else ()

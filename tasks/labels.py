@@ -5,6 +5,7 @@ import unicodedata
 
 MAX_LABELS = 10_000
 
+TRUTHS = {"true": ("1", "yes", "y", "t"), "false": ("0", "no", "n", "f")}  # in a condition
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTHS = (
     *("January", "February", "March", "April", "May", "June"),

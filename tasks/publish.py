@@ -64,7 +64,8 @@ def _shown(
     spec: Spec, part: Binned, pool: Pool, hidden: Shown | None, sites: int
 ) -> tuple[Tally, Method]:
     fit, stated = pool.fit, spec.charts[part.name]
-    error = fit.errors[-1] if fit.errors else None
+    # Under noise a model knows only its distance from the noisy counts, which would flatter it.
+    error = fit.errors[-1] if fit.errors and not pool.noisy else None
     method = Method(sites, stated.model, fit.rounds, fit.parameters, part.min_count, error)
     shown = fit.pooled
     if hidden:

@@ -26,7 +26,7 @@ class Channel:
     kinds: tuple[AxisKind, ...] = ("labels", "bins", "periods", "part")  # a bare name: the first
     bins: int = 30  # about this many, when the spec gives neither bins nor a width
     unit: "Unit" = "day"  # when the first kind is "periods"
-    open: bool = False  # bins that the spec leaves to discovery get open end bins
+    open: bool = False  # open end bins, and widening ones on the way there if the range is found
 
 
 OPTIONAL = Channel(required=False)

@@ -74,9 +74,9 @@ def _group_totals(chart: Chart, channels: tuple[str, ...]) -> Floats:
 def _divided(chart: Chart, divisors: Floats) -> Chart:
     """A cell whose divisor is zero has no value, and is left out."""
     keep = divisors != 0
-    low, high = (
-        None if end is None else end[keep] / divisors[keep] for end in (chart.low, chart.high)
-    )
+    low = high = None
+    if chart.low is not None and chart.high is not None:
+        low, high = np.sort(np.array([chart.low, chart.high])[:, keep] / divisors[keep], axis=0)
     values = chart.values[keep] / divisors[keep]
     return replace(chart, cells=chart.cells[keep], values=values, low=low, high=high, digits=None)
 

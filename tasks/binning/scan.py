@@ -10,14 +10,12 @@ from numpy.typing import NDArray
 from tasks.binning import sql
 from tasks.binning.columns import condition_column, spec_columns
 from tasks.grids import is_declared
-from tasks.labels import label_key, label_text
+from tasks.labels import TRUTHS, label_key, label_text
 from tasks.spec import Condition, Spec
 from tasks.spec.value import Scalar
 from tasks.tables import Column, Rows, Source, open_rows
 
 Answer = dict[str, NDArray[Any]]
-
-_TRUTHS = {"true": ("1", "yes", "y", "t"), "false": ("0", "no", "n", "f")}
 
 
 class Scan:
@@ -76,7 +74,7 @@ class Scan:
         wanted = {label_key(label_text(operand)) for operand in condition.operands}
         for operand in condition.operands:
             if isinstance(operand, bool):
-                wanted.update(_TRUTHS[label_text(operand)])
+                wanted.update(TRUTHS[label_text(operand)])
         distinct = self.query(f"SELECT DISTINCT {column} AS label FROM rows WHERE label NOTNULL")
         return sorted(label for label in distinct["label"] if label_key(label) in wanted)
 

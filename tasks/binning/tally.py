@@ -42,6 +42,11 @@ def tally_rows(scan: Scan, chart: ChartSpec, layout: Layout) -> tuple[Tally, Row
     rows = RowCounts(*(int(groups[COUNT][fate == reason].sum()) for reason in (*left_out, _USABLE)))
 
     usable = fate == _USABLE
+    if (person := person_column(scan.spec)) and groups["nameless"][usable].any():
+        raise DataError(
+            f"some rows have no {person.name!r}, so there is no bound on what one person adds. "
+            f'Fill it in, or leave them out with where = [["{person.name}", "!=", ""]].'
+        )
     cells, cell_of_group = np.unique(grid.cells_at(places[:, usable]), return_inverse=True)
     features = {}
     for name in groups.keys() & {COUNT, HITS, TOTAL}:
@@ -85,6 +90,8 @@ def _features(scan: Scan, chart: ChartSpec) -> list[str]:
         number = f"least(greatest({number}, {sql.number(-limit)}), {sql.number(limit)})"
         features.append(f"sum({sql.in_decimals(number, value.decimals)})::VARCHAR AS {TOTAL}")
         features.append(f"max(abs({number})) AS largest")
+    if person := person_column(scan.spec):
+        features.append(f"bool_or({scan.name(person)} IS NULL) AS nameless")
     return features
 
 
@@ -94,8 +101,8 @@ def _bounded_rows(scan: Scan, kept: str) -> str:
     if not person or not privacy:
         return "rows"
     who = rf"regexp_replace(lower(nfc_normalize(trim({scan.name(person)}))), '\.0+$', '')"
-    rank = f"row_number() OVER (PARTITION BY {who}, ({kept}) IS TRUE ORDER BY random())"
-    return f"(FROM rows QUALIFY {rank} <= {privacy.max_rows})"
+    rank = f"row_number() OVER (PARTITION BY {who}, ({kept}) IS TRUE ORDER BY lot)"
+    return f"(FROM (SELECT *, random() AS lot FROM rows) QUALIFY {rank} <= {privacy.max_rows})"
 
 
 def _indices(keys: NDArray[Any], lookup: Lookup | None) -> Ints:

@@ -136,3 +136,11 @@ def test_an_infinite_value_can_be_listed_as_missing():
     assert cells(chart([frame] * 3, x=GROUP, value={"sum": "amount", "missing": [np.inf]})) == {
         "a": 3
     }
+
+
+def test_rows_with_no_person_stop_a_private_run_unless_they_are_left_out():
+    sites = [pd.DataFrame({"group": "a", "who": ["p", "q", None]})] * 3
+    private = {"privacy": {"epsilon": 100, "person": "who"}}
+    with pytest.raises(DataError, match="no 'who'"):
+        chart(sites, private, x=GROUP)
+    assert cells(chart(sites, private, x=GROUP, where=[["who", "!=", ""]])) == {"a": 6}

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from tasks.arrays import Bools, Ints
 from tasks.axes import Axis, Bins, Labels, Periods
-from tasks.binning.scan import _TRUTHS
 from tasks.grids import MISSING, OUTSIDE, Lookup, renames_of
-from tasks.labels import label_key, label_text
+from tasks.labels import TRUTHS, label_key, label_text
 from tasks.spec import AxisSpec, Condition
 from tasks.spec.value import Scalar
 
@@ -107,7 +106,7 @@ def _of_keys(use: Use, keys: list[str], numbers: NDArray[Any]) -> Ints:
         if condition.kind == "number":
             met = _meets(condition, [(numbers, operand) for operand in condition.operands])
         else:
-            truths = [_TRUTHS[_key(item)] for item in condition.operands if isinstance(item, bool)]
+            truths = [TRUTHS[_key(item)] for item in condition.operands if isinstance(item, bool)]
             wanted = set(map(_key, condition.operands)).union(*truths)
             met = _meets(condition, [(np.array([key in wanted for key in keys]), True)])
         outcome[~met] = OUTSIDE
