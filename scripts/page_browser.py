@@ -12,6 +12,7 @@ NO_CALLS_HOME = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
     "--disable-quic",
     "--disable-gpu",
     "--no-first-run",

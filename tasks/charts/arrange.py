@@ -8,7 +8,7 @@ from tasks.charts.theme import Layout
 
 WIDTHS = (296, 350, 440, 560, 680, 780, 900)  # from a small phone to a desktop, or paper
 ROOMY = 560
-GAP = 28
+GAP = 36
 TITLE_HEIGHT = 26
 COLOUR_BAR_HEIGHT = 62
 

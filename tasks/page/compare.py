@@ -70,7 +70,8 @@ def difference(pooled: Chart, own: Chart) -> Chart:
 
 def differences(pooled: Chart, own: dict[str, Chart]) -> Chart:
     """A panel for each site: of the same type where that can show them, else the largest."""
-    charts = {site: difference(pooled, chart) for site, chart in own.items()}
+    prefix = "All but " if adds_across_sites(pooled) else ""
+    charts = {prefix + site: difference(pooled, chart) for site, chart in own.items()}
     plain = pooled.spec.type == "scatter" and "color" not in pooled.grid.axes
     kind = "heatmap" if plain else _DIFFERENCE_TYPES.get(pooled.spec.type)
     if pooled.spec.type == "flow-map" and pooled.spec.value.kind == "count":

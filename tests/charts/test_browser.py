@@ -198,7 +198,8 @@ def test_tiles_are_fetched_only_from_the_server_that_the_site_named(browser, tmp
     tile = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
     with browser.new_context() as context:
         context.route(
-            "https://**", lambda route: route.fulfill(body=tile, content_type="image/svg+xml")
+            re.compile("^http"),
+            lambda route: route.fulfill(body=tile, content_type="image/svg+xml"),
         )
         seen = visit(context, path)
         seen.page.wait_for_load_state("networkidle")
