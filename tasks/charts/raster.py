@@ -112,7 +112,7 @@ def draw_squares(chart: Chart, x: Ruler, y: Ruler, log: bool = False) -> Figure:
             for r in (x, y)
         }
         raster = sides | {"log": shading.log, "knee": shading.knee, "side": side}
-        layout["meta"] = layout.get("meta", {}) | {"raster": raster}
+        layout["meta"] = layout.get("meta", {}) | {"raster": raster, "block": block}
     return compose(chart, traces, layout | shading.layout, size)
 
 

@@ -102,9 +102,11 @@ def _quiet(basemap: Basemap | None) -> type:
 def _titled(chart: Chart, figure: Figure, moment: str = "") -> Figure:
     """With the headings that a page would set around it, and without the page's own keys."""
     layout = figure["layout"]
+    wide, high = layout["meta"].get("block", (1, 1))
+    coarse = f"Largest of each {wide} by {high} cells. " * (wide * high > 1)
     title = {
         "text": wrapped(title_of(chart) + moment, 75, 1),
-        "subtitle": {"text": wrapped(subject(chart), 115, 1), "font": {"color": MUTED}},
+        "subtitle": {"text": wrapped(coarse + subject(chart), 115, 1), "font": {"color": MUTED}},
         "font": {"size": 18, "weight": 600},
         "x": 0.012,
         "y": 1,

@@ -112,6 +112,8 @@ def test_only_longitude_and_latitude_make_a_map(x, y, keys, is_map):
 def test_a_huge_sparse_grid_is_drawn_in_blocks_that_keep_the_largest():
     axes = {"x": bins(0, 1, 65_536), "y": bins(0, 1, 65_536)}
     (trace,) = draw("heatmap", axes, [0, 1, 2**32 - 1], [9, 4, 7])["data"]
+    subtitle = plotly_figure(chart_of("heatmap", axes, [0], [9])).layout.title.subtitle.text
+    assert subtitle.startswith("Largest of each 94 by 94 cells.")
     assert trace["z"].size <= 700**2
     assert trace["z"][~np.isnan(trace["z"])].tolist() == [9, 7]
 
