@@ -75,7 +75,7 @@ class ChartResult:
         return f"<{chart.spec.type} {chart.name!r}: {len(chart.cells):,} cells shown>"
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.chart.spec.title or self.chart.name, [self.chart])
+        return notebook_html(self.chart.spec.title or self.chart.name, [self.chart], self._basemap)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -115,7 +115,7 @@ class Result(Mapping[str, ChartResult]):
         return f"<fedvis result: {', '.join(self)}>"
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.outcome.title, list(self.outcome.charts.values()))
+        return notebook_html(self.outcome.title, list(self.outcome.charts.values()), self.basemap)
 
 
 def _starts(axis: Axis) -> NDArray[Any]:
