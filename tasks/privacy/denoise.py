@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tasks.arrays import Floats, Ints
+from tasks.arrays import Bools, Floats, Ints
 from tasks.axes import Grid, Labels
 from tasks.privacy.noise import Noise
 
@@ -21,6 +21,7 @@ _RADII = (1, 2, 4, 10)
 _CLEAR = 12  # standard deviations above zero, past which a count is left as it is
 _FITTED_CELLS = 200_000
 _EM_STEPS = 150
+_STRAY_CELLS = 0.1  # in each group, this many are expected to hold any count at all
 
 
 def denoised(grid: Grid, counts: Floats, noise: Noise) -> Floats:
@@ -70,7 +71,7 @@ def _around(values: Floats, axes: list[int], radius: int) -> Floats:
     return np.asarray((box - values) / (cells - 1)).ravel()
 
 
-def _groups(rank: Floats, raised: Floats) -> Ints:
+def _groups(rank: Floats, raised: Bools) -> Ints:
     """Runs of cells by rank, shorter where more of them stand out from the noise."""
     order = np.argsort(rank, kind="stable")
     reached = np.cumsum(0.1 + raised[order])
@@ -93,7 +94,10 @@ def _posterior_median(counts: Floats, group: Ints, noise: Noise) -> Floats:
     for _ in range(_EM_STEPS):
         prior *= (observed / (prior @ likelihood.T)) @ likelihood
         prior = _smoothed(prior) + 1e-9
-    below = np.cumsum(prior[:, None, :] * likelihood, axis=2)
+    # Take each cell's own vote out of its prior, or every outlier would vouch for itself.
+    own = prior[:, None, :] * likelihood / (prior @ likelihood.T)[:, :, None]
+    others = np.maximum(prior[:, None, :] - own, 0) + _STRAY_CELLS / len(truths)
+    below = np.cumsum(others * likelihood, axis=2)
     median = (below < below[:, :, -1:] / 2).sum(axis=2) * step
     return np.where(level - top > top, counts, median[group, level])
 

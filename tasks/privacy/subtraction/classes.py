@@ -72,16 +72,18 @@ def classify(uses: Sequence[Use]) -> Ints:
 def _sample_keys(uses: Sequence[Use]) -> list[str]:
     """Every value that a use names, and one from each gap between the numbers among them."""
     named: list[Any] = [_UNLISTED]
+    tops = set()  # a last edge is no class of its own: whole numbers often stop just short of it
     for use in uses:
         named += [*use.missing, *use.operands]
         if isinstance(use.axis, Bins):
-            named += use.axis.edges
+            named += use.axis.edges[:-1]
+            tops.add(use.axis.edges[-1])
         elif isinstance(use.axis, Labels) and use.stated:
             renames = use.stated.labels or {}
             labels = use.axis.labels[: len(use.axis) - use.axis.has_other]
             named += [*renames, *(label for label in labels if label not in renames.values())]
     keys = set(map(_key, named))
-    points = sorted(number for number in set(map(_number, keys)) if np.isfinite(number))
+    points = sorted(number for number in tops.union(map(_number, keys)) if np.isfinite(number))
     gaps = [(low + high) / 2 for low, high in pairwise(points)]
     if all(point.is_integer() for point in points):  # then a reader may know that all values are
         gaps = [gap // 1 for gap in gaps]

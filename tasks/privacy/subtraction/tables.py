@@ -49,6 +49,10 @@ def tabulate(classes: Classes, views: Sequence[View]) -> list[Table]:
         for (wide, more), (narrow, fewer) in pairwise(view.totals()[:3])
         if more == fewer and (wide != narrow).any()
     ]
+    tables += [
+        _total(np.ones_like(others), others, 0, ceiling=0)
+        for others in _outside_doubt(classes, views)
+    ]
     totals = {total[0].tobytes(): total for view in views for total in view.totals()}
     tables += [
         _total(wide, narrow, max(more - fewer, 0))
@@ -148,6 +152,23 @@ def _by_value(classes: Classes, view: View, box: Table) -> Iterator[Table]:
 def _total(within: Bools, without: Bools, rows: int, ceiling: int = UNBOUNDED) -> Table:
     cells, codes = np.zeros(int(rows > 0), np.int64), np.zeros(len(within), np.int64)
     return Table(codes, within, without, cells, cells + rows, cells, ceiling=ceiling)
+
+
+def _outside_doubt(classes: Classes, views: Sequence[View]) -> Iterator[Bools]:
+    """For each column, all but the classes that may be empty, and that a twin must leave alone.
+
+    When rows are left out, and several columns may be the cause, a reader may know which is not.
+    """
+    steps = [step for view in views for step in view.left_out()]
+    possible = ~np.any([causes & (not rows) for causes, rows in steps], axis=0)
+    seen = np.any([v.binned & np.isin(classes.column, list(v.cell_codes)) for v in views], axis=0)
+    doubtful, certain = np.any([causes for causes, _ in steps], axis=0), seen.copy()
+    for causes, rows in steps:
+        suspects = causes & possible
+        if rows and len(np.unique(classes.column[suspects])) == 1 and not (suspects & seen).any():
+            certain |= suspects
+    for column in np.unique(classes.column[doubtful & ~certain]):
+        yield ~(doubtful & ~certain & (classes.column == column))
 
 
 def _rest(classes: Classes, wide: Table, narrow: Table, outer: View, inner: View) -> Table | None:

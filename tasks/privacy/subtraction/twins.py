@@ -129,7 +129,7 @@ def _search(web: Web, batch: Ints, effort: _Effort, random: np.random.RandomStat
 def _first_rows(web: Web, targets: Ints, rows: Ints, effort: _Effort) -> tuple[Ints, Ints, Ints]:
     """The cheapest rows to remove from each target and to add to it, found column by column."""
     rows, signs = np.stack([rows, rows], axis=1), np.tile([-1, 1], (len(rows), 1))
-    before = None
+    before = np.full(signs.shape, -1)
     while True:
         others, _ = _neighbours(web, rows, rows, effort.classes)
         slots = web.locate(others)[1]

@@ -52,6 +52,11 @@ class View:
         nested.append((self.binned, rows.binned))
         return nested if hits is None else [*nested, (self.hits, int(hits.sum()))]
 
+    def left_out(self) -> list[tuple[Bools, int]]:
+        """The classes that make a row missing, then out of range, each with how many rows are."""
+        nested = pairwise(self.totals()[:3])
+        return [(wide & ~narrow, more - fewer) for (wide, more), (narrow, fewer) in nested]
+
 
 def view_all(spec: Spec, charts: Sequence[Pooled]) -> tuple[Classes, list[View]]:
     uses = [list(_uses(spec, pooled)) for pooled in charts]
@@ -123,7 +128,7 @@ def _view(
 
 
 def _evident(classes: Classes, views: Sequence[View]) -> Bools:
-    """Leaves out the classes that no axis shows and that the totals can do without.
+    """Leaves out the classes that hold no row, or that no axis shows and the totals can do without.
 
     A reader may know them to be empty: that sex is 0 or 1, and never missing.
     """
@@ -133,12 +138,15 @@ def _evident(classes: Classes, views: Sequence[View]) -> Bools:
         nested = pairwise(view.totals())
         occupied += [wide & ~narrow for (wide, more), (narrow, fewer) in nested if more > fewer]
     kept = np.ones(len(classes.column), bool)
+    for view in views:
+        for causes, rows in view.left_out():
+            kept &= ~causes | bool(rows or view.pooled.chart.where)
     for column, span in enumerate(classes.spans):
         alike = defaultdict(list)  # regions that differ in this column only
         for region, rows in totals:
             alike[np.delete(region, span).tobytes()].append((region[span], rows))
         needed = np.array([region[span] for region in occupied])
-        needed = needed[needed.any(axis=1)]
+        needed = needed[(needed & kept[span]).any(axis=1)]
         on_axes = [view.binned[span] for view in views if column in view.cell_codes]
         unseen = ~np.any(on_axes, axis=0) & kept[span]
         kinds = np.unique(needed, axis=1, return_inverse=True)[1].ravel()
