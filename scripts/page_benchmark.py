@@ -42,14 +42,16 @@ def pages(rows: int) -> dict[str, list[Chart]]:
         "day": city_map(360, 180, frame={"column": "time", "part": "hour"}),
         "fine": city_map(8192, 8192) | {"min-count": 0},
     }
-    result = fedvis_app.run({"charts": charts}, taxi_firms(rows))
-    day, others = result["day"].chart, [result[name].chart for name in OTHERS]
+    firms = taxi_firms(rows)
+    # Only the page is measured, so each chart gets a run of its own.
+    drawn = {n: fedvis_app.run({"charts": {n: c}}, firms)[n].chart for n, c in charts.items()}
+    day, others = drawn["day"], [drawn[name] for name in OTHERS]
     counts = 3 + np.random.default_rng(0).lognormal(3, 1.5, day.grid.size).round()
     full = replace(day, cells=np.arange(day.grid.size), values=counts)
     return {
         "ten charts, one 360 x 180 x 24": [day, *others],
         "the same, every cell shown": [full, *others],
-        "8192 x 8192": [result["fine"].chart],
+        "8192 x 8192": [drawn["fine"]],
     }
 
 
