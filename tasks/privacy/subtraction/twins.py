@@ -91,7 +91,7 @@ def _cheapest_trades(
 def _search(web: Web, batch: Ints, effort: _Effort, random: np.random.RandomState) -> None:
     """A beam search for all targets at once. Arrays run by target, path, step and column."""
     targets = web.targets[batch]
-    twins = np.zeros((len(batch), effort.steps, len(web.classes.spans)), np.int64)
+    twins = np.repeat(web.examples[batch, None], effort.steps, axis=1)  # unused steps have no sign
     twin_signs = np.zeros(twins.shape[:2], np.int64)
     twins[:, :4], twin_signs[:, :4], best = _cheapest_trades(web, batch, effort, random)
     rows, signs, price = _first_rows(web, targets, web.examples[batch], effort)

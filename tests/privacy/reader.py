@@ -1,0 +1,86 @@
+"""A reader who tries to recover hidden cells by integer programming. It uses nothing of fedvis.
+
+The reader has the spec and the published CSV files, knows which values each column can take,
+and knows that no value is missing.
+"""
+
+import csv
+import io
+import itertools
+import operator
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import LinearConstraint, milp
+
+OPERATORS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">": operator.gt}
+OPERATORS |= {">=": operator.ge, "<=": operator.le, "in": pd.Series.isin}
+
+
+def meets(frame, conditions):
+    tests = [OPERATORS[test](frame[column], operand) for column, test, operand in conditions]
+    return np.all([np.ones(len(frame), bool), *tests], axis=0)
+
+
+def axes(chart):
+    return [chart[channel] for channel in ("x", "y", "color", "facet") if channel in chart]
+
+
+def places(frame, chart):
+    """Each row's cell, as the CSV names it."""
+    names = []
+    for axis in axes(chart):
+        values = frame[axis["column"]]
+        if edges := axis.get("edges"):
+            values = np.array(edges)[np.searchsorted(edges[1:-1], values, "right")]
+        names.append([axis.get("labels", {}).get(str(value), str(value)) for value in values])
+    return list(zip(*names, strict=True))
+
+
+class Reader:
+    def __init__(self, frame, charts, result, values=None):
+        values = values or [sorted(frame[column].unique()) for column in frame]
+        self.kinds = pd.DataFrame(itertools.product(*values), columns=frame.columns)
+        self.truth = frame.value_counts().reindex(pd.MultiIndex.from_frame(self.kinds)).fillna(0)
+        self.truth = self.truth.to_numpy()
+        self.known, self.hidden, self.further = [], {}, 0
+        for name, chart in charts.items():
+            self._read(name, chart, result[name].csv)
+
+    def _read(self, name, chart, text):
+        listed = [(a["column"], "in", a["categories"]) for a in axes(chart) if "categories" in a]
+        cells = places(self.kinds, chart)
+        offered = meets(self.kinds, [*chart.get("where", ()), *listed])
+        shown = {tuple(row[: len(cells[0])]) for row in list(csv.reader(io.StringIO(text)))[1:]}
+        value, least = chart.get("value", {}), chart.get("min-count", 3)
+        for cell in sorted(set(cells)):
+            sides = [offered & np.array([each == cell for each in cells])]
+            if "share" in value:
+                hits = meets(self.kinds, value["share"])
+                sides = [sides[0] & hits, sides[0] & ~hits]
+            counts = [self.truth @ side for side in sides]
+            summed = value.get("sum") or value.get("mean")
+            stated = [*sides, sides[0] * self.kinds[summed].to_numpy()] if summed else sides
+            if cell in shown:
+                assert min(counts) >= least
+                self.known += [(side, self.truth @ side, self.truth @ side) for side in stated]
+                continue
+            # Generously, the reader is also told which absent cells are the small ones.
+            small = [side for side, count in zip(sides, counts, strict=True) if count < least]
+            self.known += [(side, 0, least - 1) for side in small]
+            self.further += bool(sum(counts) and not small)
+            if sum(counts) and all(map(np.any, sides)):  # else the spec alone tells the share
+                self.hidden[name, cell] = small or stated
+
+    def recovered(self):
+        """The hidden cells that have one value in all data which fit the page."""
+        return [cell for cell, sides in self.hidden.items() if all(map(self.pinned, sides))]
+
+    def pinned(self, rows):
+        matrix, low, high = map(np.array, zip(*self.known, strict=True))
+        fits = LinearConstraint(matrix.astype(float), low, high)
+        true, rows = self.truth @ rows, rows.astype(float)
+        return not any(
+            milp(0 * rows, integrality=1, constraints=[fits, other]).success
+            for other in (LinearConstraint(rows, ub=true - 1), LinearConstraint(rows, lb=true + 1))
+        )

@@ -1,0 +1,191 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import fedvis_app
+from tasks.features import RowCounts
+from tasks.privacy import hiding, left_out_notes, subtraction
+from tests.pooled import cells, deal
+from tests.privacy.random_specs import VALUES, random_case
+from tests.privacy.reader import Reader
+
+A = {"column": "a", "categories": [0, 1, 2]}
+B = {"column": "b", "categories": [0, 1]}
+# Rows by a, b and c. Of the cells of a by b, only (0, 1) is small.
+COUNTS = [[[9, 8, 7], [1, 1, 0]], [[12, 9, 14], [8, 9, 7]], [[20, 11, 9], [6, 13, 10]]]
+KINDS = pd.DataFrame(list(np.ndindex(3, 2, 3)), columns=list("abc"))
+ROWS = KINDS.loc[KINDS.index.repeat(np.ravel(COUNTS))].reset_index(drop=True)
+
+
+def bar(x=A, **keys):
+    return {"type": "bar", "x": x, **keys}
+
+
+def run(frame, charts):
+    return fedvis_app.run({"charts": charts}, deal(frame))
+
+
+def read(frame, charts, values=None):
+    return Reader(frame, charts, run(frame, charts), values)
+
+
+@pytest.fixture
+def unguard(monkeypatch):
+    """Leaves only min-count, to show that a test's page would leak."""
+    only_large = lambda spec, charts: [one.large for one in charts]  # noqa: E731
+    return lambda: monkeypatch.setattr(hiding, "safe_cells", only_large)
+
+
+PAGES = {
+    "margin": ([bar(color=B), bar()], 1),
+    "both margins": ([bar(color=B), bar(), bar(B)], 3),
+    "other channel": ([bar(color=B), bar(B, color=A), bar()], 1),
+    "complement": ([bar(), bar(where=[["b", "==", 0]]), bar(where=[["b", "==", 1]])], 1),
+    "three filters": (
+        [bar(where=[["c", "<", 2]])] + [bar(where=[["c", "<", 2], ["b", "==", b]]) for b in (0, 1)],
+        1,
+    ),
+    "share": ([bar(value={"share": [["b", ">", 0]]}), bar(), bar(where=[["b", "<", 1]])], 1),
+    "denominator": ([bar(color=B), bar(value={"share": [["c", ">", 0]]})], 1),
+    "mean": ([bar(color=B, value={"mean": "c"}), bar(value={"mean": "c"})], 1),
+    "sum of flags": ([bar(where=[["b", "==", 1]]), bar(value={"sum": "b"})], 1),
+    "normalised": ([bar(color=B, normalize=True), bar()], 1),
+    "coarser": ([bar(color=B), bar({"column": "a", "edges": [0, 2, 3]}, color=B)], 1),
+    "merged": ([bar(color=B), bar(A | {"labels": {"0": "x", "2": "x"}}, color=B)], 1),
+    "filter on an axis": ([bar(color=B), bar(B, where=[["a", "==", 0]], **{"min-count": 2})], 1),
+    "total": ([bar(color=B), bar({"column": "c", "categories": [0, 1, 2]})], 1),
+    "shows all": ([bar(color=B), bar(color=B, **{"min-count": 0})], 1),
+}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_no_hidden_cell_follows_from_related_charts(page, unguard):
+    listed, further = PAGES[page]
+    charts = {f"c{index}": chart for index, chart in enumerate(listed)}
+    guarded = read(ROWS, charts)
+    assert guarded.recovered() == []
+    assert guarded.further <= further
+    unguard()
+    assert read(ROWS, charts).recovered()
+
+
+@pytest.mark.parametrize("first", range(0, 30, 10))
+def test_no_hidden_cell_of_a_random_spec_can_be_recovered(first):
+    values = [range(size) for size in VALUES.values()]
+    readers = [read(*random_case(seed), values) for seed in range(first, first + 10)]
+    assert sum(len(reader.hidden) for reader in readers) > 20
+    assert [reader.recovered() for reader in readers] == [[]] * 10
+
+
+def test_the_hospitals_hidden_cells_cannot_be_recovered(real_data, unguard):
+    patients = pd.read_parquet(real_data / "heart_disease_4_hospitals.parquet")
+    age = {"column": "age", "edges": list(range(25, 85, 5))}
+    everyone = bar(age, color={"column": "sex", "categories": [0, 1]})
+    charts = {
+        "everyone": everyone,
+        "healthy": everyone | {"where": [["num", "==", 0]]},
+        "ill": everyone | {"where": [["num", ">", 0]]},
+        "share": everyone | {"value": {"share": [["num", ">", 0]]}},
+        "ages": bar(age),
+    }
+    patients = patients[["age", "sex", "num"]]
+    assert read(patients, charts).recovered() == []
+    unguard()
+    assert ("ill", ("40", "0")) in read(patients, charts).recovered()
+
+
+def test_two_shown_cells_under_nested_filters_do_not_differ_by_a_small_one():
+    result = run(ROWS, {"all": bar(), "most": bar(where=[["b", "==", 0]])})
+    assert [list(cells(result[name])) for name in ("all", "most")] == [list("012"), list("12")]
+    assert hiding.FURTHER in result["most"].chart.method.notes
+    assert hiding.FURTHER not in result["all"].chart.method.notes
+
+
+def test_a_trained_chart_does_not_give_an_exact_one_away():
+    result = run(ROWS, {"exact": bar(color=B), "trained": bar(model="field")})
+    assert not ("0" in cells(result["trained"]) and ("0", "0") in cells(result["exact"]))
+    twins = run(ROWS, {"exact": bar(color=B), "trained": bar(color=B, model="field", rounds=1)})
+    assert len(cells(twins["exact"])) == 5
+    assert ("0", "1") not in cells(twins["trained"])
+
+
+@pytest.mark.parametrize(
+    ("coarse", "shown"),
+    [
+        (bar({"column": "t", "unit": "month"}), 2),
+        (bar({"column": "t", "part": "weekday"}, per="day"), 7),
+        (bar({"column": "t", "part": "hour"}), 1),
+    ],
+)
+def test_a_coarser_unit_of_time_does_not_give_a_day_away(coarse, shown):
+    days = pd.date_range("2024-01-01 09:00", periods=42)
+    rows = pd.DataFrame({"t": days.repeat([5, 2] + [5] * 40)})
+    result = run(rows, {"days": bar({"column": "t", "unit": "day"}), "coarse": coarse})
+    assert len(cells(result["coarse"])) == shown
+    absent = days.difference(pd.to_datetime(list(cells(result["days"]))) + pd.Timedelta("9h"))
+    assert len(absent) == 2
+    assert (
+        len(
+            set(absent.strftime({"weekday": "%a", "hour": "%H"}.get(coarse["x"].get("part"), "%m")))
+        )
+        == 1
+    )
+
+
+def test_the_rest_of_a_top_chart_does_not_give_a_cell_away():
+    result = run(ROWS, {"all": bar(color=B), "top": bar({"column": "a", "top": 1}, color=B)})
+    assert not (("Other", "1") in cells(result["top"]) and ("1", "1") in cells(result["all"]))
+
+
+@pytest.mark.parametrize("searched", [True, False])
+def test_a_huge_sparse_map_keeps_its_margin(searched):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(0.5, 0.01, (3000, 2)), columns=["x", "y"])
+    x, y = ({"column": name, "range": [0, 1], "bins": 8192} for name in "xy")
+    other = bar(x if searched else {"column": "z", "categories": [1]})
+    charts = {"map": {"type": "heatmap", "x": x, "y": y}, "other": other}
+    counts = np.histogram(rows.x, 8192, (0, 1))[0] if searched else np.array([3000])
+    assert len(cells(run(rows.assign(z=1), charts)["other"])) == (counts >= 3).sum()
+
+
+def test_nothing_further_is_hidden_where_nothing_follows(monkeypatch):
+    by_c = bar({"column": "c", "categories": [0, 1, 2]}, color=B, facet=A)
+    assert read(ROWS, {"fine": by_c, "margin": bar()}).further == 0
+    monkeypatch.setattr(hiding, "safe_cells", None)
+    assert len(cells(run(ROWS, {"lone": bar(color=B)})["lone"])) == 5
+
+
+def test_every_site_hides_the_same_cells():
+    frame, charts = random_case(5)
+    pages = []
+    for rows in (frame, frame[::-1]):
+        subtraction._latest.clear()
+        result = run(rows, charts)
+        pages.append([result[name].csv for name in charts])
+    assert pages[0] == pages[1]
+
+
+def test_a_share_with_an_empty_side_is_hidden():
+    share = bar(color=B, value={"share": [["c", "==", 2]]})
+    result = run(pd.concat([ROWS] * 3), {"it": share})["it"]
+    assert len(cells(result)) == 5
+    assert ("0", "1") not in cells(result)
+
+
+@pytest.mark.parametrize("shown", [0, 5, 48, 100, 1000, 10**6])
+@pytest.mark.parametrize("min_count", [2, 3, 10])
+def test_the_notes_read_the_same_for_every_small_count(shown, min_count):
+    notes = {
+        left_out_notes(RowCounts(0, missing, 0, 0, shown + hidden), hidden, min_count)
+        for hidden in range(min_count)
+        for missing in range(min_count)
+    }
+    assert len(notes) == 1
+
+
+def test_the_notes_give_whole_percents_of_many_rows_and_suggest_coarser_bins():
+    assert left_out_notes(RowCounts(0, 0, 14_600, 1000, 84_400), 40_000, 3) == (
+        "Of the rows, under 1% lack a value, about 15% are out of range and about 41% are hidden.",
+        "Coarser bins or fewer categories would hide less.",
+    )
+    assert len(left_out_notes(RowCounts(0, 0, 0, 0, 10_000), 400, 3)) == 1
