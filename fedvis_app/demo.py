@@ -9,14 +9,25 @@ DEMO_SPEC = {
     "charts": {
         "pickups": {
             "type": "heatmap",
+            "value-title": "Rides",
             "title": "Where rides start",
             "x": {"column": "lon", "title": "Longitude", "range": LON, "bins": 360},
             "y": {"column": "lat", "title": "Latitude", "range": LAT, "bins": 180},
             "model": "field",
             "rounds": 10,
         },
-        "districts": {"type": "bar", "title": "Rides by district", "x": "district"},
-        "payment": {"type": "pie", "title": "How riders pay", "x": "payment"},
+        "districts": {
+            "type": "bar",
+            "title": "Rides by district",
+            "value-title": "Rides",
+            "x": "district",
+        },
+        "payment": {
+            "type": "pie",
+            "title": "How riders pay",
+            "value-title": "Rides",
+            "x": "payment",
+        },
     },
 }
 

@@ -26,32 +26,39 @@ def training_bars() -> Iterator[Callable[["Progress"], None]]:
                 progress.Progress(
                     progress.TextColumn("{task.description}", markup=False),
                     progress.BarColumn(),
-                    progress.TextColumn("round {task.completed} of {task.total}"),
-                    progress.TextColumn("error about {task.fields[error]:.2%}"),
+                    progress.TextColumn("round {task.completed} of at most {task.fields[most]},"),
+                    progress.TextColumn("error {task.fields[error]}"),
                     console=console.Console(stderr=True),
                 )
             )
 
         @cache
-        def bar(chart: str) -> "TaskID":
-            return bars().add_task(chart, error=1.0)
+        def bar(chart: str, most: int) -> "TaskID":
+            return bars().add_task(chart, total=most, most=most, error="unknown")
 
         def show(step: "Progress") -> None:
-            bars().update(
-                bar(step.chart), completed=step.round, total=step.rounds, error=step.error
-            )
+            from tasks.page.words import error_text
 
+            shown[step.chart] = step
+            task = bar(step.chart, step.rounds)
+            bars().update(task, completed=step.round, error=error_text(step.error))
+
+        shown: dict[str, Progress] = {}
         yield show
+        for step in shown.values():  # fills the bar of a chart that needed fewer rounds
+            bars().update(bar(step.chart, step.rounds), total=step.round)
 
 
 def summary(report: dict[str, Any], folder: Path) -> str:
+    from tasks.page.words import error_text
+
     lines, width = [], max(map(len, report["charts"]))
     for name, chart in report["charts"].items():
         how = "exact"
         if chart["epsilon"] is not None:
             how = f"noised at epsilon {chart['epsilon']:.3g}"
         elif chart["error"] is not None:
-            how = f"{chart['model']}, {chart['rounds']} rounds, error about {chart['error']:.2%}"
+            how = f"{chart['model']}, {chart['rounds']} rounds, error {error_text(chart['error'])}"
         lines.append(f"{name:{width}}  {chart['type']}, {chart['shown_cells']:,} shown, {how}")
         lines += [f"{'':{width}}  {note}" for note in chart["notes"]]
     sent = f"{report['bytes_sent_per_site'] / 1e6:.1f} MB sent by each"

@@ -48,7 +48,7 @@ def draw_images(charts: dict[Path, Chart], basemap: Basemap | None) -> dict[Path
     for kind in set(kinds.values()) - set(FORMATS):
         raise OutputError(f"cannot export as {kind!r}. Use {' or '.join(FORMATS)}.")
     if not find_spec("kaleido"):
-        raise OutputError("exporting images needs kaleido. Run: pip install 'fedvis[export]'")
+        raise OutputError("exporting images needs kaleido. Run: pip install kaleido")
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
