@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import fedvis_app
+from tasks.errors import LimitError
 from tasks.features import RowCounts
 from tasks.privacy import hiding, left_out_notes, subtraction
 from tests.pooled import cells, deal
@@ -153,6 +154,12 @@ def test_nothing_further_is_hidden_where_nothing_follows(monkeypatch):
     assert read(ROWS, {"fine": by_c, "margin": bar()}).further == 0
     monkeypatch.setattr(hiding, "safe_cells", None)
     assert len(cells(run(ROWS, {"lone": bar(color=B)})["lone"])) == 5
+
+
+def test_a_search_past_its_limit_is_refused_and_not_cut_short(monkeypatch):
+    monkeypatch.setattr("tasks.privacy.subtraction.web.MAX_LOOKUPS", 100)
+    with pytest.raises(LimitError, match="coarser bins"):
+        run(ROWS, {"fine": bar(color=B), "its-margin": bar()})
 
 
 def test_every_site_hides_the_same_cells():

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tasks.arrays import Bools
+from tasks.errors import LimitError
 from tasks.privacy.pooled import Pooled
 from tasks.privacy.subtraction.tables import tabulate
 from tasks.privacy.subtraction.twins import protect
@@ -19,7 +20,8 @@ from tasks.privacy.subtraction.views import view_all
 from tasks.privacy.subtraction.web import Web
 from tasks.spec import Spec
 
-_latest: dict[bytes, list[Bools]] = {}  # a rehearsal asks the same once for each site that it plays
+# A rehearsal asks the same question once for each site that it plays.
+_latest: dict[bytes, list[Bools] | LimitError] = {}
 _searching = threading.Lock()
 
 
@@ -35,8 +37,14 @@ def safe_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
     with _searching:
         if question.digest() not in _latest:
             _latest.clear()
-            _latest[question.digest()] = _search(spec, charts)
-        return _latest[question.digest()]
+            try:
+                _latest[question.digest()] = _search(spec, charts)
+            except LimitError as refusal:
+                _latest[question.digest()] = LimitError(*refusal.args)
+        answer = _latest[question.digest()]
+    if isinstance(answer, LimitError):
+        raise LimitError(*answer.args)
+    return answer
 
 
 def _search(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from tasks.arrays import Bools, Ints
+from tasks.errors import LimitError
 from tasks.privacy.pooled import Pooled
 from tasks.privacy.subtraction.tables import UNBOUNDED, Table
 from tasks.privacy.subtraction.views import Classes
 
 IMPOSSIBLE = 2**40  # the price of a change that a reader can rule out
 UNLIKELY = 2**30  # and of removing a row from an empty cell, which another row might avoid
+MAX_LOOKUPS = 2 * 10**8  # counted, not timed, so that all sites give up together
 _CELL = 1000
 _INDEXED_KEYS = 2**23  # up to here, looking a slot up directly is worth the memory
 _NOT_IN_TABLE = -(2**52)
@@ -20,7 +22,7 @@ class Web:
     """A slot is a table's cell, or all of a table's empty cells, or (the last) no cell at all."""
 
     def __init__(self, classes: Classes, charts: Sequence[Pooled], tables: Sequence[Table]) -> None:
-        self.classes, self.tables = classes, len(tables)
+        self.classes, self.tables, self._lookups = classes, len(tables), 0
         page_rows = max(1, *(pooled.rows.binned for pooled in charts))
         prices = [_prices(pooled, page_rows) for pooled in charts]
         self.prices = np.concatenate([*prices, [0]])  # of the published cells; zero once hidden
@@ -60,6 +62,12 @@ class Web:
 
     def locate(self, rows: Ints) -> tuple[Ints, Ints]:
         """The key and the slot of each row in each table, along a new last axis."""
+        self._lookups += rows[..., 0].size * self.tables
+        if self._lookups > MAX_LOOKUPS:
+            raise LimitError(
+                "these charts have too many small cells in common to hide them safely together. "
+                "Use coarser bins or one min-count for the finest charts, or leave one of them out."
+            )
         first, *others = np.moveaxis(rows, -1, 0)
         keys, taken_out = self._codes[first] + self._starts, self._without[first]
         for classes in others:
