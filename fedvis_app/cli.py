@@ -1,6 +1,7 @@
 """The `fedvis` command. Each subcommand imports what it needs, so that help comes at once."""
 
 import gc
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -112,6 +113,7 @@ deploy_commands.register(app)
 
 def main() -> None:
     gc.set_threshold(200_000)  # or a tenth of a short run goes on collecting during imports
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and go unused
     try:
         app(prog_name="fedvis")
     except FedvisError as error:

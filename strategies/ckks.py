@@ -38,7 +38,7 @@ class Cipher:
     def encrypt(self, values: NDArray[np.int64]) -> Ciphertexts:
         """Encrypt whole ciphertexts' worth of values: a short one would wrap the modulus."""
         rows = values.astype(np.float64).reshape(-1, SLOTS)
-        return [tenseal.ckks_vector(self._context, row.tolist()).serialize() for row in rows]
+        return [tenseal.ckks_vector(self._context, row).serialize() for row in rows]
 
     def add(self, terms: Sequence[Ciphertexts]) -> Ciphertexts:
         totals = []

@@ -37,8 +37,6 @@ def read_ahead(scan: Scan) -> None:
     for name, chart in scan.spec.charts.items():
         if is_declared(chart):
             scan.query(tally_query(scan, chart, lay_out(scan.spec, name)))
-    if all(map(is_declared, scan.spec.charts.values())):
-        scan.close()
 
 
 def analyse(

@@ -15,6 +15,8 @@ from tasks.program import Progress
 from tasks.spec import Spec
 from tasks.tables import Source
 
+_SITES_READ_AT_ONCE = 3  # so that one's start and end leave no core idle
+
 
 def run(
     spec: Spec,
@@ -32,12 +34,13 @@ def run(
             site.resume = resume or {}
             cleanup.callback(site.prepared.close)
         # DuckDB reads without the interpreter lock, so the rows come in while Flower is imported.
-        with ThreadPoolExecutor(1) as background:
-            reading = background.submit(_read_ahead, sites)
+        with ThreadPoolExecutor(_SITES_READ_AT_ONCE) as background:
+            readings = background.map(_read_ahead, sites)
             from fedvis_app import server_app
             from fedvis_app.client_app import make_client_app
             from fedvis_app.engines.grids import LocalGrid, context
-        reading.result()
+
+            list(readings)
 
         grid = LocalGrid(make_client_app(lambda node: sites[node.node_id - 1]), len(sites))
         with suppress(RunFailed):  # the sites know more about the cause
@@ -45,9 +48,8 @@ def run(
     return gather(site.result for site in sites)
 
 
-def _read_ahead(sites: list[RehearsalSite]) -> None:
-    for site in sites:
-        try:
-            read_ahead(site.prepared)
-        except DataError as error:
-            raise at_site(site.identity.name, error) from None
+def _read_ahead(site: RehearsalSite) -> None:
+    try:
+        read_ahead(site.prepared)
+    except DataError as error:
+        raise at_site(site.identity.name, error) from None
