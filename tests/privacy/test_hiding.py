@@ -78,6 +78,12 @@ def test_no_hidden_cell_of_a_random_spec_can_be_recovered(first):
     assert [reader.recovered() for reader in readers] == [[]] * 10
 
 
+def test_a_twin_takes_no_row_from_a_part_that_crossing_edges_show_to_be_empty():
+    reader = read(*random_case(572), [range(size) for size in VALUES.values()])
+    assert reader.hidden
+    assert reader.recovered() == []
+
+
 def test_the_hospitals_hidden_cells_cannot_be_recovered(real_data, unguard):
     patients = pd.read_parquet(real_data / "heart_disease_4_hospitals.parquet")
     age = {"column": "age", "edges": list(range(25, 85, 5))}

@@ -62,10 +62,12 @@ def tabulate(classes: Classes, views: Sequence[View]) -> list[Table]:
     rests: dict[bytes, Table] = {}
     for (outer, wide), (inner, narrow) in permutations(boxes, 2):
         restricted = {*inner.cell_codes, *classes.column[~narrow.within].tolist()}
-        related = outer is not inner and restricted & outer.cell_codes.keys()
-        if related and (rest := _rest(classes, wide, narrow, outer, inner)):
-            same = (rest.codes, rest.within, narrow.within, np.asarray(rest.small))
-            rests[b"".join(part.tobytes() for part in same)] = rest
+        if outer is inner or not restricted & outer.cell_codes.keys():
+            continue
+        for taken in filter(None, (narrow, _nested_cells(classes, wide, narrow))):
+            if rest := _rest(classes, wide, taken, outer, inner):
+                same = (rest.codes, rest.within, taken.within, np.asarray(rest.small))
+                rests[b"".join(part.tobytes() for part in same)] = rest
     return tables + list(rests.values())
 
 
@@ -169,6 +171,20 @@ def _outside_doubt(classes: Classes, views: Sequence[View]) -> Iterator[Bools]:
             certain |= suspects
     for column in np.unique(classes.column[doubtful & ~certain]):
         yield ~(doubtful & ~certain & (classes.column == column))
+
+
+def _nested_cells(classes: Classes, wide: Table, narrow: Table) -> Table | None:
+    """Where two tables' edges cross, the cells of one that still lie inside a cell of the other."""
+    within = narrow.within.copy()
+    for span in classes.spans:
+        pairs = np.unique(np.stack([narrow.codes[span], wide.codes[span]])[:, within[span]], axis=1)
+        codes, overlaps = np.unique(pairs[0], return_counts=True)
+        within[span] &= np.isin(narrow.codes[span], codes[overlaps == 1])
+    kept = within[narrow.examples].all(axis=1)
+    if np.array_equal(within, narrow.within) or not kept.any():
+        return None
+    cells = narrow.keys[kept], narrow.counts[kept], narrow.examples[kept]
+    return Table(narrow.codes, within, None, *cells)
 
 
 def _rest(classes: Classes, wide: Table, narrow: Table, outer: View, inner: View) -> Table | None:
