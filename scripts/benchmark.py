@@ -67,7 +67,8 @@ class Bench:
         paths, source = [], duckdb.connect()
         for table in points.deal(sites):
             paths.append(str(self._new(form)))
-            source.register("site", table)
+            time_first = sorted(table.column_names, key=lambda name: name != "time")
+            source.register("site", table.select(time_first))
             source.sql(f"COPY (SELECT site.* FROM range({times}), site) TO '{paths[-1]}'")
         return paths
 

@@ -160,3 +160,24 @@ def test_rows_fall_between_the_edges_that_the_chart_states(low, width, bins):
     rows = duckdb.from_df(pd.DataFrame({"v": values}))
     found = rows.select(f"{bin_index('v', edges)} AS place").fetchnumpy()["place"]
     assert np.array_equal(found, np.searchsorted(edges, values, side="right") - 1)
+
+
+def test_a_week_of_maps_and_grid_to_grid_flows_are_exact(real_data):
+    trips = pd.read_parquet(real_data / "jersey_city_citibike_od.parquet")
+    lon, lat = {"range": [-74.10, -74.02], "bins": 360}, {"range": [40.69, 40.76], "bins": 180}
+    start = {"x": {"column": "start_lon", **lon}, "y": {"column": "start_lat", **lat}}
+    end = {"x2": {"column": "end_lon", **lon}, "y2": {"column": "end_lat", **lat}}
+    lower_edges = {}
+    for channel, axis in (start | end).items():
+        edges = decimal_edges(*axis["range"], axis["bins"])
+        bins = pd.cut(trips[axis["column"]], edges, right=False, labels=edges[:-1])
+        lower_edges[channel] = bins.astype(float)
+
+    flows = chart(deal(trips), type="flow-map", **start, **end)
+    assert cells(flows) == trips.groupby(list(lower_edges.values())).size().to_dict()
+
+    hour, weekday = ({"column": "start_time", "part": part} for part in ("hour", "weekday"))
+    week = chart(deal(trips), type="heatmap", **start, facet=weekday, frame=hour)
+    times = trips.start_time.dt
+    keys = [lower_edges["x"], lower_edges["y"], times.day_name().str[:3], times.hour.astype(str)]
+    assert cells(week) == trips.groupby(keys).size().to_dict()
