@@ -8,7 +8,6 @@ import os
 from flwr.simulation import run_simulation
 
 from fedvis_app.simulation.apps import client, server
-from fedvis_app.simulation.stage import STAGE_VARIABLE
 
 # One actor with every core: it starts soonest, and never has to replay a site.
 cores = os.cpu_count() or 1
@@ -17,7 +16,7 @@ run_simulation(
     client,
     num_supernodes=1,
     backend_config={
-        "init_args": {"num_cpus": cores, "num_gpus": 0, "_temp_dir": os.environ[STAGE_VARIABLE]},
+        "init_args": {"num_cpus": cores, "num_gpus": 0},
         "client_resources": {"num_cpus": cores, "num_gpus": 0.0},
     },
 )

@@ -51,7 +51,9 @@ def _stagehand(message: Message, context: Context) -> Message:
             if not by_engine:
                 set_stage(stage, context.run_config)
             answer.update(agenda=stage.plan.agenda, seats=len(stage.plan.seats))
-        elif not by_engine:
+        elif by_engine:
+            stage.finished.touch()
+        else:
             answer.update(summary=clear_stage(stage, context.run_config))
     except FedvisError as error:
         answer.update(error=str(error))

@@ -66,6 +66,11 @@ class Stage:
     def plan(self) -> Plan:
         return cast(Plan, next(self.log("plan").unread()))
 
+    @property
+    def finished(self) -> Path:
+        """Appears once the coordinator has ended the run."""
+        return self.folder / "finished"
+
     def log(self, name: str) -> Log:
         return Log(self.folder / name)
 
