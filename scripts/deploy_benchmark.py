@@ -76,8 +76,10 @@ def exchange_seconds(deployment: Loopback, charts: dict[str, Any]) -> list[float
 
 
 def time_submit(deployment: Loopback, title: str, charts: dict[str, Any]) -> None:
-    spec = write_spec(deployment.root / "spec.toml", {"charts": charts})
-    endings = [Submission(spec, deployment.coordinator.path).ending() for _ in range(3)]
+    endings = []
+    for repeat in range(3):  # under a new title, or the sites would remember which cells to hide
+        spec = write_spec(deployment.root / "spec.toml", {"title": str(repeat), "charts": charts})
+        endings.append(Submission(spec, deployment.coordinator.path).ending())
     if failed := [ending.text for ending in endings if ending.status]:
         raise SystemExit(failed[0])
     seconds = ", ".join(f"{ending.seconds:.1f}" for ending in endings)

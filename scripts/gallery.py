@@ -1,4 +1,4 @@
-"""Draws each spec in examples/charts from synthetic rides, and writes docs/gallery.md."""
+"""Draws each spec in examples/charts from synthetic rides: docs/gallery.md, docs/demo.webp."""
 
 import argparse
 import base64
@@ -7,11 +7,15 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from playwright.sync_api import Page
+
 import fedvis_app
+from fedvis_app.demo import DEMO_SPEC, demo_sites
 from fedvis_app.synthetic import taxi_firms
 from scripts.page_browser import chromium, visit
 from tasks.page import public_page
 
+WIDTH = 820
 ROOT = Path(__file__).parents[1]
 EXAMPLES = sorted((ROOT / "examples" / "charts").glob("*.toml"))
 
@@ -27,6 +31,15 @@ def example_charts() -> dict[str, Any]:
     return {name: chart for spec in specs for name, chart in spec["charts"].items()}
 
 
+def photograph(page: Page, selector: str, target: Path) -> None:
+    box = page.locator(selector).first.bounding_box()
+    assert box
+    clip = {**box, "x": 0, "width": WIDTH, "height": box["height"] + 10, "scale": 1}
+    options = {"format": "webp", "quality": 85, "captureBeyondViewport": True, "clip": clip}
+    tools = page.context.new_cdp_session(page)  # Chromium writes WebP, a third of a PNG's size
+    target.write_bytes(base64.b64decode(tools.send("Page.captureScreenshot", options)["data"]))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--docs", type=Path, default=ROOT / "docs", help="where the page goes")
@@ -38,20 +51,17 @@ def main() -> None:
     sections = [INTRODUCTION]
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         (file := Path(folder) / "index.html").write_bytes(public_page("Gallery", charts))
-        page = visit(browser, file, width=820).page
+        page = visit(browser, file, width=WIDTH).page
         page.add_style_tag(content="section { border: 0 } .download { display: none }")
-        tools = page.context.new_cdp_session(page)  # Chromium writes WebP, a third of a PNG's size
         for path in EXAMPLES:
-            box = page.locator(f"#chart-{path.stem}").bounding_box()
-            assert box
-            clip = {**box, "x": 0, "width": 820, "height": box["height"] + 20, "scale": 1}
-            options = {"format": "webp", "quality": 85, "captureBeyondViewport": True, "clip": clip}
-            picture = base64.b64decode(tools.send("Page.captureScreenshot", options)["data"])
-            (docs / "gallery" / f"{path.stem}.webp").write_bytes(picture)
+            photograph(page, f"#chart-{path.stem}", docs / "gallery" / f"{path.stem}.webp")
             sections.append(
                 f"## {path.stem}\n\n![A {path.stem} chart](gallery/{path.stem}.webp)\n\n"
                 f"```toml\n{path.read_text('utf-8')}```\n"
             )
+        fedvis_app.run(DEMO_SPEC, demo_sites(), out=Path(folder) / "demo")
+        page = visit(browser, Path(folder) / "demo" / "private" / "index.html", width=WIDTH).page
+        photograph(page, "#chart-pickups .js-plotly-plot", docs / "demo.webp")
     (docs / "gallery.md").write_text("\n".join(sections), "utf-8")
 
 
