@@ -20,7 +20,7 @@ import numpy as np
 import tomli_w
 from plotly.graph_objects import Bar, Figure
 
-from scripts.points import Points, Row, load_points, points_parser, write_plot, write_table
+from scripts.points import BINS, Points, Row, load_points, points_parser, write_plot, write_table
 from scripts.superlink import own_superlink
 
 CHECKOUT = Path(__file__).parents[1]
@@ -90,7 +90,7 @@ class Bench:
 
 
 def peers(bench: Bench) -> Iterator[list[Case]]:
-    spec = bench.spec(bench.points.spec(**{"min-count": 3}))
+    spec = bench.spec(bench.points.spec(BINS, **{"min-count": 3}))
     for times in (1, 10):
         files, rows = bench.files("csv", times=times), f"{len(bench.points) * times:,} rows"
         cases = [
@@ -148,7 +148,7 @@ def scale(bench: Bench) -> Iterator[list[Case]]:
     if "time" in points.columns:
         hours = {"column": "time", "part": "hour"}
         week = {"frame": hours, "facet": hours | {"part": "weekday"}}
-        grids["360 x 180 x 168"] = points.spec(**week)
+        grids["360 x 180 x 168"] = points.spec(BINS, **week)
     for name, grid in grids.items():
         yield [Case(name, bench.cli(bench.spec(grid), files))]
     to_paper = bench.spec(points.spec(model="field", tolerance=0.049))

@@ -31,7 +31,7 @@ class Check:
     def accepts(self, values: NDArray[np.int64], limbs: NDArray[np.int64]) -> bool:
         high, low = int(limbs[0]), int(limbs[1])
         expected = self._inner_product(values) + sum(self._pads)
-        return (expected - high * 2**_LIMB_BITS - low) % PRIME == 0
+        return (expected - (high << _LIMB_BITS) - low) % PRIME == 0
 
     def _inner_product(self, values: NDArray[np.int64]) -> int:
         """Exact, in machine integers: r is cut into four 16-bit limbs and x into two."""

@@ -7,7 +7,7 @@ from scripts.peers.job import BINS, EAST, FILES, NORTH, SOUTH, WEST, draw
 
 files = ", ".join("'" + file.replace("'", "''") + "'" for file in FILES)
 per_lon, per_lat = BINS[0] / (EAST - WEST), BINS[1] / (NORTH - SOUTH)
-cells = duckdb.sql(f"""
+cells = duckdb.execute(f"""
     SELECT least(floor((lon - ({WEST})) * {per_lon}), {BINS[0] - 1})::INTEGER AS x,
            least(floor((lat - ({SOUTH})) * {per_lat}), {BINS[1] - 1})::INTEGER AS y,
            count(*) AS n
