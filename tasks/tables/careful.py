@@ -172,7 +172,10 @@ class _Judge:
         if times.is_time(text):
             return "has a zone with no fixed meaning. Write its offset instead, as in -05:00."
         if numbers.is_number(text):
-            return f"is not a date. Say what it counts with {setting('dates', *DATE_NUMBERS)}."
+            return (
+                "is not a date. For an axis of numbers, give it `width` or `bins`. For times, say "
+                f"what the number counts with {setting('dates', *DATE_NUMBERS)}."
+            )
         return f"is not a date or time. {_CORRECT_IT} Give an unusual format as dates=%d%m%Y."
 
     @staticmethod
