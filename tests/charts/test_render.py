@@ -89,7 +89,7 @@ def test_a_slice_never_replaces_its_run(finished):
 
 def test_export_without_its_extra_says_what_to_install(examples, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "kaleido", None)
-    with pytest.raises(OutputError, match=r"fedvis\[export\]"):
+    with pytest.raises(OutputError, match="pip install kaleido"):
         examples["bar"].export(tmp_path / "bar.png")
 
 
