@@ -78,8 +78,9 @@ def test_no_hidden_cell_of_a_random_spec_can_be_recovered(first):
     assert [reader.recovered() for reader in readers] == [[]] * 10
 
 
-def test_a_twin_takes_no_row_from_a_part_that_crossing_edges_show_to_be_empty():
-    reader = read(*random_case(572), [range(size) for size in VALUES.values()])
+@pytest.mark.parametrize("seed", [71, 572, 1950, 2279, 2588])
+def test_no_hidden_cell_follows_from_bounds_that_take_several_charts(seed):
+    reader = read(*random_case(seed), [range(size) for size in VALUES.values()])
     assert reader.hidden
     assert reader.recovered() == []
 

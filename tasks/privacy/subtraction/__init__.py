@@ -2,7 +2,8 @@
 
 `classes` sorts each column's values by how the charts treat them, `views` and `tables` state every
 published or implied figure as a count of rows of certain classes, and `twins` looks, for each small
-cell, for other data that has another count there and gives the same page.
+cell, for other data that has another count there and gives the same page. On a small page, `audit`
+then checks the outcome with a solver.
 """
 
 import hashlib
@@ -14,6 +15,7 @@ import numpy as np
 from tasks.arrays import Bools
 from tasks.errors import LimitError
 from tasks.privacy.pooled import Pooled
+from tasks.privacy.subtraction.audit import audit
 from tasks.privacy.subtraction.tables import tabulate
 from tasks.privacy.subtraction.twins import protect
 from tasks.privacy.subtraction.views import view_all
@@ -49,6 +51,8 @@ def safe_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
 
 def _search(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
     classes, views = view_all(spec, charts)
-    web = Web(classes, charts, tabulate(classes, views))
+    tables = tabulate(classes, views)
+    web = Web(classes, charts, tables)
     protect(web)
+    audit(classes, tables, web.prices)
     return np.split(web.prices[:-1] > 0, np.cumsum([len(c.tally.cells) for c in charts])[:-1])
