@@ -20,7 +20,6 @@ from fedvis_app.errors import RunFailed
 from fedvis_app.quiet import keep_ray_home
 from fedvis_app.simulation.seats import Seat, seated
 from fedvis_app.simulation.stage import STAGE_VARIABLE, Stage
-from tasks.errors import FedvisError
 
 keep_ray_home()  # Flower imports this module before it starts Ray
 
@@ -42,7 +41,7 @@ server = ServerApp()
 
 @client.query()
 def _stagehand(message: Message, context: Context) -> Message:
-    from fedvis_app.simulation.flwr_run import clear_stage, set_stage
+    from fedvis_app.simulation.flwr_run import clear_stage, fit_for_the_log, set_stage
 
     answer = ConfigRecord()
     try:
@@ -55,8 +54,8 @@ def _stagehand(message: Message, context: Context) -> Message:
             stage.finished.touch()
         else:
             answer.update(summary=clear_stage(stage, context.run_config))
-    except FedvisError as error:
-        answer.update(error=str(error))
+    except Exception as error:
+        answer.update(error=fit_for_the_log(error))
     return Message(RecordDict({"answer": answer}), reply_to=message)
 
 

@@ -2,21 +2,20 @@
 
 import shutil
 import tempfile
+import traceback
 from collections.abc import Mapping
 from pathlib import Path
 
 from fedvis_app.demo import DEMO_SPEC, demo_sites
-from fedvis_app.output import check_writable
+from fedvis_app.errors import RunFailed
+from fedvis_app.output import PAGE, check_writable
 from fedvis_app.result import Result
 from fedvis_app.simulation.stage import Stage
 from fedvis_app.site import check_site_count
 from fedvis_app.sources import name_sources, read_settings
-from fedvis_app.terminal import summary
 from tasks.analysis import check_spec
-from tasks.binning import spec_columns
-from tasks.errors import DataError, SpecError
+from tasks.errors import DataError, FedvisError, OutputError, Refusal, SpecError
 from tasks.spec import load_spec
-from tasks.tables import check_source
 
 
 def set_stage(stage: Stage, config: Mapping[str, object]) -> None:
@@ -33,8 +32,6 @@ def set_stage(stage: Stage, config: Mapping[str, object]) -> None:
         read_settings(str(config["read"]).split()),
     )
     check_site_count(spec, len(sources))
-    for source in sources.values():
-        check_source(source, spec_columns(spec))
     stage.folder.mkdir(mode=0o700)
     stage.set(spec, sources)
 
@@ -43,17 +40,21 @@ def clear_stage(stage: Stage, config: Mapping[str, object]) -> str:
     """Write the output, and say where it is."""
     try:
         result = Result(*stage.gather())
-    except DataError as error:
-        # It may quote a row, and all that is said here goes into the SuperLink's log.
-        with tempfile.NamedTemporaryFile(
-            "w", prefix="fedvis-", suffix=".txt", delete=False
-        ) as file:
-            print(error, file=file)
-        raise DataError(f"a site could not read its data. The reason is in {file.name}") from None
     finally:
         shutil.rmtree(stage.folder)
     result.save(_out(config))
-    return summary(result.report, _out(config))
+    return f"Open {_out(config) / PAGE}"
+
+
+def fit_for_the_log(error: Exception) -> str:
+    """All that a node says goes into the SuperLink's log, so what rows may shape goes to a file."""
+    if isinstance(error, SpecError | Refusal | OutputError | RunFailed):
+        return str(error)
+    with tempfile.NamedTemporaryFile("w", prefix="fedvis-", suffix=".txt", delete=False) as file:
+        foreseen = isinstance(error, FedvisError)
+        print(error if foreseen else "".join(traceback.format_exception(error)), file=file)
+    what = "could not read its data" if isinstance(error, DataError) else "failed"
+    return f"a site {what}. The reason is in {file.name}"
 
 
 def _out(config: Mapping[str, object]) -> Path:

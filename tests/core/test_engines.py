@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from flwr.app import Message, RecordDict
 
 import fedvis_app
 from fedvis_app.client_app import client_app
-from fedvis_app.engines.grids import LocalGrid
+from fedvis_app.engines.grids import LocalGrid, context
 from fedvis_app.quiet import NO_CALLS_HOME
 from fedvis_app.server_app import coordinate
 from fedvis_app.simulation import seats
@@ -66,9 +67,9 @@ def test_a_site_replayed_for_every_message_gives_the_same_tables(job, tmp_path, 
     stage.set(load_spec(job / "spec.toml"), {name: Source(job / f"{name}.csv") for name in "abc"})
     monkeypatch.setattr(scan, "open_rows", lambda *a, **k: opened.append(a) or open_rows(*a, **k))
 
-    def in_a_new_actor(message, context):
+    def in_a_new_actor(message, node):
         seats._seats.clear()
-        return seats.seated(stage, context.node_id - 1)
+        return seats.seated(stage, node.node_id - 1)
 
     coordinate(LocalGrid(client_app(in_a_new_actor), 3), stage.plan.agenda)
     fedvis_app.Result(*stage.gather()).save(tmp_path / "out")
@@ -95,6 +96,25 @@ def test_calls_home_are_off_before_flower_or_ray_start(tmp_path):
     early = json.loads(subprocess.check_output([sys.executable, "-c", code], env=env))
     assert early["FLWR_TELEMETRY_ENABLED"] == "0"
     assert early.items() >= NO_CALLS_HOME.items()
+
+
+def test_flwr_run_tells_the_coordinator_nothing_of_a_sites_file(job, tmp_path, monkeypatch):
+    (tmp_path / "ray_bootstrap_config.yaml").touch()  # so that the import leaves HOME alone
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    from fedvis_app.simulation.apps import client
+
+    (tmp_path / "headless.csv").write_text("Zanzibar,1\nZanzibar,2\n")
+    paths = {"spec": job / "spec.toml", "data": tmp_path / "headless.csv", "out": tmp_path / "out"}
+    config = {key: str(path) for key, path in paths.items()}
+    node = context(1, config | {"sites": "", "read": "", "split-by": "firm"})
+    node.node_config["partition-id"] = 0
+    LocalGrid(client, 1)  # lets a Message be built
+    said = client(Message(RecordDict(), 1, "query", group_id="set"), node).content["answer"][
+        "error"
+    ]
+    assert "Zanzibar" not in said
+    assert "Zanzibar" in Path(said.rpartition(" is in ")[2]).read_text()
 
 
 def simulate(job, out, last_site):
