@@ -65,7 +65,8 @@ def _shown(
 ) -> tuple[Tally, Method]:
     fit, stated = pool.fit, spec.charts[part.name]
     # Under noise a model knows only its distance from the noisy counts, which would flatter it.
-    error = fit.errors[-1] if fit.errors and not pool.noisy else None
+    # Two digits, since the whole fraction would give its denominator: all rows, hidden ones too.
+    error = float(f"{fit.errors[-1]:.2g}") if fit.errors and not pool.noisy else None
     method = Method(sites, stated.model, fit.rounds, fit.parameters, part.min_count, error)
     shown = fit.pooled
     if hidden:

@@ -144,3 +144,10 @@ def test_rows_with_no_person_stop_a_private_run_unless_they_are_left_out():
     with pytest.raises(DataError, match="no 'who'"):
         chart(sites, private, x=GROUP)
     assert cells(chart(sites, private, x=GROUP, where=[["who", "!=", ""]])) == {"a": 6}
+
+
+def test_a_published_error_is_too_coarse_to_give_the_pooled_total():
+    frame = pd.DataFrame({"v": np.random.default_rng(0).integers(0, 200, 997)})
+    x = {"column": "v", "range": [0, 200], "bins": 200}
+    result = chart(deal(frame), x=x, model="field", parameters=40)
+    assert result.chart.method.error == round(result.errors[-1], 2) != result.errors[-1]
