@@ -1,6 +1,5 @@
 """How many calendar days each cell stands for, which `per = "day"` divides by."""
 
-import operator
 from datetime import datetime
 
 import numpy as np
@@ -10,10 +9,9 @@ from tasks.arrays import Bools, Floats, Ints
 from tasks.axes import Axis, Periods
 from tasks.grids import Layout, day_end
 from tasks.spec import ChartSpec, Condition
+from tasks.spec.value import ORDERINGS
 
 Hours = NDArray[np.datetime64]
-
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def days_in_cells(chart: ChartSpec, layout: Layout, cells: Ints) -> Floats:
@@ -51,7 +49,7 @@ def _admits(condition: Condition, hours: Hours) -> Bools:
     by_day = not any(isinstance(operand, datetime) for operand in condition.operands)
     operands = np.array(condition.operands, "M8[D]" if by_day else "M8[us]")
     starts = hours.astype(operands.dtype)
-    if compare := _ORDERINGS.get(condition.operator):
+    if compare := ORDERINGS.get(condition.operator):
         ends = starts if by_day else (hours + 1).astype(operands.dtype) - 1
         return np.asarray(compare(starts, operands[0]) | compare(ends, operands[0]))
     if condition.operator in ("==", "in"):

@@ -2,6 +2,7 @@
 
 import math
 from datetime import date, datetime
+from operator import ge, gt, le, lt
 from typing import Annotated, Any, Literal, NamedTuple, Self, cast, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -12,6 +13,8 @@ from tasks.spec.base import Table
 Scalar = bool | int | float | str
 Operator = Literal["==", "!=", "<", "<=", ">", ">=", "in", "not in"]
 Operand = Scalar | datetime | date
+
+ORDERINGS = {"<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 def as_moment(value: Any) -> date | None:

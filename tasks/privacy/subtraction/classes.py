@@ -15,9 +15,8 @@ from tasks.axes import Axis, Bins, Labels, Periods
 from tasks.grids import MISSING, OUTSIDE, Lookup, renames_of
 from tasks.labels import TRUTHS, label_key, label_text
 from tasks.spec import AxisSpec, Condition
-from tasks.spec.value import Scalar
+from tasks.spec.value import ORDERINGS, Scalar
 
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _YEAR = np.timedelta64(366, "D")
 _UNLISTED = "\0"  # stands for every label that no chart names
 
@@ -155,7 +154,7 @@ def _of_times(use: Use, times: NDArray[Any]) -> Ints:
 
 
 def _meets(condition: Condition, pairs: Sequence[tuple[NDArray[Any], Any]]) -> Bools:
-    compare = _ORDERINGS.get(condition.operator, operator.eq)
+    compare = ORDERINGS.get(condition.operator, operator.eq)
     met = np.any([compare(values, operand) for values, operand in pairs], axis=0)
     return np.asarray(met != (condition.operator in ("!=", "not in")))
 
