@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from typer.testing import CliRunner
 
-import fedvis_app  # noqa: F401  (switches off the calls home before any test imports Flower)
+from fedvis_app.cli import app  # also switches off the calls home, before any test imports Flower
+from tasks.errors import FedvisError
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -17,3 +19,18 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("set FEDVIS_DATA to the folder of public data sets")
     return folder
+
+
+@pytest.fixture
+def fedvis():
+    """Runs a command in this process, and gives its exit status and all that it said."""
+
+    def run(*arguments, typed=None):
+        result = CliRunner().invoke(app, list(map(str, arguments)), input=typed)
+        if isinstance(result.exception, FedvisError):
+            return 1, f"{result.output}{result.exception}"
+        if not isinstance(result.exception, SystemExit | None):
+            raise result.exception
+        return result.exit_code, result.output
+
+    return run

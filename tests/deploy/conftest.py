@@ -2,13 +2,10 @@ import tomllib
 
 import pytest
 import tomli_w
-from typer.testing import CliRunner
 
-from fedvis_app.cli import app
 from fedvis_app.deploy.bundle import BUNDLE_HASH
 from fedvis_app.deploy.deployed_site import DeployedSite
 from scripts.deploy_rig import loopback
-from tasks.errors import FedvisError
 
 NAMES = ("east", "north", "south")
 
@@ -27,21 +24,6 @@ def north(folders):
 @pytest.fixture
 def new_run(north):
     return lambda: DeployedSite(north, 7, BUNDLE_HASH)
-
-
-@pytest.fixture
-def fedvis():
-    """Runs a command in this process, and gives its exit status and all that it said."""
-
-    def run(*arguments, typed=None):
-        result = CliRunner().invoke(app, list(map(str, arguments)), input=typed)
-        if isinstance(result.exception, FedvisError):
-            return 1, f"{result.output}{result.exception}"
-        if not isinstance(result.exception, SystemExit | None):
-            raise result.exception
-        return result.exit_code, result.output
-
-    return run
 
 
 @pytest.fixture
