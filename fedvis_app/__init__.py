@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fedvis_app.quiet import stay_home
+from fedvis_app.flower.quiet import stay_home
 
 if TYPE_CHECKING:
     from fedvis_app.api import run
-    from fedvis_app.result import Result
+    from fedvis_app.results.result import Result
     from tasks.errors import FedvisError
     from tasks.regressors.saved import load_model
 
@@ -16,7 +16,7 @@ __all__ = ["FedvisError", "Result", "load_model", "run"]
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "run": "fedvis_app.api",
-    "Result": "fedvis_app.result",
+    "Result": "fedvis_app.results.result",
     "FedvisError": "tasks.errors",
     "load_model": "tasks.regressors.saved",
 }

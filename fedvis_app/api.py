@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from fedvis_app.engines import ENGINES
-from fedvis_app.output import check_writable
-from fedvis_app.result import Result
-from fedvis_app.site import check_site_count
-from fedvis_app.sources import Sites, name_sources
-from tasks.analysis import check_spec
+from fedvis_app.engines.sources import Sites, name_sources
+from fedvis_app.results.output import check_writable
+from fedvis_app.results.result import Result
+from fedvis_app.site.interface import check_site_count
 from tasks.errors import SpecError, suggest
 from tasks.page import Basemap
-from tasks.program import Progress
+from tasks.pipeline import check_spec
 from tasks.spec import Spec, load_spec
+from tasks.sums.program import Progress
 
 
 def run(

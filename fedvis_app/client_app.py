@@ -10,10 +10,10 @@ from functools import partial
 from flwr.app import Context, Message
 from flwr.clientapp import ClientApp
 
-from fedvis_app.errors import RunFailed
-from fedvis_app.participant import Participant, failure
-from fedvis_app.site import Site
+from fedvis_app.site.interface import Site
+from fedvis_app.site.participant import Participant, failure
 from strategies import wire
+from tasks.errors import RunFailed
 
 IDLE_SECONDS = 2 * 3600
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
-from fedvis_app.errors import RunFailed
 from strategies.fedavg import EncryptedFedAvg, Stopped
+from tasks.errors import RunFailed
 
 AGENDA = "agenda"  # the run-config key that holds the spec's text
 JOIN_SECONDS = 20.0

@@ -15,8 +15,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from fedvis_app.deploy import control
-from fedvis_app.deploy.loopback import Loopback
+from fedvis_app.coordinator import control
+from fedvis_app.engines.loopback import Loopback
 from scripts.deploy_rig import Submission, heatmap, loopback, write_spec
 from scripts.deploy_stock import run_stock_app, start_stock_superlink, start_stock_supernodes
 from tasks.spec import load_spec

@@ -18,8 +18,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fedvis_app.deploy.keys import SiteKeys
-from fedvis_app.deploy.site_folder import SiteFolder
+from fedvis_app.federation.keys import SiteKeys
+from fedvis_app.site.site_folder import SiteFolder
 from scripts.deploy_namespaces import HUB, SITES, Machines, follow_the_docs, isolate
 from scripts.deploy_rig import (
     FARES,

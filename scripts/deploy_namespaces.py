@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fedvis_app.deploy import control
-from fedvis_app.deploy.files import DeploymentError
+from fedvis_app.coordinator import control
+from fedvis_app.federation.files import DeploymentError
 
 HUB = "hub"
 SITES = ("east", "north", "south")

@@ -16,9 +16,9 @@ import pyarrow.csv
 import tomli_w
 
 import fedvis_app
-from fedvis_app.deploy.bundle import BUNDLE
-from fedvis_app.deploy.loopback import Loopback
-from fedvis_app.deploy.settings import SiteSettings
+from fedvis_app.engines.loopback import Loopback
+from fedvis_app.flower.bundle import BUNDLE
+from fedvis_app.site.settings import SiteSettings
 from fedvis_app.synthetic import LAT, LON, city_rides
 
 FEDVIS = (sys.executable, "-m", "fedvis_app")

@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.serialization import (
     PublicFormat,
 )
 
-from fedvis_app.deploy.cards import split_address
-from fedvis_app.deploy.loopback import COORDINATOR, Loopback, free_port
+from fedvis_app.engines.loopback import COORDINATOR, Loopback, free_port
+from fedvis_app.federation.cards import split_address
 
 PROGRAMS = Path(sys.executable).parent
 

@@ -15,8 +15,8 @@ import fedvis_app
 from fedvis_app.synthetic import LAT, LON, taxi_firms
 from scripts.gallery import example_charts
 from scripts.page_browser import chromium, visit
-from tasks.chart import Chart
 from tasks.page import public_page
+from tasks.publish.chart import Chart
 
 OTHERS = ("bar", "pie", "histogram", "line", "calendar", "box", "treemap", "sankey", "flow-map")
 

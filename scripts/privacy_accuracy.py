@@ -6,7 +6,7 @@ import numpy as np
 
 import fedvis_app
 from scripts.points import CHART, counts, load_points, points_parser, relative_error
-from tasks.privacy.noise import Noise
+from tasks.privacy.differential.noise import Noise
 
 
 def main() -> None:

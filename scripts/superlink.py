@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fedvis_app.quiet import NO_CALLS_HOME
+from fedvis_app.flower.quiet import NO_CALLS_HOME
 
 
 @contextmanager

@@ -16,7 +16,6 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from numpy.typing import NDArray
 
 from strategies import ckks
-from strategies.check import PRIME, TAG_LENGTH, Check
 from strategies.masks import Pairs, centred, derive
 from strategies.messages import (
     PROTOCOL,
@@ -28,6 +27,7 @@ from strategies.messages import (
     Welcome,
 )
 from strategies.roster import Identity, Roster
+from strategies.tag import PRIME, TAG_LENGTH, Check
 
 SIZE_CLASSES = (2**15, 2**17, 2**19, 2**20, 2**21, 2**22, 2**23, 2**24)
 MAX_LENGTH = SIZE_CLASSES[-1]

@@ -24,6 +24,10 @@ class OutputError(FedvisError):
     """The charts cannot be written."""
 
 
+class RunFailed(FedvisError):
+    """A run ended with no charts. The text holds only what the coordinator may know."""
+
+
 class Refusal(FedvisError):
     """A site will not answer. The one error whose text is sent to the requester.
 

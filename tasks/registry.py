@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from tasks.errors import SpecError, suggest
 
 if TYPE_CHECKING:
-    from tasks.axes import Unit
-    from tasks.chart import Chart
+    from tasks.grid.axes import Unit
+    from tasks.publish.chart import Chart
 
 AxisKind = Literal["bins", "labels", "periods", "part"]
 Figure = dict[str, Any]  # plotly's own form: data, layout and perhaps frames

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from tasks.program import SUM_LIMIT
+from tasks.sums.program import SUM_LIMIT
 
 
 class PlainPeers:

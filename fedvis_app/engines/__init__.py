@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tasks.tables import Source
+from tasks.reading import Source
 
 ENGINES = ("local", "simulation", "deployment")
 

@@ -5,24 +5,24 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 
-from fedvis_app.deploy import control
-from fedvis_app.deploy.deployed_site import LATEST
-from fedvis_app.deploy.files import DeploymentError
-from fedvis_app.deploy.loopback import Loopback
-from fedvis_app.deploy.policy import Allow, Policy
-from fedvis_app.deploy.settings import Dataset, SiteSettings
-from fedvis_app.deploy.site_folder import SiteFolder
+from fedvis_app.coordinator import control
 from fedvis_app.engines import portable
+from fedvis_app.engines.loopback import Loopback
 from fedvis_app.engines.rehearsal import at_site, gather
-from fedvis_app.errors import RunFailed
-from fedvis_app.output import load_run
-from fedvis_app.site import Traffic
+from fedvis_app.federation.files import DeploymentError
+from fedvis_app.results.output import load_run
+from fedvis_app.site.deployed_site import LATEST
+from fedvis_app.site.interface import Traffic
+from fedvis_app.site.policy import Allow, Policy
+from fedvis_app.site.settings import Dataset, SiteSettings
+from fedvis_app.site.site_folder import SiteFolder
 from tasks import errors
 from tasks.binning import spec_columns
-from tasks.chart import Outcome
-from tasks.program import Progress
+from tasks.errors import RunFailed
+from tasks.publish.chart import Outcome
+from tasks.reading import Source
 from tasks.spec import Spec
-from tasks.tables import Source
+from tasks.sums.program import Progress
 
 TIMEOUT_SECONDS = 3600
 

@@ -5,15 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 from fedvis_app.engines.rehearsal import RehearsalSite, at_site, gather, throwaway_keys
-from fedvis_app.errors import RunFailed
-from fedvis_app.site import Traffic
-from tasks.analysis import read_ahead
-from tasks.binning import Scan
-from tasks.chart import Outcome
-from tasks.errors import DataError
-from tasks.program import Progress
+from fedvis_app.site.interface import Traffic
+from tasks.binning import SiteRows
+from tasks.errors import DataError, RunFailed
+from tasks.pipeline import read_ahead
+from tasks.publish.chart import Outcome
+from tasks.reading import Source
 from tasks.spec import Spec
-from tasks.tables import Source
+from tasks.sums.program import Progress
 
 _SITES_READ_AT_ONCE = 3  # so that one's start and end leave no core idle
 
@@ -26,7 +25,7 @@ def run(
 ) -> tuple[Outcome, Traffic]:
     identities, roster = throwaway_keys(sources)
     sites = [
-        RehearsalSite(identity, roster, source, Scan(spec, source), report)
+        RehearsalSite(identity, roster, source, SiteRows(spec, source), report)
         for identity, source in zip(identities, sources.values(), strict=True)
     ]
     with ExitStack() as cleanup:
@@ -38,7 +37,7 @@ def run(
             readings = background.map(_read_ahead, sites)
             from fedvis_app import server_app
             from fedvis_app.client_app import make_client_app
-            from fedvis_app.engines.grids import LocalGrid, context
+            from fedvis_app.flower.rehearsal_grids import LocalGrid, context
 
             list(readings)
 

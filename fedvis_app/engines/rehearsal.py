@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from fedvis_app.errors import RunFailed
-from fedvis_app.site import Site, Terms, Traffic
+from fedvis_app.site.interface import Site, Terms, Traffic
 from strategies.messages import ProtocolError
 from strategies.roster import Identity, Roster
-from tasks.binning import Scan
-from tasks.chart import Outcome, merge_outcomes
-from tasks.errors import DataError
-from tasks.program import Progress
+from tasks.binning import SiteRows
+from tasks.errors import DataError, RunFailed
+from tasks.publish.chart import Outcome, merge_outcomes
+from tasks.reading import Source
 from tasks.spec import Spec
-from tasks.tables import Source
+from tasks.sums.program import Progress
 
 
 def throwaway_keys(names: Iterable[str]) -> tuple[list[Identity], Roster]:
@@ -25,7 +24,7 @@ class RehearsalSite(Site):
     identity: Identity
     roster: Roster
     rows: Source
-    prepared: Scan
+    prepared: SiteRows
     on_progress: Callable[[Progress], None]
     result: tuple[Outcome, Traffic] | Exception | None = None
 
@@ -35,7 +34,7 @@ class RehearsalSite(Site):
     def source(self, spec: Spec) -> Source:
         return self.rows
 
-    def scan(self, spec: Spec) -> Scan:
+    def scan(self, spec: Spec) -> SiteRows:
         return self.prepared
 
     def report(self, progress: Progress) -> None:

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
+from tasks.reading import Column
 from tasks.spec import ChartSpec, Condition, Spec
-from tasks.spec.value import Scalar
-from tasks.tables import Column
+from tasks.spec.value_spec import Scalar
 
 Kind = Literal["number", "label", "time"]
 Role = Literal["axis", "value", "filter", "person"]

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 
-from tasks.axes import PERIODS, Unit
-from tasks.edges import even_edges, even_terms
-from tasks.grids import MISSING, OUTSIDE
+from tasks.grid.axes import PERIODS, Unit
+from tasks.grid.edges import even_edges, even_terms
+from tasks.grid.layout import MISSING, OUTSIDE
 
 PARTS = {"hour": "hour({})", "weekday": "isodow({}) - 1", "month": "month({}) - 1"}
 _SINCE_1970 = {

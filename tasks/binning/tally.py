@@ -6,20 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Ints
-from tasks.axes import Bins, Periods
 from tasks.binning import sql
 from tasks.binning.columns import axis_column, columns_by_role, person_column, value_column
-from tasks.binning.scan import Scan
+from tasks.binning.site_rows import SiteRows
 from tasks.errors import DataError
-from tasks.features import COUNT, HITS, TOTAL, RowCounts, Tally
-from tasks.grids import MISSING, OUTSIDE, RARE, Layout, Lookup
+from tasks.grid.axes import Bins, Periods
+from tasks.grid.layout import MISSING, OUTSIDE, RARE, Layout, Lookup
 from tasks.spec import ChartSpec
-from tasks.wide import WIDE_LIMIT
+from tasks.statistics.features import COUNT, HITS, TOTAL, RowCounts, Tally
+from tasks.sums.wide import WIDE_LIMIT
 
 _FILTERED, _USABLE = -4, 0
 
 
-def tally_query(scan: Scan, chart: ChartSpec, layout: Layout) -> str:
+def tally_query(scan: SiteRows, chart: ChartSpec, layout: Layout) -> str:
     """Groups rows by their place on each axis. Labels stay text, to be matched afterwards."""
     keys = [f"{_place(scan, chart, layout, name)} AS {name}_" for name in layout.grid.axes]
     needed = columns_by_role(scan.spec, chart)["value"]
@@ -30,7 +30,7 @@ def tally_query(scan: Scan, chart: ChartSpec, layout: Layout) -> str:
     return f"SELECT {', '.join(selected)} FROM {_bounded_rows(scan, kept)} GROUP BY ALL"
 
 
-def tally_rows(scan: Scan, chart: ChartSpec, layout: Layout) -> tuple[Tally, RowCounts]:
+def tally_rows(scan: SiteRows, chart: ChartSpec, layout: Layout) -> tuple[Tally, RowCounts]:
     groups, grid = scan.query(tally_query(scan, chart, layout)), layout.grid
     places = np.array(
         [_indices(groups[f"{name}_"], layout.lookups.get(name)) for name in grid.axes]
@@ -58,7 +58,7 @@ def tally_rows(scan: Scan, chart: ChartSpec, layout: Layout) -> tuple[Tally, Row
     return Tally(grid, cells, features), rows
 
 
-def _place(scan: Scan, chart: ChartSpec, layout: Layout, channel: str) -> str:
+def _place(scan: SiteRows, chart: ChartSpec, layout: Layout, channel: str) -> str:
     axis, stated = layout.grid.axes[channel], chart.axes[channel]
     column = scan.name(axis_column(scan.spec, chart, channel))
     if isinstance(axis, Bins):
@@ -76,7 +76,7 @@ def _place(scan: Scan, chart: ChartSpec, layout: Layout, channel: str) -> str:
     return sql.placed(column, {" AND ".join(inside): index})
 
 
-def _features(scan: Scan, chart: ChartSpec) -> list[str]:
+def _features(scan: SiteRows, chart: ChartSpec) -> list[str]:
     value, features = chart.value, [f'count(*) AS "{COUNT}"']
     if value.share:
         features.append(f"count(*) FILTER ({scan.meets(value.share, value.missing)}) AS {HITS}")
@@ -95,7 +95,7 @@ def _features(scan: Scan, chart: ChartSpec) -> list[str]:
     return features
 
 
-def _bounded_rows(scan: Scan, kept: str) -> str:
+def _bounded_rows(scan: SiteRows, kept: str) -> str:
     """Under a person's privacy, only so many of that person's rows, picked at random."""
     person, privacy = person_column(scan.spec), scan.spec.privacy
     if not person or not privacy:

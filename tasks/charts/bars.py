@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tasks.chart import Chart
 from tasks.charts.arrange import Size
 from tasks.charts.cells import adds_up, noted, stack_ends
 from tasks.charts.colours import Series
@@ -10,6 +9,7 @@ from tasks.charts.panels import compose, downwards, label_room, lying_down
 from tasks.charts.rulers import Ruler, value_axis
 from tasks.charts.text import amount, hover
 from tasks.charts.theme import INK, MUTED, Trace, tinted
+from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
 MAX_LABELLED = 32  # bars that have their value written on them

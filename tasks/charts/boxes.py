@@ -4,7 +4,6 @@ from collections import defaultdict
 
 import numpy as np
 
-from tasks.chart import Chart
 from tasks.charts.arrange import Size
 from tasks.charts.cells import along, at_most, drawn, keep, noted
 from tasks.charts.colours import Series, with_few_colours
@@ -12,6 +11,7 @@ from tasks.charts.panels import compose, downwards, label_room, lying_down
 from tasks.charts.rulers import MAX_BANDS, bands, by_value, value_axis
 from tasks.charts.text import names, number, places
 from tasks.charts.theme import INK, Layout, Trace, faded
+from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
 
 CHANNELS = {"x": OPTIONAL, "y": Channel(kinds=("bins",), bins=1000, open=True), "color": OPTIONAL}

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from tasks.arrays import Bools, Floats, Ints
-from tasks.axes import Axis, Grid, Labels
-from tasks.chart import Chart
 from tasks.charts.text import names
+from tasks.grid.axes import Axis, Grid, Labels
+from tasks.publish.chart import Chart
 
 
 def along(chart: Chart, channel: str) -> Ints:

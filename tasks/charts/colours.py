@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tasks.arrays import Floats
-from tasks.axes import Labels
-from tasks.chart import Chart
 from tasks.charts.cells import folded, is_ranked, split, used
 from tasks.charts.rulers import log_ticks, tick_format
 from tasks.charts.text import amount, axis_title, distinct, names, value_title, wrapped
 from tasks.charts.theme import DISTINCT, DIVERGING, MUTED, OTHERS, Layout, Trace, ramp
+from tasks.grid.axes import Labels
+from tasks.publish.chart import Chart
 from tasks.spec.look import PALETTES
 
 MAX_ORDERED_COLOURS = 31

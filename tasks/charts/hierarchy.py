@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from tasks.chart import Chart
 from tasks.charts.arrange import Size
 from tasks.charts.cells import along, folded
 from tasks.charts.colours import Series
 from tasks.charts.panels import compose
 from tasks.charts.text import amount, heading, literal, number, value_title, wrapped
 from tasks.charts.theme import INK, Trace, tinted
+from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
 MAX_LEAVES = 4000

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
-from tasks.chart import Chart
 from tasks.charts.rulers import Ruler
 from tasks.charts.text import hover
 from tasks.charts.theme import Trace, faded
+from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel
 
 CHANNELS = {"x": Channel(kinds=("periods", "part", "bins", "labels")), "color": OPTIONAL}

@@ -3,12 +3,12 @@
 import math
 import re
 
-from tasks.axes import Bins
-from tasks.chart import Chart
 from tasks.charts.arrange import Size
 from tasks.charts.rulers import is_continuous, log_ticks, ruler
 from tasks.charts.text import number
 from tasks.charts.theme import GROUND, INK, Layout
+from tasks.grid.axes import Bins
+from tasks.publish.chart import Chart
 
 KM_PER_DEGREE = 111.2
 

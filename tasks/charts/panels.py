@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from tasks.chart import Chart
 from tasks.charts.arrange import WIDTHS, Size, arrange, suffix
 from tasks.charts.cells import at_most, drawn, keep, noted, split
 from tasks.charts.text import heading, pixels, wrapped
 from tasks.charts.theme import AXIS, BASE, MUTED, Layout, Trace, merged
+from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure, Task, register
 
 MAX_PANELS = 24

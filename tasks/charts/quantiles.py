@@ -11,10 +11,10 @@ from dataclasses import replace
 import numpy as np
 
 from tasks.arrays import Floats, Ints
-from tasks.axes import Bins, Labels
-from tasks.chart import Chart
 from tasks.charts.cells import along, keep, moved, noted, views
 from tasks.charts.text import capitalised, number
+from tasks.grid.axes import Bins, Labels
+from tasks.publish.chart import Chart
 
 STEPS = (1, 5, 25, 50)  # between a group's percentiles: the finest that its size allows
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats
-from tasks.chart import Chart
 from tasks.charts.arrange import Size
 from tasks.charts.cells import noted, used
 from tasks.charts.colours import Shading
@@ -16,6 +15,7 @@ from tasks.charts.panels import compose, downwards, label_room
 from tasks.charts.rulers import Ruler
 from tasks.charts.text import amount, hover, is_fraction, literal, value_title
 from tasks.charts.theme import GROUND, Layout, Trace
+from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
 MAX_SIDE = 700  # blocks along one side: no more than it has pixels

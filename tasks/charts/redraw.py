@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from tasks.axes import Axis, Bins, Grid, Labels
-from tasks.chart import Chart
 from tasks.charts.cells import along, keep, moved, noted
 from tasks.charts.text import heading, names
 from tasks.errors import SpecError, suggest
-from tasks.labels import label_key
+from tasks.grid.axes import Axis, Bins, Grid, Labels
+from tasks.publish.chart import Chart
 from tasks.spec.look import Look
+from tasks.spec.spelling import label_key
 
 
 def restyled(chart: Chart, keys: Mapping[str, Any]) -> Chart:

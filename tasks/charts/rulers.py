@@ -9,8 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
-from tasks.axes import Axis, Bins, Labels, Periods
-from tasks.chart import Chart
 from tasks.charts.cells import adds_up, along, at_most, drawn, is_ranked, noted
 from tasks.charts.text import (
     amount,
@@ -23,6 +21,8 @@ from tasks.charts.text import (
     wrapped,
 )
 from tasks.charts.theme import Layout
+from tasks.grid.axes import Axis, Bins, Labels, Periods
+from tasks.publish.chart import Chart
 
 MAX_BANDS = 600
 

@@ -8,8 +8,8 @@ from collections import Counter
 from functools import lru_cache
 from itertools import pairwise
 
-from tasks.axes import Axis, Bins, Labels, Periods
-from tasks.chart import Chart
+from tasks.grid.axes import Axis, Bins, Labels, Periods
+from tasks.publish.chart import Chart
 
 # Plotly keeps categories in a plain object, where these names are taken.
 _JAVASCRIPT_NAMES = re.compile(

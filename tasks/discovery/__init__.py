@@ -3,16 +3,16 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from tasks.binning import Scan
+from tasks.binning import SiteRows
 from tasks.binning.columns import axis_column
-from tasks.discovery.labels import find_labels
+from tasks.discovery.label_counts import find_labels
 from tasks.discovery.ranges import find_days, find_extent
-from tasks.grids import Findings, renames_of, undeclared
-from tasks.program import Peers, Program, together
+from tasks.grid.layout import Findings, renames_of, undeclared
+from tasks.sums.program import Peers, Program, together
 
 
 def discover(
-    scan: Scan, peers: Peers, min_counts: Mapping[str, int]
+    scan: SiteRows, peers: Peers, min_counts: Mapping[str, int]
 ) -> Program[dict[str, Findings]]:
     findings = {name: Findings() for name in scan.spec.charts}
     programs: dict[Hashable, Program[Any]] = {}  # charts that ask the same question share one

@@ -12,10 +12,10 @@ from functools import partial
 import numpy as np
 
 from tasks.arrays import Floats, Ints
-from tasks.binning import Scan, sql
-from tasks.edges import even_edges, round_out, round_step
-from tasks.grids import Extent
-from tasks.program import Ask, Program
+from tasks.binning import SiteRows, sql
+from tasks.grid.edges import even_edges, round_out, round_step
+from tasks.grid.layout import Extent
+from tasks.sums.program import Ask, Program
 
 _CORE_TAIL, _THIN_TAIL = 0.1, 0.005
 _NEAR_ZERO = 0.1  # a range that starts within this part of its end starts at zero
@@ -56,7 +56,7 @@ class Histogram:
         return full if full[1] - full[0] <= 1.5 * (trimmed[1] - trimmed[0]) else trimmed
 
 
-def _ask(scan: Scan, values: str, index: str, length: int) -> Ask:
+def _ask(scan: SiteRows, values: str, index: str, length: int) -> Ask:
     """Row counts by `index`; rows whose index is null or out of bounds are left out."""
 
     def counts() -> Ints:
@@ -67,7 +67,7 @@ def _ask(scan: Scan, values: str, index: str, length: int) -> Ask:
     return Ask(length, counts)
 
 
-def find_days(scan: Scan, values: str, fewest: int) -> Program[tuple[date, date]]:
+def find_days(scan: SiteRows, values: str, fewest: int) -> Program[tuple[date, date]]:
     day = f"date_diff('day', DATE '{_FIRST_DAY}', v::DATE)"
     histogram = Histogram(np.arange(_DAYS + 1.0), (yield _ask(scan, values, day, _DAYS)))
     if histogram.counts.sum() < fewest:
@@ -77,7 +77,7 @@ def find_days(scan: Scan, values: str, fewest: int) -> Program[tuple[date, date]
     return _FIRST_DAY + timedelta(first), _FIRST_DAY + timedelta(end - 1)
 
 
-def find_extent(scan: Scan, values: str, fewest: int, *, log: bool) -> Program[Extent]:
+def find_extent(scan: SiteRows, values: str, fewest: int, *, log: bool) -> Program[Extent]:
     ask = partial(_ask, scan, values)
     side = 2 * _OCTAVES * _PER_OCTAVE
     magnitude = f"least(greatest(floor(log2(abs(v)) * {_PER_OCTAVE}) + {side // 2}, 0), {side - 1})"

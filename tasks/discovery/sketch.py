@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tasks.arrays import Ints
-from tasks.wide import PRIMES
+from tasks.sums.wide import PRIMES
 
 PRIME = PRIMES[0]
 _PARTS = 4

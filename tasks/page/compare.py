@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tasks.axes import Axis, Grid, Labels
-from tasks.chart import Chart
 from tasks.charts.cells import along, keep, moved, noted, used
 from tasks.charts.panels import MAX_PANELS
 from tasks.charts.text import heading, is_fraction, value_title
+from tasks.grid.axes import Axis, Grid, Labels
+from tasks.publish.chart import Chart
 from tasks.spec import ValueSpec
 
 POOLED = "All sites pooled"

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from tasks.chart import Chart
 from tasks.charts.text import literal, wrapped
 from tasks.charts.theme import MUTED, Layout, merged
 from tasks.errors import OutputError
 from tasks.page.basemap import Basemap
-from tasks.page.document import figure_of, plotly_js_path
+from tasks.page.html_file import figure_of, plotly_js_path
 from tasks.page.words import method_line, subject, title_of
+from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
 FORMATS = {"png": 2, "svg": 1}  # with their pixels to a point

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from html import escape
 
-from tasks.chart import Chart, Outcome, SiteView
 from tasks.charts.rulers import log_ticks
 from tasks.charts.text import number
 from tasks.charts.theme import AXIS, BASE, DISTINCT, merged
 from tasks.page.basemap import Basemap
 from tasks.page.compare import POOLED, adds_across_sites, differences, side_by_side
-from tasks.page.document import contents, document, figure_of, paragraph, plot
+from tasks.page.html_file import contents, document, figure_of, paragraph, plot
 from tasks.page.words import SMALLEST_ERROR, error_text, method_line, subject, title_of
+from tasks.publish.chart import Chart, Outcome, SiteView
 from tasks.registry import Figure
 
 MAX_COMPARED = 5  # sites of a rehearsal

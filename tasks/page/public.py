@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from html import escape
 
-from tasks.chart import Chart
 from tasks.page.basemap import Basemap
-from tasks.page.document import contents, document, figure_of, paragraph, plot
+from tasks.page.html_file import contents, document, figure_of, paragraph, plot
 from tasks.page.words import method_line, subject, title_of
+from tasks.publish.chart import Chart
 
 
 def public_page(title: str, charts: Sequence[Chart], basemap: Basemap | None = None) -> bytes:

@@ -1,11 +1,11 @@
 """The sentences around a chart: what it shows, and how it was made."""
 
-from tasks.axes import Axis, Periods
-from tasks.chart import Chart
 from tasks.charts.maps import cell_size, is_map
 from tasks.charts.text import number, value_title
-from tasks.labels import label_text
+from tasks.grid.axes import Axis, Periods
+from tasks.publish.chart import Chart
 from tasks.spec import Condition
+from tasks.spec.spelling import label_text
 
 SMALLEST_ERROR = 1e-4  # that an estimate is worth stating
 

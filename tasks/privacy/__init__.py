@@ -1,10 +1,10 @@
 """What keeps small cells from a page's readers: hiding, or differential privacy."""
 
-from tasks.privacy.budget import check_private, check_private_grid, describe
-from tasks.privacy.hiding import Shown, hide
-from tasks.privacy.notes import left_out_notes
-from tasks.privacy.pooled import Pooled
-from tasks.privacy.release import Noisy, noisy_sum
+from tasks.privacy.differential.budget import check_private, check_private_grid, describe
+from tasks.privacy.differential.release import Noisy, noisy_sum
+from tasks.privacy.suppression.hiding import Shown, hide
+from tasks.privacy.suppression.notes import left_out_notes
+from tasks.privacy.suppression.pooled import Pooled
 
 __all__ = [
     "Noisy",

@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import Protocol, cast
 
-from tasks.axes import Grid
-from tasks.features import Fit, Tally
-from tasks.program import Peers, Program
+from tasks.grid.axes import Grid
 from tasks.spec import ChartSpec
+from tasks.statistics.features import Fit, Tally
+from tasks.sums.program import Peers, Program
 
 
 class Regressor(Protocol):

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
-from tasks.program import Peers
-from tasks.wide import WIDTH, from_residues, to_residues
+from tasks.sums.program import Peers
+from tasks.sums.wide import WIDTH, from_residues, to_residues
 
 PROJECTIONS = 700  # the estimate's standard deviation is about 1.6 / sqrt(PROJECTIONS) of itself
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from tasks.arrays import Floats
-from tasks.axes import Grid
+from tasks.grid.axes import Grid
 
 
 class Network(nn.Module, ABC):

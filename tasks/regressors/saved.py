@@ -18,10 +18,10 @@ import safetensors.torch
 from torch import Tensor
 
 from tasks.arrays import Floats
-from tasks.axes import Axis, Bins, Grid, Labels, Periods, grid_from_json, grid_to_json
 from tasks.errors import DataError, SpecError, suggest
-from tasks.labels import label_key, label_text
+from tasks.grid.axes import Axis, Bins, Grid, Labels, Periods, grid_from_json, grid_to_json
 from tasks.regressors.network import Network, one_thread
+from tasks.spec.spelling import label_key, label_text
 
 VERSION = 1
 

@@ -10,12 +10,12 @@ from functools import partial
 import numpy as np
 
 from tasks.arrays import Ints
-from tasks.axes import Grid
 from tasks.errors import LimitError
-from tasks.features import COUNT, TOTAL, Fit, Tally
-from tasks.program import Ask, Peers, Program
+from tasks.grid.axes import Grid
 from tasks.spec import ChartSpec
-from tasks.wide import WIDTH, from_residues, to_residues
+from tasks.statistics.features import COUNT, TOTAL, Fit, Tally
+from tasks.sums.program import Ask, Peers, Program
+from tasks.sums.wide import WIDTH, from_residues, to_residues
 
 WHOLE_CELLS = 2**19  # up to here a grid is sent whole; a refinement aims at as many cells
 MAX_CANDIDATES = 2**22

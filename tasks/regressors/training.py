@@ -7,14 +7,14 @@ from typing import Protocol
 import numpy as np
 
 from tasks.arrays import Ints
-from tasks.axes import Grid
 from tasks.errors import LimitError
-from tasks.features import COUNT, Fit, Tally
-from tasks.program import Ask, Peers, Program, Progress
+from tasks.grid.axes import Grid
 from tasks.regressors.gauge import Gauge
 from tasks.regressors.network import Network, one_thread
 from tasks.regressors.saved import model_file
 from tasks.spec import ChartSpec
+from tasks.statistics.features import COUNT, Fit, Tally
+from tasks.sums.program import Ask, Peers, Program, Progress
 
 
 class Learner(Protocol):

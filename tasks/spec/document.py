@@ -8,22 +8,22 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from tasks.spec.base import Table
-from tasks.spec.chart import ChartSpec
-from tasks.spec.privacy import PrivacySpec
-from tasks.spec.value import Scalar
+from tasks.spec.chart_spec import ChartSpec
+from tasks.spec.privacy_spec import PrivacySpec
+from tasks.spec.toml_table import TomlTable
+from tasks.spec.value_spec import Scalar
 
 MAX_CHARTS = 100
 
 
-class ColumnSpec(Table):
+class ColumnSpec(TomlTable):
     """What holds for a column wherever a chart uses it."""
 
     title: str | None = None
     missing: tuple[Scalar, ...] = ()
 
 
-class Spec(Table):
+class Spec(TomlTable):
     title: str = "Pooled charts"
     dataset: str | None = None  # which of a deployed site's data sets; its only one by default
     timezone: str | None = None

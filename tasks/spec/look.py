@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from tasks.errors import suggest
-from tasks.spec.base import Table
+from tasks.spec.toml_table import TomlTable
 
 # Each runs from light to dark, so its order survives colour blindness and a grey print.
 PALETTES = {
@@ -20,7 +20,7 @@ PALETTES = {
 }
 
 
-class Look(Table):
+class Look(TomlTable):
     title: str | None = Field(None, max_length=300)
     caption: str | None = Field(None, max_length=2000)
     value_title: str | None = Field(None, max_length=100)

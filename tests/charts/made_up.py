@@ -8,11 +8,11 @@ import zlib
 
 import numpy as np
 
-from tasks.axes import Bins, Grid, Labels, Periods
-from tasks.chart import Chart, Method, Outcome, SiteView
-from tasks.features import RowCounts
+from tasks.grid.axes import Bins, Grid, Labels, Periods
+from tasks.publish.chart import Chart, Method, Outcome, SiteView
 from tasks.registry import find_task, task_names
 from tasks.spec import ChartSpec
+from tasks.statistics.features import RowCounts
 
 TYPES = task_names()
 _KIND_KEYS = {Bins: {"bins": 2}, Periods: {"unit": "day"}, Labels: {"top": 2}}

@@ -6,9 +6,9 @@ import sys
 import numpy as np
 import pytest
 
-from tasks.axes import Bins, Periods
 from tasks.charts.text import columns, names, wrapped
 from tasks.errors import SpecError
+from tasks.grid.axes import Bins, Periods
 from tasks.page import plotly_figure
 from tests.charts.made_up import bins, chart_of, labels
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tasks.chart import Method
 from tasks.errors import SpecError
 from tasks.page import Basemap, plotly_figure, private_page, public_page
+from tasks.publish.chart import Method
 from tests.charts.made_up import bins, chart_of, contents, labels, outcome_of
 
 LETTERS = {"x": labels(*"abc", ordered=True)}

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tasks.axes import Bins
+from tasks.grid.axes import Bins
 from tests.charts.made_up import bins, chart_of, published
 from tests.pooled import cells, chart, deal
 

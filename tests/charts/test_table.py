@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tasks.axes import Bins, Periods
+from tasks.grid.axes import Bins, Periods
 from tasks.page import chart_csv
 from tests.charts.made_up import chart_of, labels
 

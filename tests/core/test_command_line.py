@@ -143,7 +143,7 @@ def test_a_failure_while_writing_leaves_the_last_run_whole(fedvis, monkeypatch):
 
 def test_a_run_saved_by_a_newer_release_is_refused(fedvis, monkeypatch):
     with monkeypatch.context() as newer:
-        newer.setattr("fedvis_app.run_file.VERSION", 2)
+        newer.setattr("fedvis_app.results.run_file.VERSION", 2)
         assert fedvis() == 0
     with pytest.raises(OutputError, match="newer"):
         fedvis_app.Result.load("out")

@@ -13,16 +13,16 @@ from flwr.app import Message, RecordDict
 
 import fedvis_app
 from fedvis_app.client_app import client_app
-from fedvis_app.engines.grids import LocalGrid, context
-from fedvis_app.quiet import NO_CALLS_HOME
+from fedvis_app.engines.simulation import seats
+from fedvis_app.engines.simulation.stage import Stage
+from fedvis_app.flower.quiet import NO_CALLS_HOME
+from fedvis_app.flower.rehearsal_grids import LocalGrid, context
 from fedvis_app.server_app import coordinate
-from fedvis_app.simulation import seats
-from fedvis_app.simulation.stage import Stage
 from fedvis_app.synthetic import LAT, LON, city_rides
 from scripts.superlink import own_superlink
-from tasks.binning import scan
+from tasks.binning import site_rows as scan
+from tasks.reading import Source
 from tasks.spec import load_spec
-from tasks.tables import Source
 from tests.pooled import pooled_map
 
 CHECKOUT, BIN = Path(__file__).parents[2], Path(sys.executable).parent
@@ -88,7 +88,7 @@ def test_calls_home_are_off_before_flower_or_ray_start(tmp_path):
     code = (
         "import json, os, sys, fedvis_app; assert 'flwr' not in sys.modules\n"
         "early = dict(os.environ)\n"
-        "import fedvis_app.simulation.apps; assert 'ray' not in sys.modules\n"
+        "import fedvis_app.engines.simulation.apps; assert 'ray' not in sys.modules\n"
         "assert os.path.exists(os.path.expanduser('~/ray_bootstrap_config.yaml'))\n"
         "print(json.dumps(early))"
     )
@@ -102,7 +102,7 @@ def test_flwr_run_tells_the_coordinator_nothing_of_a_sites_file(job, tmp_path, m
     (tmp_path / "ray_bootstrap_config.yaml").touch()  # so that the import leaves HOME alone
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    from fedvis_app.simulation.apps import client
+    from fedvis_app.engines.simulation.apps import client
 
     (tmp_path / "headless.csv").write_text("Zanzibar,1\nZanzibar,2\n")
     paths = {"spec": job / "spec.toml", "data": tmp_path / "headless.csv", "out": tmp_path / "out"}

@@ -7,12 +7,11 @@ import tenseal
 from flwr.app import Error, Message
 
 import fedvis_app
-from fedvis_app.engines.grids import LocalGrid
-from fedvis_app.errors import RunFailed
+from fedvis_app.flower.rehearsal_grids import LocalGrid
 from strategies import ckks, wire
 from strategies.messages import Contribution, Done, Failure, ProtocolError, Total, Welcome
 from strategies.session import Session
-from tasks.errors import DataError
+from tasks.errors import DataError, RunFailed
 
 MARKER, ROWS = "Zanzibar-7741", 1237
 SPEC = {

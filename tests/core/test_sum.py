@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from strategies.check import PRIME, Check
 from strategies.ckks import SLOTS, Cipher, new_key
 from strategies.masks import centred, derive, stream
 from strategies.messages import ProtocolError, Start, Total
 from strategies.roster import Identity, Roster
 from strategies.session import Session
+from strategies.tag import PRIME, Check
 
 
 class Federation:

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import fedvis_app
 from tasks.binning.sql import bin_index
-from tasks.edges import even_edges
 from tasks.errors import LimitError
+from tasks.grid.edges import even_edges
 from tests.pooled import cells, chart, deal, decimal_edges, pooled_map
 
 

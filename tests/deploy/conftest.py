@@ -3,8 +3,8 @@ import tomllib
 import pytest
 import tomli_w
 
-from fedvis_app.deploy.bundle import BUNDLE_HASH
-from fedvis_app.deploy.deployed_site import DeployedSite
+from fedvis_app.flower.bundle import BUNDLE_HASH
+from fedvis_app.site.deployed_site import DeployedSite
 from scripts.deploy_rig import loopback
 
 NAMES = ("east", "north", "south")

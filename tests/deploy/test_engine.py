@@ -49,6 +49,6 @@ def test_it_cleans_up_after_ctrl_c(monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("fedvis_app.deploy.loopback.Loopback.await_sites", interrupt)
+    monkeypatch.setattr("fedvis_app.engines.loopback.Loopback.await_sites", interrupt)
     with pytest.raises(KeyboardInterrupt):
         fedvis_app.run(FARES, taxi_firms(1000), engine="deployment")

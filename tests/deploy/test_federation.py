@@ -15,12 +15,12 @@ from flwr.proto.control_pb2 import RegisterNodeRequest
 from flwr.proto.fleet_pb2 import ActivateNodeRequest
 from flwr.supercore.protobuf.translation import PROTOBUF_REQUEST_TYPES
 
-from fedvis_app.deploy import control
-from fedvis_app.deploy.files import DeploymentError
-from fedvis_app.deploy.gate import FLEET_CALLS, MAX_BODY
-from fedvis_app.deploy.keys import SiteKeys, make_certificate
-from fedvis_app.deploy.loopback import COORDINATOR
-from fedvis_app.deploy.site_folder import SiteFolder
+from fedvis_app.coordinator import control
+from fedvis_app.engines.loopback import COORDINATOR
+from fedvis_app.federation.files import DeploymentError
+from fedvis_app.federation.keys import SiteKeys, make_certificate
+from fedvis_app.flower.gate import FLEET_CALLS, MAX_BODY
+from fedvis_app.site.site_folder import SiteFolder
 from scripts.deploy_rig import (
     FARES,
     Submission,

@@ -5,10 +5,10 @@ import tomllib
 
 import pytest
 
-from fedvis_app.deploy.files import sole_process
-from fedvis_app.deploy.keys import SiteKeys, make_certificate
-from fedvis_app.deploy.settings import TEMPLATE, SiteSettings
-from fedvis_app.deploy.site_folder import SiteFolder
+from fedvis_app.federation.files import sole_process
+from fedvis_app.federation.keys import SiteKeys, make_certificate
+from fedvis_app.site.settings import TEMPLATE, SiteSettings
+from fedvis_app.site.site_folder import SiteFolder
 
 
 def with_swapped(roster, name):

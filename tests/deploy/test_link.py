@@ -12,9 +12,9 @@ from flwr.proto.fleet_pb2 import PullMessagesRequest
 from flwr.supercore.inflatable.inflatable_object import get_all_nested_objects, get_object_tree
 from flwr.supernode.start_client_internal import _insert_message
 
-from fedvis_app.deploy import link_state, supernode
-from fedvis_app.deploy.fleet import PatientFleet, SignedOut
-from fedvis_app.deploy.grid import LinkGrid
+from fedvis_app.flower import link_state, supernode
+from fedvis_app.flower.fleet import PatientFleet, SignedOut
+from fedvis_app.flower.link_grid import LinkGrid
 from strategies import wire
 from strategies.messages import Abort, Done
 

@@ -4,8 +4,8 @@ from datetime import date, datetime
 
 import pytest
 
-from fedvis_app.deploy.policy import Allow, Policy, PrivacyRules
-from fedvis_app.deploy.settings import SiteSettings
+from fedvis_app.site.policy import Allow, Policy, PrivacyRules
+from fedvis_app.site.settings import SiteSettings
 from tasks.errors import Refusal, SpecError
 from tasks.spec import load_spec
 

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from fedvis_app.deploy.deployed_site import DeployedSite
-from fedvis_app.deploy.files import DeploymentError
-from fedvis_app.deploy.journal import say
-from fedvis_app.site import Terms
+from fedvis_app.federation.files import DeploymentError
+from fedvis_app.federation.journal import say
+from fedvis_app.site.deployed_site import DeployedSite
+from fedvis_app.site.interface import Terms
 from scripts.deploy_rig import FARES, heatmap, snapshot, write_spec
 from tasks.errors import DataError, Refusal
 from tasks.spec import load_spec

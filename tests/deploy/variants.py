@@ -3,12 +3,12 @@
 import sys
 from pathlib import Path
 
-from fedvis_app.deploy.child import run
+from fedvis_app.engines.child import run
 
 
 def recording():
     """A coordinator that keeps every byte that it is sent."""
-    from fedvis_app.deploy import superlink
+    from fedvis_app.flower import superlink
 
     make_gate, record = superlink.make_gate, Path("received.bin").open("ab", 0)  # noqa: SIM115
 
@@ -30,7 +30,7 @@ def recording():
 
 def edited_bundle():
     """A coordinator that sends the bundle in edited.fab."""
-    from fedvis_app.deploy import link_state
+    from fedvis_app.flower import link_state
 
     link_state.BUNDLE = Path("edited.fab").read_bytes()
 

@@ -4,8 +4,9 @@ import pytest
 
 import fedvis_app
 from tasks.errors import LimitError
-from tasks.features import RowCounts
-from tasks.privacy import hiding, left_out_notes, subtraction
+from tasks.privacy import left_out_notes
+from tasks.privacy.suppression import complementary, hiding
+from tasks.statistics.features import RowCounts
 from tests.pooled import cells, deal
 from tests.privacy.random_specs import VALUES, random_case
 from tests.privacy.reader import Reader
@@ -164,7 +165,7 @@ def test_nothing_further_is_hidden_where_nothing_follows(monkeypatch):
 
 
 def test_a_search_past_its_limit_is_refused_and_not_cut_short(monkeypatch):
-    monkeypatch.setattr("tasks.privacy.subtraction.web.MAX_LOOKUPS", 100)
+    monkeypatch.setattr("tasks.privacy.suppression.web.MAX_LOOKUPS", 100)
     with pytest.raises(LimitError, match="coarser bins"):
         run(ROWS, {"fine": bar(color=B), "its-margin": bar()})
 
@@ -173,7 +174,7 @@ def test_every_site_hides_the_same_cells():
     frame, charts = random_case(5)
     pages = []
     for rows in (frame, frame[::-1]):
-        subtraction._latest.clear()
+        complementary._latest.clear()
         result = run(rows, charts)
         pages.append([result[name].csv for name in charts])
     assert pages[0] == pages[1]

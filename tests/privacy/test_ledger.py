@@ -5,13 +5,13 @@ from contextlib import closing
 
 import pytest
 
-from fedvis_app.ledger import Ledger
+from fedvis_app.site.ledger import Ledger
 from tasks.errors import FedvisError, Refusal
 
 SPENDER = """
 import sys
 from pathlib import Path
-from fedvis_app.ledger import Ledger, Refusal
+from fedvis_app.site.ledger import Ledger, Refusal
 try:
     while True:
         Ledger(Path(sys.argv[1])).charge("rides", 0.1, float(sys.argv[2]), "run")

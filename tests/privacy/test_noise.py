@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tasks.axes import Bins, Grid
-from tasks.features import COUNT, HITS, TOTAL, Tally
+from tasks.grid.axes import Bins, Grid
 from tasks.privacy import noisy_sum
-from tasks.privacy.budget import allowance
-from tasks.privacy.noise import Noise
-from tasks.privacy.release import contribution
+from tasks.privacy.differential.budget import allowance
+from tasks.privacy.differential.noise import Noise
+from tasks.privacy.differential.release import contribution
 from tasks.spec import load_spec
+from tasks.statistics.features import COUNT, HITS, TOTAL, Tally
 from tests.plain import PlainPeers, run_plain
 
 CELLS = 40_000

@@ -8,12 +8,12 @@ from scipy.ndimage import maximum_filter
 
 import fedvis_app
 from fedvis_app.synthetic import LAT, LON, city_rides
-from tasks.analysis import analyse, check_spec
-from tasks.binning import Scan
+from tasks.binning import SiteRows
 from tasks.errors import SpecError
+from tasks.pipeline import analyse, check_spec
 from tasks.privacy import describe
+from tasks.reading import Source
 from tasks.spec import load_spec
-from tasks.tables import Source
 from tests.plain import run_plain
 from tests.pooled import cells, chart, deal, pooled_map
 
@@ -61,7 +61,7 @@ def test_a_private_run_sums_one_noisy_vector_and_nothing_else():
     spec, sums = private({"epsilon": 0.01}), []
 
     def program(rows, peers):
-        return analyse(Scan(spec, Source(rows)), "", peers, min_count=0, coalition=1, resume={})
+        return analyse(SiteRows(spec, Source(rows)), "", peers, min_count=0, coalition=1, resume={})
 
     for _ in range(4):
         run_plain(program, deal(ROWS), sums)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tasks.axes import Bins, Grid
-from tasks.features import COUNT, Tally
+from tasks.grid.axes import Bins, Grid
 from tasks.spec import ChartSpec
+from tasks.statistics.features import COUNT, Tally
 from tests.plain import run_plain
 
 CHANNELS = ("x", "y", "color", "facet", "frame")

@@ -5,8 +5,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tasks.axes import Grid, Labels
 from tasks.errors import LimitError
+from tasks.grid.axes import Grid, Labels
 from tasks.regressors import field
 from tasks.regressors.saved import load_model
 from tests.regressors.maps import (

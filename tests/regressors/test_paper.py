@@ -8,7 +8,7 @@ from torch import nn
 from tasks.errors import LimitError, SpecError
 from tasks.regressors import field, paper
 from tasks.regressors.paper.epoch import train_epoch
-from tasks.regressors.paper.network import Paper, coordinates, layers
+from tasks.regressors.paper.paper_network import Paper, coordinates, layers
 from tests.regressors.maps import by_lot, chart_of, error, grid_of, hills, trained
 
 POOLED = hills((16, 10), 300).astype(int)

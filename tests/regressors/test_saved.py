@@ -4,8 +4,8 @@ from datetime import date, datetime
 import numpy as np
 import pytest
 
-from tasks.axes import Bins, Grid, Labels, Periods
 from tasks.errors import DataError, SpecError
+from tasks.grid.axes import Bins, Grid, Labels, Periods
 from tasks.regressors import field, paper
 from tasks.regressors.saved import load_model
 from tests.regressors.maps import city, trained

@@ -17,7 +17,7 @@ from strategies import ckks
 from strategies.messages import PROTOCOL, Start, Total
 from strategies.roster import Identity, Roster
 from strategies.session import Session
-from tasks.privacy.noise import Noise
+from tasks.privacy.differential.noise import Noise
 
 FILE = Path(__file__).with_name(f"protocol-{PROTOCOL}.json")
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tasks.chart import Chart
 from tasks.charts.bars import stacking
 from tasks.charts.cells import stack_ends
 from tasks.charts.colours import Series, with_few_colours
@@ -10,6 +9,7 @@ from tasks.charts.lines import CHANNELS, band, line
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.rulers import fitted, ruler, value_axis
 from tasks.charts.theme import Trace, merged
+from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
 

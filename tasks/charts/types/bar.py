@@ -1,11 +1,11 @@
 """Bars, side by side or stacked."""
 
-from tasks.chart import Chart
 from tasks.charts.bars import draw_bars, stacking
 from tasks.charts.cells import at_most, is_ranked
 from tasks.charts.colours import with_few_colours
 from tasks.charts.panels import chart_type
 from tasks.charts.rulers import MAX_BANDS, bands, by_value, is_continuous, ruler
+from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
 
 MAX_RANKED = 60

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from tasks.axes import Periods
-from tasks.chart import Chart
 from tasks.charts.arrange import Size
 from tasks.charts.cells import along, at_most, noted
 from tasks.charts.colours import Shading
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.text import amount, hover
 from tasks.charts.theme import GRID, MUTED, Layout, Trace
+from tasks.grid.axes import Periods
+from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure, find_task
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")

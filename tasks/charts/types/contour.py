@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tasks.chart import Chart
 from tasks.charts.cells import noted
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.raster import blocks, draw_squares, plane, shading_of, squares, value_template
 from tasks.charts.rulers import fitted, ruler
 from tasks.charts.theme import Trace
+from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 
 SIDE = Channel(kinds=("bins", "periods", "part"), bins=24)

@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats
-from tasks.axes import Bins
-from tasks.chart import Chart
 from tasks.charts.arrange import Size
 from tasks.charts.cells import along, keep, largest, noted
 from tasks.charts.colours import Shading
@@ -16,6 +14,8 @@ from tasks.charts.panels import chart_type, compose
 from tasks.charts.rulers import closed
 from tasks.charts.text import hover
 from tasks.charts.theme import GROUND, INK, Trace, ramp
+from tasks.grid.axes import Bins
+from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 from tasks.spec.look import PALETTES
 

@@ -1,11 +1,11 @@
 """Flows from x to y as a matrix, with origins and destinations in the same order."""
 
-from tasks.chart import Chart
 from tasks.charts.cells import at_most, is_ranked
 from tasks.charts.panels import chart_type
 from tasks.charts.raster import draw_squares
 from tasks.charts.rulers import bands, by_value
 from tasks.charts.text import names
+from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 
 MAX_PLACES = 60

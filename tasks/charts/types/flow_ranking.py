@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tasks.axes import Labels
-from tasks.chart import Chart
 from tasks.charts.bars import draw_bars, stacking
 from tasks.charts.cells import along, keep, moved, noted
 from tasks.charts.colours import with_few_colours
 from tasks.charts.panels import chart_type
 from tasks.charts.rulers import bands, by_value
 from tasks.charts.text import names, wrapped
+from tasks.grid.axes import Labels
+from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
 
 FLOWS = 20

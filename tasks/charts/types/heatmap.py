@@ -1,9 +1,9 @@
 """A coloured square for each cell; a map when x and y are longitude and latitude."""
 
-from tasks.chart import Chart
 from tasks.charts.panels import chart_type
 from tasks.charts.raster import draw_squares
 from tasks.charts.rulers import fitted, ruler
+from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 
 SIDE = Channel(kinds=("labels", "bins", "periods", "part"), bins=100)

@@ -1,10 +1,10 @@
 """Touching bars over numeric bins. Colours are stacked, or overlaid where they do not add up."""
 
-from tasks.chart import Chart
 from tasks.charts.bars import draw_bars, stacking
 from tasks.charts.colours import with_few_colours
 from tasks.charts.panels import chart_type
 from tasks.charts.rulers import fitted, ruler
+from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
 
 

@@ -1,11 +1,11 @@
 """A line for each colour, broken where a cell is not shown, with its interval as a band."""
 
-from tasks.chart import Chart
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.lines import CHANNELS, band, line
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.rulers import fitted, ruler, value_axis
 from tasks.charts.theme import Trace
+from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
 

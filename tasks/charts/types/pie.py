@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from tasks.chart import Chart
 from tasks.charts.arrange import Size
 from tasks.charts.cells import along
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.text import amount, hover, is_fraction
 from tasks.charts.theme import Trace, merged
+from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 
 

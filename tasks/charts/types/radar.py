@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tasks.chart import Chart
 from tasks.charts.arrange import Size
 from tasks.charts.cells import at_most, drawn
 from tasks.charts.colours import Series, with_few_colours
@@ -10,6 +9,7 @@ from tasks.charts.panels import chart_type, compose
 from tasks.charts.rulers import bands, value_axis
 from tasks.charts.text import hover, names, wrapped
 from tasks.charts.theme import GRID, MUTED, RULE, Trace, faded
+from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
 
 MAX_SPOKES = 60

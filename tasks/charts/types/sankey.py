@@ -2,8 +2,6 @@
 
 from itertools import cycle, pairwise
 
-from tasks.axes import Labels
-from tasks.chart import Chart
 from tasks.charts.arrange import Size
 from tasks.charts.cells import folded, used
 from tasks.charts.colours import palette_of
@@ -11,6 +9,8 @@ from tasks.charts.hierarchy import levels, part_hover, totals
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.text import heading, wrapped
 from tasks.charts.theme import INK, OTHERS, Trace, faded
+from tasks.grid.axes import Labels
+from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 
 MAX_NODES = 20  # of one level

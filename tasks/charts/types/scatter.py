@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tasks.chart import Chart
 from tasks.charts.cells import largest, noted
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.maps import is_map
@@ -11,6 +10,7 @@ from tasks.charts.raster import plane
 from tasks.charts.rulers import fitted, ruler
 from tasks.charts.text import amount, hover
 from tasks.charts.theme import Trace, merged
+from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
 
 SIDE = Channel(kinds=("bins", "labels", "periods", "part"), bins=24)

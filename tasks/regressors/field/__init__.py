@@ -4,15 +4,15 @@ import numpy as np
 import torch
 
 from tasks.arrays import Ints
-from tasks.axes import Grid
-from tasks.features import Fit, Tally
-from tasks.program import Ask, Peers, Program
-from tasks.regressors.field.network import Field, flat, map_shape, ordered_axes
+from tasks.grid.axes import Grid
+from tasks.regressors.field.field_network import Field, flat, map_shape, ordered_axes
 from tasks.regressors.field.survey import Survey
 from tasks.regressors.field.weights import Problem
 from tasks.regressors.network import one_thread
 from tasks.regressors.training import check_cells, train
 from tasks.spec import ChartSpec
+from tasks.statistics.features import Fit, Tally
+from tasks.sums.program import Ask, Peers, Program
 
 __all__ = ["MAX_CELLS", "Field", "check", "fit"]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from tasks.regressors.field.network import Relief
+from tasks.regressors.field.field_network import Relief
 from tasks.regressors.field.pyramid import box_sums
 from tasks.regressors.field.survey import Evidence
 from tasks.regressors.field.tree import (

@@ -6,16 +6,22 @@ import numpy as np
 import torch
 
 from tasks.arrays import Ints
-from tasks.axes import Grid
 from tasks.errors import SpecError
-from tasks.features import Fit, Tally
-from tasks.program import Ask, Peers, Program
+from tasks.grid.axes import Grid
 from tasks.regressors.network import one_thread
 from tasks.regressors.paper.epoch import train_epoch
-from tasks.regressors.paper.network import UNIT, WEIGHT_LIMIT, Paper, coordinates, weight_count
+from tasks.regressors.paper.paper_network import (
+    UNIT,
+    WEIGHT_LIMIT,
+    Paper,
+    coordinates,
+    weight_count,
+)
 from tasks.regressors.saved import load_model
 from tasks.regressors.training import check_cells, train
 from tasks.spec import ChartSpec
+from tasks.statistics.features import Fit, Tally
+from tasks.sums.program import Ask, Peers, Program
 
 __all__ = ["MAX_CELLS", "Paper", "check", "fit"]
 

@@ -7,8 +7,8 @@ in place. A test holds the result to theirs.
 import torch
 from torch import Tensor
 
-from tasks.axes import Grid
-from tasks.regressors.paper.network import layers
+from tasks.grid.axes import Grid
+from tasks.regressors.paper.paper_network import layers
 
 BATCH = 32
 # The paper does not give Adadelta's constants. With an EPSILON of 1e-6, steps are so long that

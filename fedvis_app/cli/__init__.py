@@ -1,0 +1,121 @@
+"""The `fedvis` command. Each subcommand imports what it needs, so that help comes at once."""
+
+import gc
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fedvis_app.cli import deployment_commands, render
+from fedvis_app.cli.terminal import summary, training_bars
+from tasks.errors import FedvisError
+
+app = typer.Typer(
+    help="One chart of several organisations' data, without pooling their rows.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they print local variables, which may hold rows and keys
+)
+
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the page and the tables go.")]
+Engine = Annotated[str, typer.Option(metavar="NAME", help="local, simulation or deployment.")]
+
+
+@app.command()
+def demo(out: Out = Path("fedvis-demo"), engine: Engine = "local") -> None:
+    """Chart the rides of three synthetic taxi firms."""
+    from fedvis_app.api import run
+    from fedvis_app.demo import DEMO_SPEC, demo_sites
+
+    print("Three synthetic taxi firms each know part of one city. They train one map, encrypted.")
+    with training_bars() as show:
+        result = run(DEMO_SPEC, demo_sites(), out=out, engine=engine, progress=show)
+    print(f"Each firm's own view, beside the pooled one, is in {out / 'private' / 'index.html'}")
+    print(summary(result.report, out))
+
+
+@app.command("run")
+def run_spec(
+    spec: Annotated[Path, typer.Argument(help="A TOML file of charts.")],
+    site: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="One site's file, folder or glob. Give three or more."),
+    ] = None,
+    data: Annotated[
+        str | None, typer.Option(metavar="PATH", help="One table to play as several sites.")
+    ] = None,
+    split_by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of --data that names the site.")
+    ] = None,
+    out: Out = Path("fedvis-out"),
+    engine: Engine = "local",
+    read: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[SITE.]KEY=VALUE", help="What a file cannot tell, as in encoding=cp1252."
+        ),
+    ] = None,
+    outline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="GeoJSON to draw on maps.")
+    ] = None,
+    tiles: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="A tile server for maps. The page then makes requests."),
+    ] = None,
+) -> None:
+    """Run a spec over several sites' files, on this machine."""
+    from tasks.spec import load_spec
+
+    checked = load_spec(spec)  # first, so that a mistake in it is reported at once
+    from fedvis_app.api import run
+    from fedvis_app.engines.sources import read_settings
+
+    with training_bars() as show:
+        result = run(
+            checked,
+            site or None,
+            data=data,
+            split_by=split_by,
+            out=out,
+            engine=engine,
+            read=read_settings(read or []),
+            outline=outline,
+            tiles=tiles,
+            progress=show,
+        )
+    print(summary(result.report, out))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"fedvis {version('fedvis')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+render.register(app)
+deployment_commands.register(app)
+
+
+def main() -> None:
+    gc.set_threshold(200_000)  # or a tenth of a short run goes on collecting during imports
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and go unused
+    try:
+        app(prog_name="fedvis")
+    except FedvisError as error:
+        sys.exit(f"error: {error}")
+    finally:
+        gc.freeze()  # spares a last collection at exit

@@ -1,0 +1,138 @@
+"""`fedvis site ...`"""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fedvis_app.federation.journal import printable
+from tasks.errors import FedvisError
+
+if TYPE_CHECKING:
+    from fedvis_app.site.site_folder import SiteFolder
+
+app = typer.Typer(
+    help="Set up and run a site, which keeps its rows, its keys and its rules.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The site's folder.")]
+SpecName = Annotated[str, typer.Argument(metavar="SPEC", help="As `site pending` names it.")]
+
+
+@app.command()
+def init(
+    folder: Folder, name: Annotated[str, typer.Option(help="What the other members call it.")]
+) -> None:
+    """Make the folder, with keys that never leave it and a public card."""
+    from fedvis_app.site.site_folder import SiteFolder
+
+    site = SiteFolder.create(folder, name)
+    print(f"Send {site.card_file} to the coordinator, and name your data in {site.settings_file}.")
+
+
+@app.command()
+def pin(
+    folder: Folder,
+    roster: Annotated[Path, typer.Argument(help="roster.toml, from the coordinator.")],
+    fingerprint: Annotated[
+        str | None, typer.Option(help="As the other members read it out. Asked for if absent.")
+    ] = None,
+) -> None:
+    """Trust a roster, once its fingerprint is the one that the other members see."""
+    from fedvis_app.federation.cards import RosterFile
+
+    site = _open(folder)
+    offered = site.require_own_card(RosterFile.read(roster))
+    print(offered.summary)
+    if fingerprint is None:
+        typer.confirm("Do you know each member, and does each see this fingerprint?", abort=True)
+    site.pin(offered, offered.fingerprint if fingerprint is None else fingerprint)
+    print("Pinned.")
+
+
+@app.command()
+def start(folder: Folder) -> None:
+    """Connect to the coordinator and answer runs until stopped."""
+    site = _open(folder)
+    site.roster(), site.settings()  # so that a mistake in either is reported at once
+    from fedvis_app.flower.supernode import serve
+
+    serve(site)
+
+
+@app.command()
+def status(folder: Folder) -> None:
+    """Show the pinned roster and its fingerprint."""
+    print(_open(folder).roster().summary)
+
+
+@app.command()
+def rekey(folder: Folder) -> None:
+    """Make new keys and a new card. Stop the site first."""
+    from fedvis_app.federation.files import sole_process
+
+    site = _open(folder)
+    with sole_process(site.path):
+        site.rekey()
+    print(f"Send {site.card_file} to the coordinator, for `fedvis coordinator add --replace`.")
+
+
+@app.command()
+def pending(folder: Folder) -> None:
+    """Show the specs that wait for approval."""
+    import tomli_w
+
+    waiting = _open(folder).approvals.waiting()
+    for request in waiting:
+        print(f"# spec {request.name}, among {', '.join(request.members)}")
+        print(printable(tomli_w.dumps(request.stated)))
+    print(f"# {len(waiting)} waiting. Decide with `fedvis site approve` or `fedvis site decline`.")
+
+
+@app.command()
+def approve(folder: Folder, spec: SpecName) -> None:
+    """Let a spec run, as often as it is submitted under the same roster."""
+    _open(folder).decide(spec, approved=True)
+    print(f"Approved {spec}. It runs when it is next submitted.")
+
+
+@app.command()
+def decline(folder: Folder, spec: SpecName) -> None:
+    """Refuse a spec, or withdraw its approval."""
+    _open(folder).decide(spec, approved=False)
+    print(f"Declined {spec}.")
+
+
+@app.command()
+def budget(folder: Folder) -> None:
+    """Show each data set's privacy budget: what is spent and what is left."""
+    site = _open(folder)
+    for name, dataset in site.settings().datasets.items():
+        total = dataset.privacy.epsilon_total
+        left = f"{site.ledger.left(name, total):g} of {total:g} left" if total else "no limit set"
+        print(f"{name}: epsilon {site.ledger.spent(name):g} spent, {left}")
+
+
+@app.command()
+def audit(folder: Folder) -> None:
+    """Show the audit log. Exits with 1 if a line was changed or removed."""
+    log, breaks = _open(folder).audit, []
+    for entry in log.entries():
+        line, time, event = entry.pop("line"), entry.pop("time", ""), entry.pop("event", "")
+        if not entry.pop("intact"):
+            breaks.append(str(line))
+        facts = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in entry.items())
+        print(printable(f"{time} {event:9} {' '.join(facts)}"))
+    if breaks:
+        raise FedvisError(
+            f"{log.path} was altered before line {', '.join(breaks)}. Compare it with a backup."
+        )
+
+
+def _open(folder: Path) -> "SiteFolder":
+    from fedvis_app.site.site_folder import SiteFolder
+
+    return SiteFolder.open(folder)

@@ -1,0 +1,1 @@
+"""The coordinator: its folder, and the socket through which specs reach it."""

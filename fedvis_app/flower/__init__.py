@@ -1,0 +1,1 @@
+"""Everything that uses Flower beyond its public API."""

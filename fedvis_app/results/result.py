@@ -1,0 +1,124 @@
+"""What `run` returns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedvis_app.results.output import load_run, report_of, write_output
+from fedvis_app.site.interface import Traffic
+from tasks.arrays import Floats
+from tasks.errors import LimitError, SpecError, suggest
+from tasks.grid.axes import Axis, Bins, Periods
+from tasks.page import Basemap, chart_csv, export_image, notebook_html, plotly_figure
+from tasks.publish.chart import Chart, Outcome
+
+if TYPE_CHECKING:
+    from tasks.regressors.saved import Model
+
+_MAX_DENSE_CELLS = 2**27
+
+
+@dataclass(frozen=True, repr=False)
+class ChartResult:
+    """One chart. Only `errors` and `model` hold anything that its page does not."""
+
+    chart: Chart
+    errors: list[float]  # a trained model's estimated relative error, by round
+    _model: bytes | None
+    _basemap: Basemap | None
+
+    @property
+    def figure(self) -> Any:
+        """A plotly figure."""
+        return plotly_figure(self.chart, self._basemap)
+
+    @property
+    def table(self) -> dict[str, NDArray[Any]]:
+        """The shown cells by channel, then "value". `pandas.DataFrame` takes it as it is."""
+        axes, places = self.chart.grid.axes, self.chart.grid.positions(self.chart.cells)
+        columns = {channel: _starts(axis)[places[channel]] for channel, axis in axes.items()}
+        return columns | {"value": self.chart.values}
+
+    @property
+    def array(self) -> Floats:
+        """The whole grid in channel order, with nan where a cell is empty or hidden."""
+        grid = self.chart.grid
+        if grid.size > _MAX_DENSE_CELLS:
+            raise LimitError(f"{grid.size:,} cells are too many for an array. Use `table`.")
+        values = np.full(grid.size, np.nan)
+        values[self.chart.cells] = self.chart.values
+        return values.reshape(grid.shape)
+
+    @property
+    def csv(self) -> str:
+        return chart_csv(self.chart)
+
+    @property
+    def model(self) -> "Model":
+        if self._model is None:
+            raise SpecError(f'{self.chart.name} is an exact table. For a model, use "field".')
+        from tasks.regressors.saved import load_model
+
+        return load_model(self._model)
+
+    def export(self, path: str | PathLike[str]) -> None:
+        """Write a PNG or an SVG."""
+        export_image(self.chart, Path(path), self._basemap)
+
+    def __repr__(self) -> str:
+        chart = self.chart
+        return f"<{chart.spec.type} {chart.name!r}: {len(chart.cells):,} cells shown>"
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.chart.spec.title or self.chart.name, [self.chart], self._basemap)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(Mapping[str, ChartResult]):
+    """A run's charts by name."""
+
+    outcome: Outcome
+    traffic: Traffic
+    basemap: Basemap | None = None
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> "Result":
+        return cls(*load_run(Path(folder)))
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """What report.json holds."""
+        return report_of(self.outcome, self.traffic)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        write_output(Path(folder), self.outcome, self.traffic, self.basemap)
+
+    def __getitem__(self, name: str) -> ChartResult:
+        outcome = self.outcome
+        if name not in outcome.charts:
+            raise KeyError(f"no chart {name!r}. {suggest(str(name), outcome.charts)}")
+        errors, model = outcome.errors.get(name, []), outcome.models.get(name)
+        return ChartResult(outcome.charts[name], errors, model, self.basemap)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.outcome.charts)
+
+    def __len__(self) -> int:
+        return len(self.outcome.charts)
+
+    def __repr__(self) -> str:
+        return f"<fedvis result: {', '.join(self)}>"
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.outcome.title, list(self.outcome.charts.values()), self.basemap)
+
+
+def _starts(axis: Axis) -> NDArray[Any]:
+    if isinstance(axis, Bins):
+        return np.array(axis.edges[:-1])
+    return axis.edges()[:-1] if isinstance(axis, Periods) else np.array(axis.labels, object)

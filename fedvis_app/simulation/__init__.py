@@ -1,1 +1,0 @@
-"""A rehearsal in Flower's simulation runtime, for `flwr run` and `--engine simulation`."""

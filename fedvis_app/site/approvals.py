@@ -1,0 +1,80 @@
+"""Specs that wait for a person at the site. An approval covers one spec under one roster."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fedvis_app.federation.cards import RosterFile
+from fedvis_app.federation.files import DeploymentError, Stored
+from tasks.errors import Refusal
+from tasks.spec import Spec
+
+MAX_WAITING = 100
+WAITING = "the spec waits for approval"
+
+
+class Request(Stored):
+    spec: str
+    members: tuple[str, ...]
+    roster: str
+    approved: bool | None = None
+
+    @classmethod
+    def of(cls, spec: Spec, roster: RosterFile) -> "Request":
+        return cls(spec=spec.to_text(), members=tuple(roster.names), roster=roster.fingerprint)
+
+    @property
+    def name(self) -> str:
+        return hashlib.sha256(f"{self.roster} {self.spec}".encode()).hexdigest()[:12]
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The spec's tables, as TOML can hold them."""
+        return dict(json.loads(self.spec, object_hook=_without_nulls))
+
+    def is_same(self, other: "Request") -> bool:
+        """Names are short enough to type, so two specs can be made to share one."""
+        return (self.spec, self.roster) == (other.spec, other.roster)
+
+
+def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Approvals:
+    folder: Path
+
+    def find(self, request: Request) -> Request | None:
+        file = self._file(request.name)
+        return kept if file.exists() and (kept := Request.read(file)).is_same(request) else None
+
+    def waiting(self) -> list[Request]:
+        requests = map(Request.read, sorted(self.folder.glob("*.toml")))
+        return [request for request in requests if request.approved is None]
+
+    def require(self, request: Request) -> None:
+        """Pass an approved spec. A new one joins those that wait."""
+        kept = self.find(request)
+        if kept is None:
+            if self._file(request.name).exists() or len(self.waiting()) >= MAX_WAITING:
+                raise Refusal("rule approval: the site takes no further spec for now. Ask it why.")
+            self.folder.mkdir(exist_ok=True)
+            request.write(self._file(request.name))
+        if kept is None or kept.approved is None:
+            raise Refusal(f"rule approval: {WAITING} as {request.name}.")
+        if not kept.approved:
+            raise Refusal(f"rule approval: spec {request.name} was declined. Ask the site why.")
+
+    def named(self, name: str) -> Request:
+        if not self._file(name).is_file():
+            raise DeploymentError(f"there is no spec {name}. `fedvis site pending` lists them.")
+        return Request.read(self._file(name))
+
+    def decide(self, request: Request, approved: bool) -> None:
+        request.model_copy(update={"approved": approved}).write(self._file(request.name))
+
+    def _file(self, name: str) -> Path:
+        return self.folder / f"{name}.toml"

@@ -1,0 +1,111 @@
+"""One run at a deployed site: judged by its policy, and recorded before anything leaves."""
+
+import hashlib
+import json
+import shutil
+import traceback
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from fedvis_app.coordinator.control import run_name
+from fedvis_app.federation.files import write_file
+from fedvis_app.federation.journal import say
+from fedvis_app.flower.bundle import BUNDLE_HASH
+from fedvis_app.results.output import check_writable, write_output
+from fedvis_app.site.approvals import Request
+from fedvis_app.site.interface import Site, Terms, Traffic
+from fedvis_app.site.site_folder import SiteFolder
+from strategies.messages import ProtocolError
+from tasks.errors import FedvisError, Refusal, RunFailed
+from tasks.pipeline import check_spec
+from tasks.publish.chart import Outcome
+from tasks.reading import Source
+from tasks.spec import Spec
+from tasks.sums.program import Progress
+
+MAX_OBJECTIONS = 10
+LATEST = "latest"
+
+
+class DeployedSite(Site):
+    def __init__(self, folder: SiteFolder, run_id: int, bundle_hash: str) -> None:
+        self._folder, self._bundle_hash = folder, bundle_hash
+        self._run = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{run_name(run_id)}"
+        self._pinned = folder.roster()
+        self.identity, self.roster = folder.keys().identity, self._pinned.roster
+
+    def admit(self, spec: Spec) -> Terms:
+        roster = {"roster": self._pinned.fingerprint, "members": self._pinned.names}
+        self._record("asked", spec=json.loads(spec.to_text()), **roster)
+        if self._bundle_hash != BUNDLE_HASH:
+            raise Refusal(
+                "the run came with an app bundle of its own, which was not run. A site runs only "
+                "the fedvis that it installed. Use `fedvis submit`."
+            )
+        try:
+            settings = self._folder.settings()  # once, so that an edit cannot split a run
+            self._basemap = self._folder.basemap(settings)
+        except FedvisError as error:
+            say(str(error))
+            raise Refusal("its site.toml has an error. The reason is shown at that site.") from None
+        if broken := self._folder.objections(settings, spec, len(self.roster.members)):
+            raise Refusal("\n  ".join(broken[:MAX_OBJECTIONS]))
+        check_spec(spec)
+        if settings.policy.approval:
+            self._folder.approvals.require(Request.of(spec, self._pinned))
+        self._output = self._folder.output(settings) / self._run
+        check_writable(self._output)
+        self._name, self._privacy = settings.dataset_name(spec), spec.privacy
+        self._dataset = settings.datasets[self._name]
+        terms = Terms(settings.policy.min_count, self._dataset.privacy.coalition)
+        self._record("admitted", dataset=self._name, **asdict(terms))
+        say(f"run {self._run}: answering {spec.title!r}")
+        return terms
+
+    def source(self, spec: Spec) -> Source:
+        return self._dataset.source(self._folder.path)
+
+    def sending(self, step: int, payload: bytes) -> None:
+        if step == 1 and self._privacy:
+            epsilon, total = self._privacy.epsilon, self._dataset.privacy.epsilon_total
+            self._folder.ledger.charge(self._name, epsilon, total, self._run)
+            self._record("charged", dataset=self._name, epsilon=epsilon)
+        self._record(
+            "sent", step=step, bytes=len(payload), sha256=hashlib.sha256(payload).hexdigest()
+        )
+
+    def report(self, progress: Progress) -> None:
+        self._record("trained", **asdict(progress))
+
+    def deliver(self, outcome: Outcome, traffic: Traffic) -> None:
+        aside = self._output.with_name(f".{self._run}")  # a run's folder is whole, or absent
+        try:
+            write_output(aside, outcome, traffic, self._basemap)
+            aside.rename(self._output)
+        finally:
+            shutil.rmtree(aside, ignore_errors=True)
+        with suppress(OSError):  # a convenience, which a network share may not offer
+            link = self._output.with_name(f".{LATEST}-{self._run}")
+            link.symlink_to(self._run)
+            link.replace(link.with_name(LATEST))
+        self._record("delivered", folder=str(self._output), charts=list(outcome.charts))
+        say(f"run {self._run}: the charts are in {self._output}")
+
+    def fail(self, error: Exception) -> None:
+        foreseen = isinstance(error, FedvisError | ProtocolError)
+        text = str(error) if foreseen else "".join(traceback.format_exception(error))
+        ending = "refused" if isinstance(error, Refusal) else "failed"
+        say(f"run {self._run} {ending}: {text}")
+        try:
+            # An error may quote rows, which must stay out of a log that is never erased.
+            about_rows = not isinstance(error, Refusal | ProtocolError | RunFailed)
+            self._record(ending, cause=type(error).__name__ if about_rows else text)
+            if about_rows:
+                write_file(self._folder.error_file, text)
+        except FedvisError as unrecorded:
+            say(str(unrecorded))
+
+    def _record(self, event: str, **facts: Any) -> None:
+        self._folder.audit.append(event, run=self._run, **facts)

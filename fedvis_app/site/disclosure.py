@@ -1,0 +1,60 @@
+"""Who would learn what from a spec, in words for someone who has not read the threat model."""
+
+from collections.abc import Iterator
+
+from fedvis_app.site.interface import Terms
+from tasks.grid.layout import undeclared
+from tasks.privacy import describe
+from tasks.spec import ChartSpec, Condition, Spec
+
+
+def who_learns_what(spec: Spec, sites: int, terms: Terms) -> Iterator[str]:
+    yield "The coordinator would learn:"
+    yield "  - the spec, who takes part, how many exchanges it takes, and which site failed, if any"
+    yield "  - no value, label, row count or error text"
+    manner = "with noise" if spec.privacy else "exactly, however few rows a cell has"
+    yield f"Each of the {sites} sites would learn, of all sites' rows together, {manner}:"
+    for name, chart in spec.charts.items():
+        yield f"  - {name}: {_measure(chart)}"
+        yield from (f"      and {extra}" for extra in _besides(chart, noised=bool(spec.privacy)))
+    if spec.privacy and terms.coalition < sites:
+        yield "The noise:"
+        yield from (f"  - {line}" for line in describe(spec, sites, terms.coalition))
+    elif not spec.privacy:
+        yield "  A cell that only this site fills is this site's own figure. So is every cell, if"
+        yield "  all the other sites get together and subtract their own rows."
+    yield "Readers of the page and the tables would see:"
+    for name, chart in spec.charts.items():
+        fewest = max(chart.min_count, terms.min_count)
+        cells = f"cells of {fewest} rows or more" if fewest > 1 else "every cell, even of one row"
+        yield f"  - {name}: {'noised cells' if spec.privacy else cells}"
+
+
+def _measure(chart: ChartSpec) -> str:
+    value = chart.value
+    what = "the number of rows"
+    if value.column:
+        what += f" and the sum of {value.column}"
+    if value.share:
+        what += f" and of those with {_conditions(value.share)}"
+    columns = " and ".join(dict.fromkeys(axis.column for axis in chart.axes.values()))
+    return f"{what} by {columns}" + (f", where {_conditions(chart.where)}" if chart.where else "")
+
+
+def _besides(chart: ChartSpec, *, noised: bool) -> Iterator[str]:
+    for channel in undeclared(chart):
+        column = chart.axes[channel].column
+        if chart.kind(channel) == "labels":
+            yield f"the labels that occur in {column}, with their counts"
+        else:
+            yield f"a fine histogram of {column}, from which its range is found"
+    if not noised:
+        yield "how many rows are missing a value or lie outside the axes"
+        if chart.model == "paper":
+            yield "the paper network's updates, which can say more than the chart"
+
+
+def _conditions(conditions: tuple[Condition, ...]) -> str:
+    return " and ".join(
+        f"{test.column} {test.operator} {', '.join(map(str, test.operands))}" for test in conditions
+    )

@@ -1,0 +1,133 @@
+"""The rule `finest`: wherever a spec cuts a column, it cuts on the site's own marks.
+
+A least width would not do. Bins from 0, 10, 20 less bins from 1, 11, 21 are one wide, and a
+filter cuts as well as an edge does. On marks, no subtraction gets between two of them.
+"""
+
+import math
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+
+from tasks.binning import columns_by_role
+from tasks.grid.axes import Bins, Unit
+from tasks.grid.edges import written
+from tasks.grid.layout import lay_out, period_of, undeclared
+from tasks.spec import ChartSpec, Condition, Spec
+
+_WHOLE_UNITS: dict[Unit, tuple[str, ...]] = {  # what can be built from each
+    "hour": ("hour", "day", "weekday", "week", "month", "quarter", "year"),
+    "day": ("day", "weekday", "week", "month", "quarter", "year"),
+    "week": ("week",),
+    "month": ("month", "quarter", "year"),
+    "quarter": ("quarter", "year"),
+    "year": ("year",),
+}
+_INSTANT = timedelta(microseconds=1)
+
+
+def finer_than(spec: Spec, column: str, step: float | Unit) -> Iterator[str]:
+    """What the spec would have to change, in its requester's terms."""
+    cuts: set[float] = set()
+    closed_ends: set[float] = set()
+    for name, chart in spec.charts.items():
+        if remedy := _misread(spec, chart, column, "time" if isinstance(step, str) else "number"):
+            yield f"{name}: {remedy}"
+        elif isinstance(step, str):
+            yield from (f"{name}: {remedy}" for remedy in _times(chart, column, step))
+        else:
+            yield from (
+                f"{name}: {r}" for r in _numbers(spec, name, column, step, cuts, closed_ends)
+            )
+    for end in sorted(cuts & closed_ends):
+        yield f'a last bin holds {end:g}, where another starts. Give it open = "high"'
+
+
+def _misread(spec: Spec, chart: ChartSpec, column: str, kind: str) -> str | None:
+    for role, columns in columns_by_role(spec, chart).items():
+        for used in columns:
+            if used.name == column and role != "person":
+                if used.kind != kind:
+                    return f"use it as a {kind}, in bins"
+                if used.missing:
+                    return "`missing` picks out single values. Remove it"
+    return None
+
+
+def _conditions(chart: ChartSpec, column: str) -> list[Condition]:
+    return [test for test in (*chart.where, *(chart.value.share or ())) if test.column == column]
+
+
+def _channels(chart: ChartSpec, column: str) -> list[str]:
+    return [channel for channel, axis in chart.axes.items() if axis.column == column]
+
+
+def _numbers(
+    spec: Spec, name: str, column: str, step: float, cuts: set[float], closed_ends: set[float]
+) -> Iterator[str]:
+    chart = spec.charts[name]
+    points = list(chart.value.bounds or ()) if chart.value.column == column else []
+    for channel in _channels(chart, column):
+        if channel in undeclared(chart):
+            yield "state a range or edges, since finding a range looks closer"
+            continue
+        *starts, end = _edges(spec, name, channel)
+        cuts.update(starts)
+        closed_ends.add(end)
+        points += [*starts, end]
+    for condition in _conditions(chart, column):
+        if condition.operator not in (">=", "<") or isinstance(condition.operand, date | tuple):
+            yield f'compare with ">=" or "<", not "{condition.operator}"'
+            continue
+        cuts.add(float(condition.operand))
+        points.append(float(condition.operand))
+    closed_ends.discard(math.inf)
+    mark = written(step)
+    if off := [point for point in points if math.isfinite(point) and written(point) % mark]:
+        yield f"edges, bounds and filters must be multiples of {step:g}, and {off[0]:.12g} is not"
+
+
+def _edges(spec: Spec, name: str, channel: str) -> tuple[float, ...]:
+    """Laid out as the run would, but alone, since the other axes may await discovery."""
+    chart = spec.charts[name]
+    axis, is_level = chart.axes[channel], channel.startswith("path")
+    kept = {"path": (axis,)} if is_level else {"path": (), channel: axis}
+    alone = chart.model_copy(update=dict.fromkeys(chart.axes) | kept)
+    (bins,) = lay_out(spec.model_copy(update={"charts": {name: alone}}), name).grid.axes.values()
+    assert isinstance(bins, Bins)
+    return bins.edges
+
+
+def _times(chart: ChartSpec, column: str, step: Unit) -> Iterator[str]:
+    whole = _WHOLE_UNITS[step]
+    tests: list[tuple[str, date]] = []
+    for channel in _channels(chart, column):
+        axis = chart.axes[channel]
+        if (unit := axis.part or axis.unit or chart.channel(channel).unit) not in whole:
+            yield f"{unit!r} is not made of whole {step}s"
+        if channel in undeclared(chart) and "day" not in whole:
+            yield "state a range, since finding one counts the rows of each day"
+        if axis.dates:
+            tests += zip((">=", "<="), axis.dates, strict=True)
+    for condition in _conditions(chart, column):
+        tests += [(condition.operator, at) for at in condition.operands if isinstance(at, date)]
+    for operator, moment in tests:
+        if not all(_starts_period(cut, step) for cut in _time_cuts(operator, moment)):
+            yield f"a range or filter at {moment} splits a {step}"
+
+
+def _time_cuts(operator: str, moment: date) -> list[datetime]:
+    """A date stands for its whole day, and a time for one instant."""
+    if isinstance(moment, datetime):
+        start, length = moment, _INSTANT
+    else:
+        start, length = datetime.combine(moment, datetime.min.time()), timedelta(days=1)
+    if operator in (">=", "<"):
+        return [start]
+    end = start + min(length, datetime.max - start)
+    return [end] if operator in ("<=", ">") else [start, end]
+
+
+def _starts_period(cut: datetime, unit: Unit) -> bool:
+    if cut in (datetime.min, datetime.max):
+        return True
+    return period_of(cut, unit) != period_of(cut - _INSTANT, unit)

@@ -1,0 +1,71 @@
+"""What the ClientApp needs from the place where it runs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from strategies.roster import MAX_SITES, Identity, Roster
+from tasks.binning import SiteRows
+from tasks.errors import Refusal
+from tasks.publish.chart import Outcome
+from tasks.reading import Source
+from tasks.spec import Spec
+from tasks.sums.program import Progress
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A site's conditions, which all sites see. The strictest of each applies to the run."""
+
+    min_count: int = 0
+    coalition: int = 1
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What one site has sent in a run so far."""
+
+    exchanges: int
+    bytes_sent: int
+
+
+def check_site_count(spec: Spec, sites: int) -> None:
+    if sites < (2 if spec.privacy else 3):
+        raise Refusal(
+            f"a run needs at least three sites, and this one has {sites}: each of two could "
+            "subtract its own rows from the chart. Add a site, or with two, add [privacy]."
+        )
+    if sites > MAX_SITES:
+        raise Refusal(f"a run has at most {MAX_SITES} sites, and this one has {sites}. Merge some.")
+
+
+class Site(ABC):
+    """One organisation's part in one run: its keys, its rules, its rows and its output."""
+
+    identity: Identity
+    roster: Roster
+    resume: Mapping[str, bytes] = {}  # by chart, a saved model to go on training
+
+    @abstractmethod
+    def admit(self, spec: Spec) -> Terms:
+        """Decide at the hello, before any row is read. Raises `Refusal`."""
+
+    @abstractmethod
+    def source(self, spec: Spec) -> Source: ...
+
+    @abstractmethod
+    def deliver(self, outcome: Outcome, traffic: Traffic) -> None:
+        """Keep the finished charts."""
+
+    @abstractmethod
+    def fail(self, error: Exception) -> None:
+        """Say here, and only here, why the run ended."""
+
+    def scan(self, spec: Spec) -> SiteRows:
+        return SiteRows(spec, self.source(spec))
+
+    def sending(self, step: int, payload: bytes) -> None:  # noqa: B027
+        """Called before each encrypted contribution leaves, from step 1. Raising stops it."""
+
+    def report(self, progress: Progress) -> None:  # noqa: B027
+        """Called after each round of training."""

@@ -1,0 +1,158 @@
+"""One site in one run: joins the site's program to the encrypted sum."""
+
+from contextlib import suppress
+from dataclasses import asdict
+
+from flwr.app import RecordDict
+
+from fedvis_app.site.interface import Site, Terms, Traffic, check_site_count
+from strategies import wire
+from strategies.messages import (
+    Abort,
+    Done,
+    Failure,
+    FailureKind,
+    Hello,
+    ProtocolError,
+    Reply,
+    Start,
+    Total,
+    Welcome,
+)
+from strategies.session import MAX_LENGTH, Session
+from tasks.arrays import Ints
+from tasks.binning import SiteRows
+from tasks.errors import DataError, LimitError, OutputError, Refusal, RunFailed, SpecError
+from tasks.pipeline import analyse, check_spec
+from tasks.publish.chart import Outcome
+from tasks.spec import Spec
+from tasks.sums.program import Program, Progress
+
+_KINDS: dict[type[Exception], FailureKind] = {
+    Refusal: "refusal",
+    wire.VersionError: "version",
+    SpecError: "spec",
+    DataError: "data",
+    LimitError: "limit",
+    OutputError: "output",
+    ProtocolError: "check",
+    Exception: "fault",
+}
+
+
+class Participant:
+    """Also the program's `Peers`."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.ended = False
+        self.traffic = Traffic(0, 0)
+        self._session: Session | None = None
+        self._program: Program[Outcome] | None = None
+        self._scan: SiteRows | None = None
+
+    def answer(self, content: RecordDict) -> RecordDict:
+        """Never raises, because Flower would send the exception's text to the coordinator."""
+        try:
+            self.traffic = Traffic(self.traffic.exchanges + 1, self.traffic.bytes_sent)
+            reply = wire.pack(self._follow(content))
+            self.traffic = Traffic(
+                self.traffic.exchanges, self.traffic.bytes_sent + len(wire.body(reply))
+            )
+            if self._program:
+                self.site.sending(self.session.state.step + 1, wire.body(reply))
+        except Exception as error:
+            self.abandon(error)
+            return wire.pack(failure(error, self.site.identity.name))
+        return reply
+
+    def abandon(self, error: Exception) -> None:
+        with suppress(Exception):
+            self._end()
+        with suppress(Exception):
+            self.site.fail(error)
+
+    @property
+    def session(self) -> Session:
+        if self._session is None:
+            raise ProtocolError("a message came for a run that this site is not in. Run again.")
+        return self._session
+
+    @property
+    def sites(self) -> int:
+        return len(self.site.roster.members)
+
+    @property
+    def secret(self) -> bytes:
+        return self.session.shared_secret
+
+    def share_of_zero(self, length: int, modulus: int) -> Ints:
+        return self.session.share_of_zero(length, modulus)
+
+    def report(self, progress: Progress) -> None:
+        self.site.report(progress)
+
+    def _follow(self, content: RecordDict) -> Reply:
+        match wire.unpack(content):
+            case Hello(agenda) if self._session is None and not self.ended:
+                return self._greet(agenda)
+            case Start() as start:
+                self.session.start(start)
+                self._begin([Terms(**greeting.terms) for greeting in start.greetings])
+                return self._advance(None)
+            case Total() as total:
+                return self._advance(self.session.open(total))
+            case Abort(reason):
+                self.abandon(RunFailed(reason))
+                return Done()
+        raise ProtocolError("a message came out of order.")
+
+    def _greet(self, agenda: str) -> Welcome:
+        site, spec = self.site, Spec.from_text(agenda)
+        terms = site.admit(spec)
+        check_site_count(spec, self.sites)
+        check_spec(spec)
+        self._spec = spec
+        self._session, welcome = Session.greet(site.identity, site.roster, agenda, asdict(terms))
+        return welcome
+
+    def _begin(self, terms: list[Terms]) -> None:
+        coalition = max(term.coalition for term in terms)
+        if self._spec.privacy and coalition >= self.sites:
+            raise Refusal(f"a site guards against {coalition} colluding sites. Add more sites.")
+        self._scan = self.site.scan(self._spec)
+        self._program = analyse(
+            self._scan,
+            self.site.identity.name,
+            self,
+            min_count=max(term.min_count for term in terms),
+            coalition=coalition,
+            resume=self.site.resume,
+        )
+
+    def _advance(self, pooled: Ints | None) -> Reply:
+        assert self._program
+        try:
+            ask = next(self._program) if pooled is None else self._program.send(pooled)
+        except StopIteration as finished:
+            self._end()
+            self.site.deliver(finished.value, self.traffic)
+            return Done()
+        if ask.length > MAX_LENGTH:
+            raise LimitError(
+                f"the charts need {ask.length:,} values in one exchange, and the limit is "
+                f"{MAX_LENGTH:,}. Use fewer bins, or split the spec in two."
+            )
+        return self.session.contribute(ask.compute(), conceal_length=ask.follows_data)
+
+    def _end(self) -> None:
+        """Drops the key: a site that went on after a failed check would be a decryption oracle."""
+        self.ended, self._session, self._program = True, None, None
+        if self._scan:
+            self._scan.close()
+
+
+def failure(error: Exception, site: str) -> Failure:
+    """What the coordinator is told: a kind, and text only where no row can have shaped it."""
+    kind = next(kind for cause, kind in _KINDS.items() if isinstance(error, cause))
+    return Failure(kind, site, str(error) if kind in ("refusal", "version") else "")

@@ -1,0 +1,77 @@
+"""site.toml: the only source of a deployed site's paths and rules."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from fedvis_app.federation.files import VERSION, Stored
+from fedvis_app.site.policy import Allow, Policy, PrivacyRules
+from tasks.errors import Refusal
+from tasks.reading import ReadOptions, Source
+from tasks.spec import Spec
+
+TEMPLATE = f"""\
+# This site's settings. They are read anew for each run. Paths start at this folder.
+version = {VERSION}
+output = "charts"
+
+[policy]
+min-count = 3                 # the strictest site's floor applies to all
+min-sites = 3
+models = ["table", "field"]
+approval = false              # true: each new spec waits for `fedvis site approve`
+
+# The site answers nothing until it names a data set and allows some of its columns.
+#
+# [datasets.rides]
+# path = "/srv/data/rides.csv"          # a file, a folder or a glob
+# columns = {{ fare = "Fahrpreis" }}      # agreed name = this site's name
+#
+# [datasets.rides.allow]
+# axes = ["lon", "lat", "time"]
+# values = ["fare"]
+# filters = ["time"]
+# finest = {{ lon = 0.001, lat = 0.001, time = "day" }}
+#
+# [datasets.rides.privacy]
+# epsilon-per-run = 1.0
+# epsilon-total = 10.0
+"""
+
+
+class Dataset(ReadOptions):
+    path: str = Field(min_length=1)
+    only: tuple[str, str] | None = None  # a column, and the label of the rows to keep
+    allow: Allow = Field(default_factory=lambda: Allow())
+    privacy: PrivacyRules = Field(default_factory=lambda: PrivacyRules())
+
+    @model_validator(mode="after")
+    def _person_is_named(self) -> Self:
+        if self.privacy.require_person and not self.allow.person:
+            raise ValueError('require-person needs a column. Add person = "COLUMN" under allow.')
+        return self
+
+    def source(self, site_folder: Path) -> Source:
+        reading = self.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
+        path = site_folder / Path(self.path).expanduser()
+        return Source(path, ReadOptions(**reading), self.only)
+
+
+class SiteSettings(Stored):
+    output: str = Field("charts", min_length=1)
+    outline: str | None = None
+    tiles: str | None = None
+    policy: Policy = Field(default_factory=lambda: Policy())
+    datasets: dict[str, Dataset] = Field(default_factory=dict)
+
+    def dataset_name(self, spec: Spec) -> str:
+        if spec.dataset in self.datasets:
+            return str(spec.dataset)
+        if spec.dataset is not None:
+            raise Refusal(f"rule datasets: it has no data set {spec.dataset!r}.")
+        if not self.datasets:
+            raise Refusal("rule datasets: it has no data set yet. Its site.toml must name one.")
+        if len(self.datasets) > 1:
+            raise Refusal('rule datasets: it has several. Add dataset = "NAME" to the spec.')
+        return next(iter(self.datasets))

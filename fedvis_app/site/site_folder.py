@@ -1,0 +1,135 @@
+"""A site's folder: its keys, its settings, the roster that it pinned, and its records."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from fedvis_app.federation.cards import RosterFile
+from fedvis_app.federation.files import DeploymentError, make_folder, require_own_folder, write_file
+from fedvis_app.federation.keys import SiteKeys
+from fedvis_app.site.approvals import Approvals
+from fedvis_app.site.audit_log import AuditLog
+from fedvis_app.site.ledger import Ledger
+from fedvis_app.site.settings import TEMPLATE, SiteSettings
+from tasks.page import Basemap
+from tasks.spec import Spec
+
+
+@dataclass(frozen=True)
+class SiteFolder:
+    path: Path
+
+    @classmethod
+    def create(cls, path: Path, name: str) -> Self:
+        keys = SiteKeys.generate(name)
+        make_folder(path)
+        folder = cls(path.absolute())
+        write_file(folder.settings_file, TEMPLATE)
+        folder._keep(keys)
+        return folder
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        folder = cls(path.absolute())
+        require_own_folder(folder.keys_file, "site")
+        return folder
+
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "site.toml"
+
+    @property
+    def keys_file(self) -> Path:
+        return self.path / "keys.toml"
+
+    @property
+    def roster_file(self) -> Path:
+        return self.path / "roster.toml"
+
+    @property
+    def card_file(self) -> Path:
+        return self.path / f"{self.keys().name}.card"
+
+    @property
+    def error_file(self) -> Path:
+        return self.path / "last-error.txt"
+
+    @property
+    def audit(self) -> AuditLog:
+        return AuditLog(self.path / "audit.jsonl")
+
+    @property
+    def approvals(self) -> Approvals:
+        return Approvals(self.path / "approvals")
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.path / "ledger.sqlite")
+
+    def settings(self) -> SiteSettings:
+        return SiteSettings.read(self.settings_file)
+
+    def keys(self) -> SiteKeys:
+        return SiteKeys.read(self.keys_file)
+
+    def output(self, settings: SiteSettings) -> Path:
+        return self.path / Path(settings.output).expanduser()
+
+    def basemap(self, settings: SiteSettings) -> Basemap | None:
+        outline = self.path / Path(settings.outline).expanduser() if settings.outline else None
+        return Basemap.load(outline, settings.tiles) if outline or settings.tiles else None
+
+    def roster(self) -> RosterFile:
+        if not self.roster_file.exists():
+            raise DeploymentError(f"{self.path} has no roster yet. Pin one with `fedvis site pin`.")
+        return self.require_own_card(RosterFile.read(self.roster_file))
+
+    def require_own_card(self, roster: RosterFile) -> RosterFile:
+        card = self.keys().card
+        if card.name not in roster.names:
+            raise DeploymentError(
+                f"{card.name} is not on the roster. Send {self.card_file} to the coordinator."
+            )
+        if card not in roster.members:
+            raise DeploymentError(
+                f"the roster lists {card.name} with keys that are not this site's: they are old, "
+                f"or were swapped. Send {self.card_file} to the coordinator, and pin a new roster."
+            )
+        return roster
+
+    def pin(self, roster: RosterFile, fingerprint: str) -> None:
+        self.require_own_card(roster)
+        if not roster.has_fingerprint(fingerprint):
+            raise DeploymentError(
+                f"this roster's fingerprint is {roster.fingerprint}, not {fingerprint}. Unless "
+                "that is a typing error, a key in it was swapped. Nothing was pinned."
+            )
+        self.audit.append("pinned", roster=roster.fingerprint, members=roster.names)
+        roster.write(self.roster_file)
+
+    def rekey(self) -> None:
+        self._keep(SiteKeys.generate(self.keys().name))
+
+    def decide(self, name: str, *, approved: bool) -> None:
+        request = self.approvals.named(name)
+        event = "approved" if approved else "declined"
+        self.audit.append(event, name=name, spec=request.stated, roster=request.roster)
+        self.approvals.decide(request, approved)
+
+    def objections(self, settings: SiteSettings, spec: Spec, sites: int) -> list[str]:
+        """Every rule that the spec breaks, approval aside."""
+        name = settings.dataset_name(spec)
+        dataset = settings.datasets[name]
+        total = dataset.privacy.epsilon_total
+        left = self.ledger.left(name, total) if total else None
+        broken = [
+            *settings.policy.objections(spec, sites),
+            *dataset.allow.objections(spec),
+            *dataset.privacy.objections(spec, sites, left),
+        ]
+        return list(dict.fromkeys(broken))
+
+    def _keep(self, keys: SiteKeys) -> None:
+        self.audit.append("keys", card=keys.card.model_dump(exclude={"version"}))
+        keys.write(self.keys_file)
+        keys.card.write(self.card_file, public=True)

@@ -1,0 +1,90 @@
+"""`fedvis check`: a site's verdict on a spec, with nothing sent, spent or recorded."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from fedvis_app.results.output import check_writable
+from fedvis_app.site.approvals import Request
+from fedvis_app.site.disclosure import who_learns_what
+from fedvis_app.site.interface import Terms
+from fedvis_app.site.policy import FEWEST_WITHOUT_NOISE
+from fedvis_app.site.site_folder import SiteFolder
+from tasks.binning import SiteRows
+from tasks.errors import FedvisError, Refusal
+from tasks.pipeline import check_spec
+from tasks.reading import Source
+from tasks.spec import Spec
+
+
+@dataclass(frozen=True)
+class Verdict:
+    answers: bool
+    text: str
+
+
+def check_site(spec: Spec, path: Path) -> Verdict:
+    """`path` is a site's folder, or else bare data, which has no policy."""
+    check_spec(spec)
+    if path.is_dir() and (not os.access(path, os.X_OK) or SiteFolder(path).keys_file.exists()):
+        return _check_folder(spec, SiteFolder.open(path))
+    faults = _failure(lambda: _read(spec, Source(path)))
+    lines = [
+        *_answer("Can it answer?", faults),
+        "May it answer? This is bare data, with no policy. Name a site's folder to check one.",
+    ]
+    return _verdict(not faults, lines, who_learns_what(spec, FEWEST_WITHOUT_NOISE, Terms()))
+
+
+def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
+    settings = folder.settings()
+    roster = folder.roster() if folder.roster_file.exists() else None
+    sites = len(roster.members) if roster else max(settings.policy.min_sites, FEWEST_WITHOUT_NOISE)
+    try:
+        name = settings.dataset_name(spec)
+    except Refusal as refusal:
+        return Verdict(False, "\n".join(_answer("May it answer?", [str(refusal)])))
+    dataset = settings.datasets[name]
+    faults = [
+        *_failure(lambda: _read(spec, dataset.source(folder.path))),
+        *_failure(lambda: folder.basemap(settings)),
+        *_failure(lambda: check_writable(folder.output(settings) / "run")),
+    ]
+    broken = folder.objections(settings, spec, sites)
+    notes = [] if roster else [f"No roster is pinned yet, so this assumes {sites} sites."]
+    if settings.policy.approval:
+        request = folder.approvals.find(Request.of(spec, roster)) if roster else None
+        if request is None or request.approved is None:
+            notes.append("The spec will wait for `fedvis site approve`.")
+        elif not request.approved:
+            broken.append(f"rule approval: spec {request.name} was declined.")
+    if spec.privacy and (total := dataset.privacy.epsilon_total):
+        left = folder.ledger.left(name, total)
+        notes.append(f"It costs epsilon {spec.privacy.epsilon:g} of the {left:g} left for {name}.")
+    lines = [*_answer("Can it answer?", faults), *_answer("May it answer?", broken), *notes]
+    terms = Terms(settings.policy.min_count, dataset.privacy.coalition)
+    return _verdict(not faults and not broken, lines, who_learns_what(spec, sites, terms))
+
+
+def _read(spec: Spec, source: Source) -> None:
+    """Every value that the spec needs, since one bad cell would fail the run for all sites."""
+    with closing(SiteRows(spec, source)) as scan:
+        scan.query("SELECT count(COLUMNS(*)) FROM rows")
+
+
+def _verdict(answers: bool, lines: list[str], disclosure: Iterator[str]) -> Verdict:
+    return Verdict(answers, "\n".join([*lines, "", *disclosure]))
+
+
+def _failure(attempt: Callable[[], object]) -> list[str]:
+    try:
+        attempt()
+    except FedvisError as error:
+        return [str(error)]
+    return []
+
+
+def _answer(question: str, reasons: list[str]) -> list[str]:
+    return [f"{question} {'No' if reasons else 'Yes'}.", *(f"  - {reason}" for reason in reasons)]

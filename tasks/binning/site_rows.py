@@ -1,0 +1,87 @@
+"""A site's rows for the length of one run: read at most once, however many questions follow."""
+
+from collections.abc import MutableMapping, Sequence
+from contextlib import ExitStack
+from datetime import date
+from typing import Any
+
+from numpy.typing import NDArray
+
+from tasks.binning import sql
+from tasks.binning.columns import condition_column, spec_columns
+from tasks.grid.layout import is_declared
+from tasks.reading import Column, Rows, Source, open_rows
+from tasks.spec import Condition, Spec
+from tasks.spec.spelling import TRUTHS, label_key, label_text
+from tasks.spec.value_spec import Scalar
+
+Answer = dict[str, NDArray[Any]]
+
+
+class SiteRows:
+    """`answers` remembers each query's result, so that a replayed program reads nothing."""
+
+    def __init__(
+        self, spec: Spec, source: Source, answers: MutableMapping[str, Answer] | None = None
+    ) -> None:
+        self.spec = spec
+        self._source, self._columns = source, spec_columns(spec)
+        self._answers = {} if answers is None else answers
+        self._open = ExitStack()
+        self._rows: Rows | None = None
+
+    def name(self, column: Column) -> str:
+        return f"c{self._columns.index(column)}"
+
+    def query(self, query: str) -> Answer:
+        if query not in self._answers:
+            if self._rows is None:
+                reuse = not _asks_once(self.spec)
+                rows = open_rows(
+                    self._source, self._columns, timezone=self.spec.timezone, reuse=reuse
+                )
+                self._rows = self._open.enter_context(rows)
+            self._answers[query] = self._rows.query(query)
+        return self._answers[query]
+
+    def close(self) -> None:
+        self._rows = None
+        self._open.close()
+
+    def meets(self, conditions: Sequence[Condition], missing: tuple[Scalar, ...] = ()) -> str:
+        """SQL that is true of rows that meet every condition; null if a value is missing."""
+        tests = [f"({self._test(condition, missing)})" for condition in conditions]
+        return " AND ".join(tests) or "true"
+
+    def _test(self, condition: Condition, missing: tuple[Scalar, ...]) -> str:
+        column = self.name(condition_column(self.spec, condition, missing))
+        negated = condition.operator in ("!=", "not in")
+        operator = condition.operator if condition.operator[0] in "<>" else "="
+        if condition.kind == "label":
+            spellings = ", ".join(map(sql.text, self._spellings(column, condition)))
+            test = f"{column} IN ({spellings})" if spellings else f"{column} != {column}"
+        else:
+            test = " OR ".join(
+                sql.moment(column, operator, operand)
+                if isinstance(operand, date)
+                else f"{column} {operator} {sql.number(float(operand))}"
+                for operand in condition.operands
+            )
+        return f"NOT ({test})" if negated else test
+
+    def _spellings(self, column: str, condition: Condition) -> list[str]:
+        """The ways in which this site writes a condition's labels."""
+        wanted = {label_key(label_text(operand)) for operand in condition.operands}
+        for operand in condition.operands:
+            if isinstance(operand, bool):
+                wanted.update(TRUTHS[label_text(operand)])
+        distinct = self.query(f"SELECT DISTINCT {column} AS label FROM rows WHERE label NOTNULL")
+        return sorted(label for label in distinct["label"] if label_key(label) in wanted)
+
+
+def _asks_once(spec: Spec) -> bool:
+    """Whether one query answers the spec, so that the rows can stream past and not be kept."""
+    chart, *others = spec.charts.values()
+    conditions = (*chart.where, *(chart.value.share or ()))
+    by_label = any(condition.kind == "label" for condition in conditions)
+    return not others and not by_label and is_declared(chart)

@@ -1,0 +1,127 @@
+"""The labels of a column, in three sums that do not show which sites hold one, or how many.
+
+1. Counts by keyed hash.
+2. For labels with enough pooled rows, the hashes and lengths of their spellings.
+3. Those spellings, byte by byte.
+
+The last two carry random weights in place of counts: a spelling may be one site's habit, and its
+count would then be that site's own figure.
+"""
+
+import secrets
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from itertools import accumulate
+
+import numpy as np
+
+from tasks.arrays import Ints
+from tasks.binning import SiteRows
+from tasks.discovery.sketch import PRIME, Item, Sketch, keyed_numbers
+from tasks.errors import LimitError
+from tasks.grid.layout import renamed
+from tasks.spec.spelling import MAX_LABELS, label_key
+from tasks.sums.program import Ask, Peers, Program
+from tasks.sums.wide import blinded
+
+MAX_LABEL_BYTES = 1000
+_COUNT_CELLS = 4096  # reads back some 12,000 labels
+_CHUNK = 3  # bytes in a number below the prime
+
+
+def find_labels(
+    scan: SiteRows, values: str, renames: Mapping[str, str], fewest: int, peers: Peers, axis: str
+) -> Program[dict[str, int]]:
+    """Each label of at least `fewest` pooled rows, with that number."""
+    secret = peers.secret
+
+    def hashed(text: str) -> Item:
+        return keyed_numbers(secret, text.encode(), 2)
+
+    own = _own_spellings(scan, values, renames)
+    own_counts = {hashed(key): spellings.total() for key, spellings in own.items()}
+    sketch = Sketch(secret, _COUNT_CELLS, 2)
+    counts = sketch.decode(
+        (yield Ask(sketch.length, lambda: blinded(sketch.encode(own_counts), PRIME, peers)))
+    )
+    if counts is None or len(counts) > MAX_LABELS:
+        raise LimitError(
+            f"{axis} has over {MAX_LABELS:,} labels. If it holds numbers or times, give it bins "
+            "or a unit; else narrow it with `where`, or list its `categories`."
+        )
+    common = {item for item, count in counts.items() if count >= fewest}
+    usual = [_commonest(spellings) for key, spellings in own.items() if hashed(key) in common]
+    own_texts = {(*hashed(text), len(text.encode())): text.encode() for text in usual}
+    spellings = yield from _list_spellings(own_texts, len(common), peers)
+    if spellings is None or any(length > MAX_LABEL_BYTES for *_, length in spellings):
+        raise LimitError(
+            f"{axis} has a label of over {MAX_LABEL_BYTES:,} bytes, or the sites spell its labels "
+            "in too many ways. List its `categories`."
+        )
+    texts = yield from _spell(own_texts, spellings, peers)
+    best = {label_key(text): text for text in sorted(texts, key=_plainness, reverse=True)}
+    return {text: counts[hashed(key)] for key, text in best.items()}
+
+
+def _own_spellings(
+    scan: SiteRows, values: str, renames: Mapping[str, str]
+) -> dict[str, Counter[str]]:
+    # Enough to overfill the sketch: a site that stopped here would show that the labels are its.
+    query = f"SELECT v, count(*) AS n FROM {values} WHERE v NOTNULL GROUP BY v"
+    found = scan.query(f"{query} ORDER BY n DESC, v LIMIT {20 * MAX_LABELS}")
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for label, count in zip(found["v"].tolist(), found["n"].tolist(), strict=True):
+        text = renamed(label, renames)
+        if key := label_key(text):
+            spellings[key][text] += count
+    return spellings
+
+
+def _commonest(spellings: Counter[str]) -> str:
+    return min(spellings, key=lambda text: (-spellings[text], _plainness(text)))
+
+
+def _plainness(text: str) -> tuple[bool, bool, int, str]:
+    """Puts "Cash" before "cash" before "CASH", and "UA" before "ua"."""
+    return text.isupper() and len(text) > 3, text.islower(), len(text.encode()), text
+
+
+def _random_weight() -> int:
+    return 1 + secrets.randbelow(PRIME - 1)
+
+
+def _list_spellings(
+    own: Mapping[Item, bytes], labels: int, peers: Peers
+) -> Program[list[Item] | None]:
+    sketch = Sketch(peers.secret, max(1024, labels * min(peers.sites, 12) // 2), 3)
+
+    def weighted() -> Ints:
+        return blinded(sketch.encode({item: _random_weight() for item in own}), PRIME, peers)
+
+    found = sketch.decode((yield Ask(sketch.length, weighted, follows_data=True)))
+    return None if found is None else sorted(found)
+
+
+def _spell(own: Mapping[Item, bytes], spellings: list[Item], peers: Peers) -> Program[list[str]]:
+    """Each holder sends w and w times the text's chunks; the sums' quotient is the text."""
+    bounds = [0, *accumulate(1 + -(-length // _CHUNK) for *_, length in spellings)]
+    starts, ends = bounds[:-1], bounds[1:]
+
+    def weighted() -> Ints:
+        vector = np.zeros(bounds[-1], np.int64)
+        for item, start, end in zip(spellings, starts, ends, strict=True):
+            if text := own.get(item):
+                offsets = range(0, len(text), _CHUNK)
+                chunks = [int.from_bytes(text[at : at + _CHUNK], "little") for at in offsets]
+                weight = _random_weight()
+                vector[start:end] = [weight * number % PRIME for number in (1, *chunks)]
+        return blinded(vector, PRIME, peers)
+
+    pooled = (yield Ask(bounds[-1], weighted, follows_data=True)).tolist()
+    texts = []
+    for (*_, length), start, end in zip(spellings, starts, ends, strict=True):
+        inverse = pow(pooled[start], -1, PRIME)
+        chunks = [value * inverse % PRIME for value in pooled[start + 1 : end]]
+        spelt = b"".join(chunk.to_bytes(_CHUNK, "little") for chunk in chunks)
+        texts.append(spelt[:length].decode())
+    return texts

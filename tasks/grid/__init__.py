@@ -1,0 +1,1 @@
+"""The agreed axes of a chart, and the cells that they span."""

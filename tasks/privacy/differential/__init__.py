@@ -1,0 +1,1 @@
+"""Differential privacy: a spec's budget, each site's share of the noise, and denoising."""

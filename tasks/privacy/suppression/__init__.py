@@ -1,0 +1,1 @@
+"""Cell suppression: hides small cells, and those that would give them away."""

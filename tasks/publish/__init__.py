@@ -1,0 +1,1 @@
+"""From pooled sums to the charts that may leave a site."""

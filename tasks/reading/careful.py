@@ -1,0 +1,198 @@
+"""Reading a part whose values take care: its text is copied, and each distinct value is judged."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from tasks.errors import DataError
+from tasks.reading import numbers, times
+from tasks.reading.cell_text import for_kind
+from tasks.reading.conversion import SQL_TYPES, Conversion, conversions, finished, guarded
+from tasks.reading.database import Connection, QueryError
+from tasks.reading.evidence import Readings, likely_mark, shown_reading
+from tasks.reading.part import Part, ReadRequest, StoredColumn
+from tasks.reading.source import DATE_NUMBERS, setting
+
+_BATCH = 50_000
+_CORRECT_IT = (
+    "Correct it or, if it means missing, list it under `missing` in the spec or in "
+    f"{setting('missing', 'VALUE')}."
+)
+
+
+def load_carefully(session: Connection, request: ReadRequest, part: Part, table: str) -> None:
+    """Add a part's rows to a table, or say which value is wrong."""
+    columns = conversions(request, part, _copy(session, request, part))
+    values, joins = [], []
+    for index, column in enumerate(columns):
+        value, join = (column.typed, "") if column.typed else _Judge(session, column).settle()
+        values.append(f"{value} AS v{index}")
+        joins.append(join)
+    order = "ORDER BY copied.rowid" if any(joins) else ""
+    session.run(
+        f"INSERT INTO {table} SELECT {finished(columns)} "
+        f"FROM (SELECT {', '.join(values) or 1} FROM copied {' '.join(joins)} {order})"
+    )
+    for scratch in ("copied", "unusual", *(f"read{i}" for i in range(len(columns)))):
+        session.run(f"DROP TABLE IF EXISTS {scratch}")
+
+
+def _copy(session: Connection, request: ReadRequest, part: Part) -> list[StoredColumn]:
+    """Put the wanted fields, unconverted, in the table `copied`."""
+    if scan := part.scan:
+        names = ", ".join(f"r.v{i} AS t{i}" for i in range(len(scan.fields))) or "1"
+        rows = guarded(scan, [field.sql for field in scan.fields])
+        try:
+            session.run(f"CREATE OR REPLACE TEMP TABLE copied AS SELECT {names} FROM {rows}")
+            return [replace(field, sql=f"t{i}") for i, field in enumerate(scan.fields)]
+        except QueryError as error:
+            if not part.records:
+                raise DataError(f"cannot read {part.name}: {error}. Export it again.") from None
+
+    assert part.records
+    kinds = [column.kind for column in request.columns]
+    names = ", ".join(f"t{i} VARCHAR" for i in range(len(kinds) or 1))
+    session.run(f"CREATE OR REPLACE TEMP TABLE copied ({names})")
+    records = part.records()
+    while batch := [cells for _, cells in islice(records, _BATCH)]:
+        texts = [[for_kind(cells[i], kind) for cells in batch] for i, kind in enumerate(kinds)]
+        session.append("copied", texts or [[""] * len(batch)])
+    return [StoredColumn(f"t{i}") for i in range(len(kinds))]
+
+
+class _Judge:
+    """Finds the one reading that fits all of a column's text."""
+
+    def __init__(self, session: Connection, column: Conversion) -> None:
+        self._session, self._column = session, column
+        self._options = column.request.options
+        self._table = f"read{column.index}"
+        self._units: dict[str, str] = {}
+        self._readings: Readings = numbers.READINGS
+        if column.kind == "time":
+            self._readings = times.readings(self._options.dates, column.request.timezone)
+        elif mark := self._options.decimal:
+            self._readings = {mark: numbers.READINGS[mark]}
+
+    def settle(self) -> tuple[str, str]:
+        """The SQL of the column's value, and the join that it needs."""
+        column, table = self._column, self._table
+        plain = column.plain(column.likely_mark)
+        if not self._collect_unusual(plain):
+            return plain, ""
+        if column.likely_mark != self._options.decimal and column.kind == "number":
+            plain = column.plain(None)  # the whole column outweighs its first rows
+            self._collect_unusual(plain)
+        self._session.run(
+            f"CREATE OR REPLACE TEMP TABLE {table} "
+            f"(reading VARCHAR, text VARCHAR, value {SQL_TYPES[column.kind]})"
+        )
+        fitting = list(self._readings)
+        for batch in self._unusual():
+            fitting = self._read(batch, fitting)
+        self._session.run(f"DELETE FROM {table} WHERE reading != $r", {"r": self._choose(fitting)})
+        join = f"LEFT JOIN {table} ON {table}.text = {column.text}"
+        return f"coalesce({table}.value, {plain})", join
+
+    def _collect_unusual(self, plain: str) -> int:
+        column = self._column
+        [(count,)] = self._session.run(
+            f"CREATE OR REPLACE TEMP TABLE unusual AS SELECT {column.text} AS text FROM copied "
+            f"WHERE CASE WHEN ({plain}) IS NULL THEN NOT {column.missing} END "
+            "GROUP BY 1 ORDER BY min(rowid)"
+        )
+        return int(count)
+
+    def _unusual(self) -> Iterator[list[str]]:
+        page = "SELECT text FROM unusual WHERE rowid >= $a AND rowid < $b ORDER BY rowid"
+        start = 0
+        while rows := self._session.run(page, {"a": start, "b": start + _BATCH}):
+            yield [text for (text,) in rows]
+            start += _BATCH
+
+    def _read(self, texts: Sequence[str], fitting: Sequence[str]) -> list[str]:
+        """Store each reading of some texts; returns the readings that fit them all."""
+        values: dict[str, list[str]] = {name: [] for name in fitting}
+        is_number = self._column.kind == "number"
+        for text in texts:
+            for name in list(values):
+                value = self._readings[name](text)
+                if value is None:
+                    del values[name]
+                else:
+                    values[name].append(str(value))
+            if not values:
+                why = self._why_not_a_number if is_number else self._why_not_a_time
+                raise self._error(text, why(text))
+            if is_number:
+                self._check_unit(text)
+        for name, read in values.items():
+            self._session.append(self._table, [[name] * len(texts), texts, read])
+        return list(values)
+
+    def _check_unit(self, text: str) -> None:
+        if unit := numbers.unit_of(text):
+            self._units.setdefault(unit, text)
+            if len(self._units) > 1:
+                first = next(iter(self._units.values()))
+                raise self._error(text, f"is in another unit than {first!r}. Convert them to one.")
+
+    def _choose(self, fitting: list[str]) -> str:
+        column = self._column
+        differing = len(fitting) > 1 and self._session.run(
+            f"SELECT text FROM {self._table} WHERE list_contains($fitting, reading) GROUP BY text "
+            "HAVING min(value) != max(value) ORDER BY min(rowid) LIMIT 1",
+            {"fitting": fitting},
+        )
+        if not differing:
+            return fitting[0]
+        [(text,)] = differing
+        if column.kind == "number":
+            likely = likely_mark(column.part, column.index, "," if "," in text else ".")
+            remedy = setting("decimal", "point", "comma")
+        else:
+            likely = shown_reading(column.part, column.index, self._readings)
+            remedy = setting("dates", *fitting)
+        if likely in fitting:
+            return likely
+        meanings = dict.fromkeys(
+            str(self._readings[name](text)).removesuffix(" 00:00:00").removesuffix(".0")
+            for name in fitting
+        )
+        raise self._error(text, f"could be {' or '.join(meanings)}. Say which with {remedy}.")
+
+    def _why_not_a_number(self, text: str) -> str:
+        if numbers.is_number(text):
+            return self._misfit("decimal", self._options.decimal)
+        return f"is not a number. {_CORRECT_IT}"
+
+    def _why_not_a_time(self, text: str) -> str:
+        if times.is_time(text, self._column.request.timezone):
+            return self._misfit("dates", self._options.dates)
+        if times.is_time(text):
+            return "has a zone with no fixed meaning. Write its offset instead, as in -05:00."
+        if numbers.is_number(text):
+            return (
+                "is not a date. For an axis of numbers, give it `width` or `bins`. For times, say "
+                f"what the number counts with {setting('dates', *DATE_NUMBERS)}."
+            )
+        return f"is not a date or time. {_CORRECT_IT} Give an unusual format as dates=%d%m%Y."
+
+    @staticmethod
+    def _misfit(key: str, given: str | None) -> str:
+        other = f"does not fit {setting(key, given)}" if given else "is unlike the rows above"
+        return f"{other}. Write the whole column in one way."
+
+    def _error(self, text: str, problem: str) -> DataError:
+        column = self._column
+        name = column.request.names[column.index]
+        place = f"{column.part.name}, row {self._row_of(text)}, column {name!r}"
+        return DataError(f"{place}: {text[:80]!r} {problem}")
+
+    def _row_of(self, text: str) -> int:
+        column = self._column
+        for number, cells in column.part.records() if column.part.records else ():
+            if for_kind(cells[column.index], column.kind).strip() == text.strip():
+                return number
+        first = f"SELECT min(rowid) + 1 FROM copied WHERE {column.text} = $text"
+        return int(self._session.run(first, {"text": text})[0][0])

@@ -1,0 +1,60 @@
+"""Single cells as text, and the spellings of missing."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import date, time
+from decimal import Decimal
+
+from tasks.reading.source import Kind
+
+# Patterns here are read by both Python and DuckDB.
+SPACE = "[\\s\u00a0\u3000]*"
+_SHEET_ERRORS = r"#(?:N/A|NV|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!)"
+# Few, since NA is Namibia, Nan a province and None an answer.
+_NO_LABEL = rf"|NULL|null|N/A|n/a|NaN|nan|NaT|<NA>|\\N|{_SHEET_ERRORS}"
+_NO_VALUE = (
+    rf"{_NO_LABEL}|(?i:n\.?[ad]\.?|n/[ad]|-?nan|nat|null|\(null\)|none|nil|missing|k\.a\.)"
+    r"|[-–—.…?]+|0000-00-00(?: 00:00:00)?"
+)
+
+
+class Stored(str):
+    """The text of a cell that was stored as a number, so its point is a decimal point."""
+
+
+def cell_text(value: object) -> str:
+    """A spreadsheet's, a database's or a frame's cell, as a CSV file would hold it."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float | Decimal):
+        return Stored(str(value).removesuffix(".0")) if math.isfinite(value) else str(value)
+    if isinstance(value, date | time):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def for_kind(cell: str, kind: Kind) -> str:
+    """A stored 1.234 is wanted as 1234e-3, which is the same under either decimal mark."""
+    if kind != "number" or not isinstance(cell, Stored) or "." not in cell:
+        return cell
+    digits, _, exponent = cell.lower().partition("e")
+    whole, _, fraction = digits.partition(".")
+    return f"{whole}{fraction}e{int(exponent or 0) - len(fraction)}"
+
+
+def missing_pattern(kind: Kind) -> str:
+    return f"{SPACE}(?:{_NO_LABEL if kind == 'label' else _NO_VALUE}){SPACE}"
+
+
+def any_of(values: Iterable[object]) -> str:
+    """A pattern for these values, in any case and with outer spaces."""
+    texts = (re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", cell_text(value).strip()) for value in values)
+    return f"{SPACE}(?i:{'|'.join(texts)})(?:\\.0+)?{SPACE}"
+
+
+is_missing = re.compile(missing_pattern("number")).fullmatch

@@ -1,0 +1,108 @@
+"""DuckDB, kept offline and within a memory limit that all sites in a process share."""
+
+import json
+import os
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+from tasks.errors import DataError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_THREADS = min(os.cpu_count() or 1, 8)
+_MEMORY_MB = max(512, 96 * _THREADS)
+_QUERIES_AT_ONCE = 4  # each holds buffers, and one alone can use every thread
+
+
+class QueryError(DataError):
+    """DuckDB could not run a query."""
+
+
+def quote_text(text: str) -> str:
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def quote_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+class _Database:
+    """Starting one costs more than reading a small site, so open sessions share it."""
+
+    def __init__(self) -> None:
+        import duckdb
+
+        cleanup = ExitStack()
+        weakref.finalize(self, cleanup.close)
+        spill = tempfile.mkdtemp(prefix="fedvis-rows-")
+        cleanup.callback(shutil.rmtree, spill, ignore_errors=True)
+        self.turn = threading.Semaphore(_QUERIES_AT_ONCE)
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "enable_external_file_cache": False,
+                "memory_limit": f"{_MEMORY_MB}MB",
+                "temp_directory": spill,
+                "threads": _THREADS,
+            }
+        )
+        cleanup.callback(self.connection.close)
+        for statement in ("SET GLOBAL TimeZone = 'UTC'", "SET GLOBAL Calendar = 'gregorian'"):
+            self.connection.execute(statement).fetchall()
+
+
+_by_process: weakref.WeakValueDictionary[int, _Database] = weakref.WeakValueDictionary()
+_starting = threading.Lock()
+
+
+class Connection:
+    """A connection whose temporary tables no other sees. Use it from one thread at a time."""
+
+    def __init__(self) -> None:
+        with _starting:
+            self._database = _by_process.get(os.getpid()) or _Database()
+            _by_process[os.getpid()] = self._database
+            self._connection = self._database.connection.cursor()
+        self.run("SET enable_progress_bar = false")
+
+    def close(self) -> None:
+        self._connection.close()
+        del self._database  # the last one to go removes the spill folder
+
+    def run(self, sql: str, parameters: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
+        return list(self._fetch("fetchall", sql, parameters))
+
+    def arrays(self, sql: str, parameters: Mapping[str, Any] | None) -> "dict[str, NDArray[Any]]":
+        return dict(self._fetch("fetchnumpy", sql, parameters))
+
+    def register(self, name: str, arrow_table: object) -> None:
+        with _as_query_error():
+            self._connection.register(name, arrow_table)
+
+    def append(self, table: str, columns: Sequence[Sequence[str | None]]) -> None:
+        """Insert columns of text. As JSON they bind much faster than as lists."""
+        parameters = {f"p{i}": json.dumps(column) for i, column in enumerate(columns)}
+        lists = (f"""unnest(from_json(${name}, '["VARCHAR"]'))""" for name in parameters)
+        self.run(f"INSERT INTO {table} SELECT {', '.join(lists)}", parameters)
+
+    def _fetch(self, method: str, sql: str, parameters: Mapping[str, Any] | None) -> Any:
+        with self._database.turn, _as_query_error():
+            result = self._connection.execute(sql, dict(parameters) if parameters else None)
+            return getattr(result, method)()
+
+
+@contextmanager
+def _as_query_error() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.Error as error:
+        raise QueryError(str(error).partition("\n")[0]) from None

@@ -1,0 +1,61 @@
+"""A table or view in an SQLite or DuckDB file, which is opened read-only."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from tasks.errors import DataError
+from tasks.reading.cell_text import cell_text
+from tasks.reading.database import Connection, QueryError, quote_name, quote_text
+from tasks.reading.formats.choice import choose
+from tasks.reading.part import FileScan, Part, ReadRequest, Record, StoredColumn
+
+
+def open_sqlite(path: Path, request: ReadRequest) -> Part:
+    def select(sql: str, *parameters: str) -> Iterator[tuple[object, ...]]:
+        try:
+            with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as file:
+                yield from file.execute(sql, parameters)
+        except sqlite3.Error as error:
+            raise DataError(f"cannot read {path}: {error}. Check the database.") from None
+
+    def header_of(table: str) -> list[str]:
+        columns = select("SELECT name FROM pragma_table_xinfo(?)", table)
+        return [str(name) for (name,) in columns]
+
+    listing = "FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+    names = [str(name) for (name,) in select(f"SELECT name {listing}")]
+    table = choose(path, "table", request, names, lambda t: request.is_met_by(header_of(t)))
+    name, header = f"{path}, table {table!r}", header_of(table)
+    wanted = ", ".join(quote_name(header[i]) for i in request.positions(header, name)) or "1"
+
+    def records() -> Iterator[Record]:
+        for number, row in enumerate(select(f"SELECT {wanted} FROM {quote_name(table)}"), 1):
+            yield number, [cell_text(value) for value in row]
+
+    return Part(name, records=records)
+
+
+def open_duckdb(session: Connection, path: Path, request: ReadRequest) -> Part:
+    file = str(path.resolve())
+    # Sites that share a file must attach it under one name.
+    alias = "file_" + hashlib.sha256(file.encode()).hexdigest()[:16]
+    try:
+        session.run(f"ATTACH IF NOT EXISTS {quote_text(file)} AS {alias} (READ_ONLY, TYPE duckdb)")
+        listed = session.run(
+            "SELECT schema_name, table_name, list(column_name ORDER BY column_index), "
+            "list(data_type ORDER BY column_index) FROM duckdb_columns() "
+            f"WHERE database_name = '{alias}' AND NOT internal GROUP BY ALL ORDER BY ALL"
+        )
+    except QueryError as error:
+        raise DataError(f"cannot read {path}: {error}. Close any program that writes it.") from None
+    tables = {row[1] if row[0] == "main" else f"{row[0]}.{row[1]}": row for row in listed}
+    chosen = choose(path, "table", request, list(tables), lambda t: request.is_met_by(tables[t][2]))
+    schema, table, header, types = tables[chosen]
+    name = f"{path}, table {chosen!r}"
+    fields = tuple(
+        StoredColumn(quote_name(header[i]), types[i]) for i in request.positions(header, name)
+    )
+    return Part(name, FileScan(f"{alias}.{quote_name(schema)}.{quote_name(table)}", fields))

@@ -1,0 +1,97 @@
+"""What to read: a site's data, the columns wanted of it, and what its files cannot tell."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field, field_validator
+
+from tasks.spec.toml_table import TomlTable
+
+Kind = Literal["number", "label", "time"]
+
+DATE_ORDERS = ("day-first", "month-first", "year-first")
+DATE_NUMBERS = ("excel", "unix", "unix-ms")
+_MARK_NAMES = {"comma": ",", "point": ".", "semicolon": ";", "tab": "\t", r"\t": "\t", "space": " "}
+
+
+class ReadOptions(TomlTable):
+    """Settings for what cannot be known from a file. Each also takes its command-line text."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    encoding: str | None = None
+    separator: str | None = Field(None, pattern='^[^"\r\n]$')
+    quotes: Literal["doubled", "backslash", "none"] = "doubled"
+    decimal: Literal[".", ","] | None = None
+    dates: str | None = None
+    missing: tuple[str, ...] = ()
+    sheet: str | None = None
+    table: str | None = None
+    header: tuple[str, ...] = ()
+    skip: tuple[int, ...] = ()
+    totals: Literal["skip", "keep"] | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+
+    @field_validator("separator", "decimal", mode="before")
+    @classmethod
+    def _mark_by_name(cls, given: Any) -> Any:
+        return _MARK_NAMES.get(given, given) if isinstance(given, str) else given
+
+    @field_validator("missing", "header", "skip", mode="before")
+    @classmethod
+    def _list_from_text(cls, given: Any) -> Any:
+        return str(given).split(",") if isinstance(given, str | int | float) else given
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, given: str | None) -> str | None:
+        try:
+            "a".encode(given or "utf-8")
+        except LookupError:
+            raise ValueError(f"{given!r} is unknown. Use a name such as cp1252 or gbk.") from None
+        return given
+
+    @field_validator("dates")
+    @classmethod
+    def _known_dates(cls, given: str | None) -> str | None:
+        known = DATE_ORDERS + DATE_NUMBERS
+        if given is not None and given not in known and "%" not in given:
+            raise ValueError(f"choose from {', '.join(known)}, or a format such as %d%m%Y.")
+        return given
+
+
+def setting(key: str, *values: object) -> str:
+    """Names a setting for users of the command line, of Python and of site.toml alike."""
+    choices = " or ".join(f"{key}={value}" for value in values)
+    return f"the read setting {choices} (--read, read= in Python, or site.toml)"
+
+
+class SharedFile:
+    """Lets the sources of one split load their file once. Another process starts afresh."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.loaded: dict[str, Any] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return SharedFile, ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, folder, glob or data frame; `only` keeps the rows with one label in one column."""
+
+    data: Any
+    options: ReadOptions = field(default_factory=ReadOptions)
+    only: tuple[str, str] | None = None
+    shared: SharedFile | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column by its agreed name; `missing` lists further values that mean missing."""
+
+    name: str
+    kind: Kind
+    missing: tuple[float | str, ...] = ()

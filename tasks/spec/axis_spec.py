@@ -1,0 +1,129 @@
+"""An axis as the spec states it. What it leaves out is discovered from pooled data."""
+
+import math
+from datetime import date, datetime
+from itertools import pairwise
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from tasks.registry import AxisKind
+from tasks.spec.spelling import MAX_LABELS, label_key, label_text
+from tasks.spec.toml_table import TomlTable
+from tasks.spec.value_spec import Scalar, as_moment
+
+MAX_BINS = 65_536
+MAX_UNEVEN_BINS = 2048
+
+_KEYS: dict[AxisKind, tuple[str, ...]] = {
+    "part": ("part",),
+    "periods": ("unit",),
+    "bins": ("bins", "width", "edges", "log", "open"),
+    "labels": ("categories", "labels", "top"),
+}
+
+
+class AxisSpec(TomlTable):
+    column: str = Field(min_length=1)
+    title: str | None = None
+    missing: tuple[Scalar, ...] = ()
+
+    range: tuple[float, float] | tuple[datetime | date, datetime | date] | None = None
+    bins: int | None = Field(None, ge=1, le=MAX_BINS)
+    width: float | None = Field(None, gt=0, allow_inf_nan=False)
+    edges: tuple[float, ...] | None = Field(None, min_length=2, max_length=MAX_UNEVEN_BINS + 1)
+    log: bool = False
+    open: Literal["low", "high", "both"] | None = None
+
+    categories: tuple[Scalar, ...] | None = Field(None, min_length=1, max_length=MAX_LABELS)
+    labels: dict[str, str] | None = None
+    top: int | None = Field(None, ge=1)
+
+    unit: Literal["hour", "day", "week", "month", "quarter", "year"] | None = None
+    part: Literal["hour", "weekday", "month"] | None = None
+
+    @property
+    def stated_kind(self) -> AxisKind | None:
+        """The kind that the keys imply; none for a bare column, where the chart type decides."""
+        for kind, keys in _KEYS.items():
+            if any(getattr(self, key) for key in keys):
+                return kind
+        if self.range:
+            return "periods" if isinstance(self.range[0], date) else "bins"
+        return None
+
+    @property
+    def numbers(self) -> tuple[float, float] | None:
+        match self.range:
+            case (float(low), float(high)):
+                return low, high
+        return None
+
+    @property
+    def dates(self) -> tuple[date, date] | None:
+        match self.range:
+            case (date() as low, date() as high):
+                return low, high
+        return None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"column": given} if isinstance(given, str) else given
+
+    @field_validator("range", mode="before")
+    @classmethod
+    def _two_ends(cls, given: Any) -> Any:
+        if given is None:
+            return None
+        if isinstance(given, list | tuple) and len(given) == 2:
+            ends = [as_moment(end) or end for end in given]
+            if all(isinstance(end, date) for end in ends):
+                return ends
+            if all(hasattr(end, "__float__") and math.isfinite(end) for end in ends):
+                return ends
+        raise ValueError("write two finite numbers or two dates, as in [0, 100].")
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _codes_as_text(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return {label_text(code): name for code, name in given.items()}
+        return given
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        used = [next((key for key in keys if getattr(self, key)), "") for keys in _KEYS.values()]
+        clashes = [
+            [key for key in used if key],
+            [key for key in ("bins", "width", "edges") if getattr(self, key)],
+            [key for key in ("range", "edges", "categories") if getattr(self, key)],
+            [key for key in ("log", "width") if getattr(self, key)],
+            [key for key in ("open", "edges") if getattr(self, key)],
+            [key for key in ("categories", "top") if getattr(self, key)],
+        ]
+        for keys in clashes:
+            if len(keys) > 1:
+                raise ValueError(f"{keys[0]!r} and {keys[1]!r} do not go together. Keep one.")
+        if self.log and (self.bins or 0) > MAX_UNEVEN_BINS:
+            raise ValueError(f"an axis has at most {MAX_UNEVEN_BINS:,} log bins. Use fewer.")
+        if self.range:
+            self._check_range(*self.range)
+        if self.edges and not all(low < high for low, high in pairwise(self.edges)):
+            raise ValueError("edges must rise from each to the next. Sort them.")
+        if self.categories:
+            keys = [label_key(label_text(category)) for category in self.categories]
+            if len(set(keys)) < len(keys):
+                raise ValueError("two categories differ only in case or spaces. Remove one.")
+        return self
+
+    def _check_range(self, low: Any, high: Any) -> None:
+        dated = isinstance(low, date)
+        if self.stated_kind not in (("periods", "part") if dated else ("bins",)):
+            raise ValueError("a range of numbers goes with bins, a range of dates with a unit.")
+        if (str(low) > str(high) + "~") if dated else (low >= high):
+            raise ValueError(f"the range from {low} to {high} is empty. Put the lower end first.")
+        if self.log and low <= 0:
+            raise ValueError("log bins need a range above zero. Raise its lower end.")
+        if self.width and (high - low) / self.width > MAX_BINS:
+            raise ValueError(f"that width gives over {MAX_BINS:,} bins. Widen it.")

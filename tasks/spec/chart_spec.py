@@ -1,0 +1,109 @@
+"""One chart of a spec."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from tasks.errors import SpecError, suggest
+from tasks.registry import AxisKind, Channel, Task, find_task
+from tasks.spec.axis_spec import AxisSpec
+from tasks.spec.look import Look
+from tasks.spec.value_spec import Conditions, ValueSpec
+
+_KIND_KEYS: dict[AxisKind, str] = {
+    "bins": "numeric bins (bins, width or edges)",
+    "labels": "labels (a bare column or categories)",
+    "periods": "a unit of time",
+    "part": "a part of time",
+}
+
+
+class ChartSpec(Look):
+    type: str
+    x: AxisSpec | None = None
+    y: AxisSpec | None = None
+    x2: AxisSpec | None = None
+    y2: AxisSpec | None = None
+    path: tuple[AxisSpec, ...] = Field((), max_length=6)
+    color: AxisSpec | None = None
+    facet: AxisSpec | None = None
+    frame: AxisSpec | None = None
+
+    value: ValueSpec = Field(default_factory=lambda: ValueSpec())
+    where: Conditions = ()
+    normalize: tuple[str, ...] | str | bool = False  # the channels of a group; true: whole chart
+    per: Literal["day"] | None = None
+    min_count: int = Field(3, ge=0)
+
+    model: Literal["table", "field", "paper"] = "table"
+    rounds: int = Field(15, ge=1, le=100_000)
+    tolerance: float | None = Field(None, gt=0, lt=1)
+    parameters: int = Field(40_000, ge=16, le=2_000_000)
+
+    @property
+    def task(self) -> Task:
+        return find_task(self.type)
+
+    @property
+    def axes(self) -> dict[str, AxisSpec]:
+        """The axes in channel order. The levels of `path` are "path1", "path2" and so on."""
+        levels = {f"path{depth}": axis for depth, axis in enumerate(self.path, 1)}
+        plane = {"x": self.x, "y": self.y, "x2": self.x2, "y2": self.y2}
+        splits = {"color": self.color, "facet": self.facet, "frame": self.frame}
+        return {name: axis for name, axis in (plane | levels | splits).items() if axis}
+
+    def channel(self, name: str) -> Channel:
+        return self.task.channels[_written(name)]
+
+    def kind(self, channel: str) -> AxisKind:
+        return self.axes[channel].stated_kind or self.channel(channel).kinds[0]
+
+    @property
+    def groups(self) -> tuple[str, ...] | None:
+        """The channels within each of whose cells values add up to 1; none if not normalised."""
+        if isinstance(self.normalize, bool):
+            return () if self.normalize else None
+        return (self.normalize,) if isinstance(self.normalize, str) else self.normalize
+
+    @model_validator(mode="after")
+    def _fits_its_type(self) -> Self:
+        try:
+            task = self.task
+        except SpecError as error:
+            raise ValueError(str(error)) from None
+        given = {_written(name) for name in self.axes}
+        for name in sorted(given - set(task.channels)):
+            raise ValueError(f"a {self.type} has no {name!r}. It takes {', '.join(task.channels)}.")
+        for name, channel in task.channels.items():
+            if channel.required and name not in given:
+                raise ValueError(f'a {self.type} needs {name!r}. Add {name} = "COLUMN".')
+        for name in self.axes:
+            if self.kind(name) not in (kinds := self.channel(name).kinds):
+                wanted = " or ".join(_KIND_KEYS[kind] for kind in kinds)
+                raise ValueError(f"the {name!r} of a {self.type} takes {wanted}.")
+        if self.value.kind not in task.values:
+            raise ValueError(
+                f"a {self.type} cannot show a {self.value.kind}. Use {' or '.join(task.values)}."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.model != "table" and self.value.kind != "count":
+            raise ValueError(f'{self.model!r} fits counts. Use model = "table" for this value.')
+        if (self.groups is not None or self.per) and self.value.kind not in ("count", "sum"):
+            raise ValueError("normalize and per apply to a count or a sum. Remove them.")
+        for name in self.groups or ():
+            if name not in self.axes:
+                raise ValueError(f"normalize: no channel {name!r}. {suggest(name, self.axes)}")
+        timed = {axis.column for name, axis in self.axes.items() if self.is_time(name)}
+        if self.per and len(timed) != 1:
+            raise ValueError('per = "day" needs axes with a unit or a part of one time column.')
+        return self
+
+    def is_time(self, channel: str) -> bool:
+        return self.kind(channel) in ("periods", "part")
+
+
+def _written(channel: str) -> str:
+    return "path" if channel.startswith("path") else channel

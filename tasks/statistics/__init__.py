@@ -1,0 +1,1 @@
+"""What a cell shows: the sums that it takes, and how they become a value."""

@@ -1,0 +1,64 @@
+"""The additive features of a grid's cells, at one site or pooled."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tasks.arrays import Ints
+from tasks.grid.axes import Grid
+
+COUNT = "count"  # rows; always present
+HITS = "hits"  # rows that meet the condition of a `share`
+TOTAL = "total"  # a column's sum in units of its last decimal; exact ones are Python integers
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Features of the occupied cells, which are sorted. Integers if exact, floats if estimated."""
+
+    grid: Grid
+    cells: Ints
+    features: dict[str, NDArray[Any]]
+
+    @property
+    def count(self) -> NDArray[Any]:
+        return self.features[COUNT]
+
+    def dense(self, feature: str = COUNT) -> NDArray[Any]:
+        """One feature over the whole grid, flat."""
+        values = self.features[feature]
+        everywhere = np.zeros(self.grid.size, values.dtype)
+        everywhere[self.cells] = values
+        return everywhere
+
+    def select(self, keep: NDArray[Any]) -> "Tally":
+        kept = {name: values[keep] for name, values in self.features.items()}
+        return Tally(self.grid, self.cells[keep], kept)
+
+    @classmethod
+    def from_dense(cls, grid: Grid, features: dict[str, NDArray[Any]]) -> "Tally":
+        return cls(grid, np.arange(grid.size), features).select(features[COUNT] > 0)
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    """What became of the rows that a chart was offered."""
+
+    filtered: int  # did not meet `where`
+    missing: int
+    outside: int  # out of range, or with a label that is not among `categories`
+    rare: int  # with a discovered label too rare to spell out; counts as hidden
+    binned: int
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a regressor found: the pooled features, and how it got there."""
+
+    pooled: Tally
+    rounds: int
+    parameters: int
+    errors: list[float] = field(default_factory=list)  # estimated, by round; none if exact
+    model: bytes | None = None  # the content of a model file

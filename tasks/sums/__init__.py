@@ -1,0 +1,1 @@
+"""How a site's program asks for sums over all sites."""
