@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from strategies.ckks import Ciphertexts
 
-PROTOCOL = 1  # changes whenever sites of two releases would compute different vectors
+PROTOCOL = 2  # changes whenever sites of two releases would compute different vectors
 
 
 class ProtocolError(Exception):
