@@ -9,7 +9,7 @@ from flwr.app import Error, Message
 import fedvis_app
 from fedvis_app.flower.rehearsal_grids import LocalGrid
 from strategies import ckks, wire
-from strategies.messages import Contribution, Done, Failure, ProtocolError, Total, Welcome
+from strategies.messages import PROTOCOL, Contribution, Done, Failure, ProtocolError, Total, Welcome
 from strategies.session import Session
 from tasks.errors import DataError, RunFailed
 
@@ -61,7 +61,7 @@ def test_the_coordinator_receives_no_key_value_label_or_count(coordinator, keys)
     ((secret_context, _),) = keys
     for reply in coordinator.replies():
         assert set(reply.content) == {"arrays", "config"}
-        assert dict(reply.content["config"]) == {"protocol": 1}
+        assert dict(reply.content["config"]) == {"protocol": PROTOCOL}
         body, answer = wire.body(reply.content), wire.unpack(reply.content)
         assert isinstance(answer, Welcome | Contribution | Done)
         assert MARKER.encode() not in body
@@ -169,6 +169,7 @@ def test_a_site_that_saw_one_bad_sum_takes_no_good_one_afterwards(monkeypatch):
 
 def test_another_protocol_version_is_named():
     content = wire.pack(Done())
-    content["config"]["protocol"] = 2
-    with pytest.raises(ProtocolError, match="protocol 1 and the other speaks protocol 2"):
+    content["config"]["protocol"] = PROTOCOL + 1
+    both = f"protocol {PROTOCOL} and the other speaks protocol {PROTOCOL + 1}"
+    with pytest.raises(ProtocolError, match=both):
         wire.unpack(content)
