@@ -12,15 +12,18 @@ from typing import Any
 
 import msgspec
 
-from tasks.charts.theme import BASE, merged
+from tasks.charts.theme import BASE, DISTINCT, FONT, GRID, INK, MUTED, RULE, merged
+from tasks.page.assets import asset
 from tasks.page.basemap import Basemap
 from tasks.page.csv_table import packed
-from tasks.page.script import SCRIPT
-from tasks.page.style import STYLE
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
 _FILLED_BY_PAGE = ("x", "y", "z", "customdata")
+_THEME = (
+    f":root {{ --ink: {INK}; --muted: {MUTED}; --rule: {RULE}; --grid: {GRID}; "
+    f"--accent: {DISTINCT[0]}; font: 16px/1.5 {FONT}; }}\n"
+)
 
 
 def figure_of(chart: Chart, basemap: Basemap | None) -> Figure:
@@ -48,7 +51,8 @@ def plot(figure: Figure, label: str, chart: Chart | None = None, download: bool 
 
 def document(title: str, header: str, sections: Iterable[str], basemap: Basemap | None) -> bytes:
     """In UTF-8: decoding plotly.js and encoding it again would be most of the work."""
-    scripts = _plotly_js(), SCRIPT.encode()
+    scripts = _plotly_js(), asset("page.js").encode()
+    style = _THEME + asset("page.css")
     policy = (
         f"default-src 'none'; script-src {' '.join(map(_allowed, scripts))}; "
         f"style-src 'unsafe-inline'; img-src data: blob: {basemap.origin if basemap else ''}; "
@@ -58,7 +62,7 @@ def document(title: str, header: str, sections: Iterable[str], basemap: Basemap 
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{escape(policy)}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<link rel="icon" href="data:,"><title>{escape(title)}</title><style>{STYLE}</style>'
+        f'<link rel="icon" href="data:,"><title>{escape(title)}</title><style>{style}</style>'
         f"</head>\n<body><main><header><h1>{escape(title)}</h1>{header}</header>\n"
         "<noscript>The charts need JavaScript. Their tables are beside this file.</noscript>\n"
     )

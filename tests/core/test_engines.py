@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +28,7 @@ from tasks.spec import load_spec
 from tests.pooled import pooled_map
 
 CHECKOUT, BIN = Path(__file__).parents[2], Path(sys.executable).parent
+ASSETS = ["tasks/page/assets/page.js", "tasks/page/assets/page.css"]
 SPEC = f"""
 [charts.map]
 type = "heatmap"
@@ -60,6 +63,11 @@ def tables(folder):
     found = {path.name: path.read_text() for path in folder.glob("*.csv")}
     assert len(found) == 3
     return found
+
+
+def assets_are_in(page):
+    text = page.read_text(encoding="utf-8")
+    return all((CHECKOUT / name).read_text(encoding="utf-8") in text for name in ASSETS)
 
 
 def test_a_site_replayed_for_every_message_gives_the_same_tables(job, tmp_path, monkeypatch):
@@ -148,6 +156,17 @@ def test_flwr_run_gives_the_local_tables(job, tmp_path):
         log = subprocess.check_output(command, env=env, cwd=CHECKOUT, text=True, timeout=300)
     assert f"Open {tmp_path / 'out' / 'index.html'}" in log
     assert tables(tmp_path / "out") == tables(job / "local")
+    assert assets_are_in(tmp_path / "out" / "index.html")
+
+
+def test_a_copy_of_the_app_takes_no_script_from_other_code(tmp_path):
+    copied = shutil.ignore_patterns("*.js", "*.css")
+    shutil.copytree(CHECKOUT / "tasks", tmp_path / "tasks", ignore=copied)
+    command = [sys.executable, "-c", "from tasks.page.assets import asset; asset('page.js')"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    with (tmp_path / "tasks" / "page" / "html_file.py").open("a") as module:
+        module.write("# another release")
+    assert b"pip install -e ." in subprocess.run(command, cwd=tmp_path, capture_output=True).stderr
 
 
 @pytest.mark.processes
@@ -155,6 +174,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, CHECKOUT]
     subprocess.run(build, check=True, capture_output=True)
     (wheel,), target = tmp_path.glob("*.whl"), tmp_path / "installed"
+    assert set(ASSETS) <= set(zipfile.ZipFile(wheel).namelist())
     install = [
         sys.executable,
         "-m",
@@ -172,6 +192,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
         [target / "bin" / "fedvis", "demo"], cwd=tmp_path, env=env, text=True
     )
     assert said.splitlines()[-1] == f"Open {Path('fedvis-demo/index.html')}"
+    assert assets_are_in(tmp_path / "fedvis-demo" / "index.html")
 
     demo, rides = (
         fedvis_app.Result.load(tmp_path / "fedvis-demo"),
