@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fedvis_app.flower.quiet import stay_home
+from fedvis_app.flower.telemetry import disable_telemetry
 
 if TYPE_CHECKING:
     from fedvis_app.api import run
@@ -21,7 +21,7 @@ _HOMES = {
     "load_model": "tasks.regressors.saved",
 }
 
-stay_home()
+disable_telemetry()
 
 
 def __getattr__(name: str) -> Any:

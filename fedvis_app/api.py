@@ -1,4 +1,4 @@
-"""The front door for Python, which the command line also goes through."""
+"""The Python API, which the command line also goes through."""
 
 from collections.abc import Callable, Mapping
 from functools import partial

@@ -1,13 +1,11 @@
-"""The ClientApp of every engine. Engines differ only in where a site and its run are kept."""
+"""The ClientApp of every engine. Engines differ only in how they open a site."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from collections.abc import Callable
 
-from flwr.app import Context, Message
+from flwr.app import Context, Message, RecordDict
 from flwr.clientapp import ClientApp
 
 from fedvis_app.site.interface import Site
@@ -17,45 +15,19 @@ from tasks.errors import RunFailed
 
 IDLE_SECONDS = 2 * 3600
 
-FindParticipant = Callable[[Message, Context], AbstractContextManager[Participant]]
-
-
-def client_app(find: FindParticipant) -> ClientApp:
-    app = ClientApp()
-    app.train()(partial(_train, find))
-    return app
-
-
-def _train(find: FindParticipant, message: Message, context: Context) -> Message:
-    try:
-        with find(message, context) as participant:
-            content = participant.answer(message.content)
-    except Exception as error:  # Flower would send its text to the coordinator
-        logging.getLogger("fedvis").error("cannot open this site: %s", error)
-        content = wire.pack(failure(error, f"node {context.node_id}"))
-    return Message(content, reply_to=message)
-
 
 class LiveRuns:
-    """Runs in this process's memory, which is where their keys stay."""
+    """Runs in this process's memory, which is where their keys stay. `app` answers for them."""
 
     def __init__(self, open_site: Callable[[Context], Site]) -> None:
         self._open_site = open_site
         self._idle: dict[tuple[int, int], tuple[Participant, float]] = {}
         self._lock = threading.Lock()
+        self.app = ClientApp()
+        self.app.train()(self._train)
 
-    @contextmanager
-    def find(self, message: Message, context: Context) -> Iterator[Participant]:
+    def abandon_idle(self) -> None:
         self.abandon(IDLE_SECONDS, "the coordinator fell silent.")
-        key = context.run_id, context.node_id
-        with self._lock:
-            # Taken out while it works, so that no step can be answered twice at once.
-            waiting = self._idle.pop(key, None)
-        participant = waiting[0] if waiting else Participant(self._open_site(context))
-        yield participant
-        if not participant.ended:
-            with self._lock:
-                self._idle[key] = participant, time.monotonic()
 
     def abandon(self, idle_seconds: float, reason: str) -> None:
         """End the runs that have waited so long for their next message."""
@@ -66,6 +38,23 @@ class LiveRuns:
         for participant in participants:
             participant.abandon(RunFailed(reason))
 
+    def _train(self, message: Message, context: Context) -> Message:
+        try:
+            content = self._answer(message.content, context)
+        except Exception as error:  # Flower would send its text to the coordinator
+            logging.getLogger("fedvis").error("cannot open this site: %s", error)
+            content = wire.pack(failure(error, f"node {context.node_id}"))
+        return Message(content, reply_to=message)
 
-def make_client_app(open_site: Callable[[Context], Site]) -> ClientApp:
-    return client_app(LiveRuns(open_site).find)
+    def _answer(self, content: RecordDict, context: Context) -> RecordDict:
+        self.abandon_idle()
+        key = context.run_id, context.node_id
+        with self._lock:
+            # Taken out while it works, so that no step can be answered twice at once.
+            waiting = self._idle.pop(key, None)
+        participant = waiting[0] if waiting else Participant(self._open_site(context))
+        reply = participant.answer(content)
+        if not participant.ended:
+            with self._lock:
+                self._idle[key] = participant, time.monotonic()
+        return reply

@@ -9,7 +9,7 @@ from flwr.serverapp import Grid, ServerApp
 from strategies.fedavg import EncryptedFedAvg, Stopped
 from tasks.errors import RunFailed
 
-AGENDA = "agenda"  # the run-config key that holds the spec's text
+SPEC_TEXT = "spec-text"  # a key of the run config
 JOIN_SECONDS = 20.0
 
 app = ServerApp()
@@ -17,7 +17,7 @@ app = ServerApp()
 
 @app.main()
 def main(grid: Grid, context: Context) -> None:
-    coordinate(grid, str(context.run_config[AGENDA]))
+    coordinate(grid, str(context.run_config[SPEC_TEXT]))
 
 
 def coordinate(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, BrowserContext, Page, sync_playwright
 
-NO_CALLS_HOME = [
+TELEMETRY_OFF = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
@@ -43,7 +43,7 @@ class Visit:
 def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
         path = shutil.which("chromium")
-        with playwright.chromium.launch(executable_path=path, args=NO_CALLS_HOME) as browser:
+        with playwright.chromium.launch(executable_path=path, args=TELEMETRY_OFF) as browser:
             yield browser
 
 

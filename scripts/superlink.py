@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fedvis_app.flower.quiet import NO_CALLS_HOME
+from fedvis_app.flower.telemetry import TELEMETRY_OFF
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def own_superlink(home: Path) -> Iterator[dict[str, str]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | NO_CALLS_HOME | {"FLWR_HOME": str(home), "PATH": path}
+    env = os.environ | TELEMETRY_OFF | {"FLWR_HOME": str(home), "PATH": path}
     connection = f'[superlink.own]\naddress = "127.0.0.1:{port}"\ninsecure = true\n'
     (home / "config.toml").write_text(f'[superlink]\ndefault = "own"\n{connection}')
     address = ["--host", "127.0.0.1", "--port", str(port)]

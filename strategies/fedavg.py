@@ -54,10 +54,10 @@ class EncryptedFedAvg(FedAvg):
     and would average whichever replies came; here a missing reply ends the run.
     """
 
-    def __init__(self, agenda: str, nodes: Iterable[int]) -> None:
+    def __init__(self, spec_text: str, nodes: Iterable[int]) -> None:
         self._names = {node: f"node {node}" for node in nodes}
         super().__init__(min_train_nodes=len(self._names), min_available_nodes=len(self._names))
-        self._agenda = agenda
+        self._spec_text = spec_text
         self._waiting = set(self._names)  # sites with a run in memory
         self._starts: dict[int, Start] = {}
 
@@ -65,8 +65,8 @@ class EncryptedFedAvg(FedAvg):
         """Stands in for `start`, which cannot stop when the sites do, nor deliver the last sum."""
         try:
             on_exchange(1)
-            hellos = self._to(self._names, wire.pack(Hello(self._agenda)))
-            self._introduce(grid.send_and_receive(hellos, timeout=timeout))
+            hellos = self._to(self._names, wire.pack(Hello(self._spec_text)))
+            self._prepare_starts(grid.send_and_receive(hellos, timeout=timeout))
             total: ArrayRecord | None = ArrayRecord()
             for server_round in count(1):
                 if total is None:
@@ -102,7 +102,7 @@ class EncryptedFedAvg(FedAvg):
         except (ValueError, RuntimeError):
             raise Stopped("the sites' ciphertexts do not fit together. Run again.") from None
 
-    def _introduce(self, replies: Iterable[Message]) -> None:
+    def _prepare_starts(self, replies: Iterable[Message]) -> None:
         welcomes = self._all_of(Welcome, self._one_from_each(replies))
         _check_rosters(list(welcomes.values()))
         ordered = sorted(welcomes.values(), key=lambda welcome: welcome.greeting.name)

@@ -1,8 +1,21 @@
-"""Everything that passes between the coordinator and a site."""
+"""Everything that passes between the coordinator and a site. A run of two sums:
+
+    coordinator                                site
+    Hello(spec)                            ->
+                                           <-  Welcome(greeting, sealed keys)
+    Start(every greeting, its sealed key)  ->
+                                           <-  Contribution
+    Total                                  ->
+                                           <-  Contribution
+    Total                                  ->
+                                           <-  Done
+
+A site may answer with a Failure at any point, and the others are then sent an Abort.
+"""
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from strategies.ckks import Ciphertexts
 
@@ -18,7 +31,7 @@ class _Message(Struct, tag=True, frozen=True):
 
 
 class Hello(_Message, frozen=True):
-    agenda: str  # what is to be computed; opaque here
+    spec_text: str = field(name="agenda")  # opaque here; its name on the wire is fixed
 
 
 class Greeting(Struct, frozen=True):

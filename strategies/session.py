@@ -3,10 +3,22 @@
 CKKS hides the sum from the coordinator. The masks hide each term from those who hold the key.
 Masks and checks derive from a running hash of all that the site has been told, so sites that were
 told different things produce only an error.
+
+The masks are those of secure aggregation. Each pair of sites derives one; the first of the pair
+adds it and the second subtracts it. For one value, with masks 70 (a, b), 20 (a, c) and 50 (b, c):
+
+    site   value   it encrypts
+    a      3       3 + 70 + 20 =  93
+    b      4       4 - 70 + 50 = -16
+    c      5       5 - 20 - 50 = -65      and the sum decrypts to 12
+
+Real masks are uniform modulo 2^40. A vector of n values is sent as [values, zeros, tag], padded to
+a multiple of `ckks.SLOTS`. Call `greet`, `start`, and then `contribute` and `open` in turn.
 """
 
 import hashlib
 import os
+from dataclasses import dataclass
 from functools import cached_property
 
 import msgspec
@@ -27,16 +39,15 @@ from strategies.messages import (
     Welcome,
 )
 from strategies.roster import Identity, Roster
-from strategies.tag import PRIME, TAG_LENGTH, Check
+from strategies.tag import PRIME, TAG_LENGTH, LinearMac
 
 SIZE_CLASSES = (2**15, 2**17, 2**19, 2**20, 2**21, 2**22, 2**23, 2**24)
 MAX_LENGTH = SIZE_CLASSES[-1]
 _SEAL_NONCE = bytes(12)  # a sealing key is derived for one message
 
 
-class SessionState(msgspec.Struct):
-    """All that a session remembers between messages."""
-
+@dataclass(repr=False)  # it holds keys
+class SessionState:
     history: bytes  # the running hash
     greeting: Greeting
     keys: bytes = b""  # the sites' secret, then the CKKS context
@@ -57,12 +68,12 @@ class Session:
 
     @classmethod
     def greet(
-        cls, identity: Identity, roster: Roster, agenda: str, terms: dict[str, int]
+        cls, identity: Identity, roster: Roster, spec_text: str, terms: dict[str, int]
     ) -> tuple["Session", Welcome]:
         if identity.member not in roster.members:
             raise ProtocolError("this site's own key is not on its roster. Pin the roster again.")
         greeting = Greeting(identity.name, os.urandom(32), terms)
-        state = SessionState(_hash(PROTOCOL, agenda, roster.digest), greeting)
+        state = SessionState(_hash(PROTOCOL, spec_text, roster.digest), greeting)
         session = cls(identity, roster, state)
         if identity.name != roster.names[0]:
             return session, Welcome(greeting, roster.names, roster.digest)
@@ -113,7 +124,7 @@ class Session:
         state.awaited = len(values), len(padded)
         padded[: len(values)] = values
         site, blind = self._names.index(state.greeting.name), int(self.share_of_zero(1, PRIME)[0])
-        padded[-TAG_LENGTH:] = self._check().tag(padded[:-TAG_LENGTH], site, blind)
+        padded[-TAG_LENGTH:] = self._mac().tag(padded[:-TAG_LENGTH], site, blind)
         padded += self._pairs.mask(self._step_salt(), len(padded))
         return Contribution(self._cipher.encrypt(centred(padded)))
 
@@ -128,7 +139,7 @@ class Session:
         except (ValueError, RuntimeError):
             pooled = np.zeros(0, np.int64)
         values, limbs = pooled[:-TAG_LENGTH], pooled[-TAG_LENGTH:]
-        if len(pooled) != padded_length or not self._check().accepts(values, limbs):
+        if len(pooled) != padded_length or not self._mac().accepts(values, limbs):
             raise ProtocolError(
                 "the sum failed its check: a contribution was missing, repeated, stale or altered. "
                 "Run again, and if it recurs, look into the coordinator."
@@ -144,8 +155,8 @@ class Session:
     def _step_salt(self) -> bytes:
         return _hash(self.state.history, self.state.step, self.state.awaited)
 
-    def _check(self) -> Check:
-        return Check(self.state.keys[:32], self._step_salt(), len(self._names))
+    def _mac(self) -> LinearMac:
+        return LinearMac(self.state.keys[:32], self._step_salt(), len(self._names))
 
     def _seal(self, peer: str, maker: Greeting) -> AESGCM:
         salt = _hash(self.state.history, maker)

@@ -1,8 +1,17 @@
-"""A linear tag that tells the true sum from any other vector.
+"""A linearly homomorphic message authentication code (MAC) for the sum.
 
 CKKS decrypts a wrong sum without complaint, and a coordinator can add to a ciphertext with no
 key. Each site appends <r, x> plus a pad, modulo a prime; r and the pads come from a secret of the
 sites. To pass, a change d to the sum needs <r, d>, which the coordinator can only guess.
+
+Modulo 101, with r = (7, 30) and pads 5 and 9:
+
+    site a   x = (1, 2)   tag   7 + 60 + 5 = 72
+    site b   x = (3, 0)   tag  21 +  0 + 9 = 30
+    sum      X = (4, 2)   tags 72 + 30 = 1, and 28 + 60 + 5 + 9 = 1: accepted
+    altered  X = (5, 2)   35 + 60 + 5 + 9 = 8: refused
+
+The real prime has 61 bits, so a tag travels as two limbs that each fit a 40-bit residue.
 """
 
 import numpy as np
@@ -16,7 +25,7 @@ _LIMB_BITS = 31
 _BLOCK = 2**16  # values multiplied at a time: fits the cache, and no partial sum overflows
 
 
-class Check:
+class LinearMac:
     """For one step of one run."""
 
     def __init__(self, secret: bytes, salt: bytes, sites: int) -> None:

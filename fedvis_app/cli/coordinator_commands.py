@@ -71,7 +71,7 @@ def rekey(
 def start(folder: Folder) -> None:
     """Serve the sites until stopped."""
     coordinator = _open(folder)
-    from fedvis_app.flower.superlink import serve
+    from fedvis_app.coordinator.coordinator_process import serve
 
     serve(coordinator)
 

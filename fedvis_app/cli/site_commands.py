@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fedvis_app.federation.journal import printable
+from fedvis_app.federation.server_log import printable
 from tasks.errors import FedvisError
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def start(folder: Folder) -> None:
     """Connect to the coordinator and answer runs until stopped."""
     site = _open(folder)
     site.roster(), site.settings()  # so that a mistake in either is reported at once
-    from fedvis_app.flower.supernode import serve
+    from fedvis_app.site.site_process import serve
 
     serve(site)
 

@@ -9,66 +9,66 @@ from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
 from typing import Any
 
 from fedvis_app.coordinator.control import Event, run_name
+from fedvis_app.coordinator.deployed_grid import POLL_SECONDS, DeployedGrid
 from fedvis_app.federation.files import DeploymentError
-from fedvis_app.federation.journal import printable, say
-from fedvis_app.flower.link_grid import LOOK_SECONDS, LinkGrid
+from fedvis_app.federation.server_log import log, printable
 from fedvis_app.flower.link_state import RosterLinkState
 from fedvis_app.server_app import coordinate
 from tasks.errors import FedvisError, RunFailed
 
-MUSTER_SECONDS = 10.0  # for sites that are starting or reconnecting
+ONLINE_WAIT_SECONDS = 10.0  # for sites that are starting or reconnecting
 NOTICE_SECONDS = 5.0
 
 
-class Desk(ThreadingUnixStreamServer):
+class ControlServer(ThreadingUnixStreamServer):
     daemon_threads = True
     request_queue_size = 64
 
     def __init__(self, path: str, state: RosterLinkState) -> None:
         self.state = state
-        super().__init__(path, _Visit)
+        super().__init__(path, _ControlHandler)
 
 
-class _Visit(StreamRequestHandler):
-    server: Desk
+class _ControlHandler(StreamRequestHandler):
+    server: ControlServer
 
     def handle(self) -> None:
         self._state = self.server.state
-        self._told_at = time.monotonic()
+        self._sent_at = time.monotonic()
         request = json.loads(self.rfile.readline())
         try:
             if request["ask"] == "status":
-                self._tell(done=True, online=self._online())
+                self._send(done=True, online=self._online())
             else:
-                self._tell(done=True, **self._run(request["spec"], request["timeout"]))
+                self._send(done=True, **self._run(request["spec"], request["timeout"]))
         except FedvisError as error:
-            say(f"a run failed: {error}")
-            self._tell(failed=printable(str(error)))
+            log(f"a run failed: {error}")
+            self._send(failed=printable(str(error)))
         except Exception:
-            self._tell(failed="the coordinator failed unexpectedly. Its output has the details.")
+            self._send(failed="the coordinator failed unexpectedly. Its output has the details.")
             raise
 
     def _run(self, spec_text: str, timeout: float) -> Event:
-        members = self._muster()
-        with self._state.running() as run:
-            name = run_name(run.run_id)
-            say(f"run {name} starts with {', '.join(members)}")
-            self._tell(run=name, sites=list(members))
-            grid = LinkGrid(self._state, run, members, self._wait)
+        members = self._wait_until_all_online()
+        with self._state.running() as run_id:
+            name = run_name(run_id)
+            log(f"run {name} starts with {', '.join(members)}")
+            self._send(run=name, sites=list(members))
+            grid = DeployedGrid(self._state, run_id, members, self._wait)
             try:
                 coordinate(
                     grid, spec_text, sites=len(members), timeout=timeout, on_exchange=self._exchange
                 )
             except RunFailed as failure:
                 raise DeploymentError(_in_names(str(failure), members, grid.lost)) from None
-        say(f"run {name} is done")
+        log(f"run {name} is done")
         return {"run": name, "sites": list(members)}
 
-    def _muster(self) -> dict[str, int]:
+    def _wait_until_all_online(self) -> dict[str, int]:
         members = self._state.members()
         if len(members) < 2:
             raise DeploymentError("the roster has too few sites. See `fedvis coordinator add`.")
-        deadline = time.monotonic() + MUSTER_SECONDS
+        deadline = time.monotonic() + ONLINE_WAIT_SECONDS
         while offline := [name for name, online in self._online().items() if not online]:
             if time.monotonic() > deadline:
                 raise DeploymentError(
@@ -77,7 +77,7 @@ class _Visit(StreamRequestHandler):
                 )
             if reason := self._wait(offline):
                 raise DeploymentError(reason)
-            time.sleep(LOOK_SECONDS)
+            time.sleep(POLL_SECONDS)
         return self._state.members()
 
     def _online(self) -> dict[str, bool]:
@@ -85,7 +85,7 @@ class _Visit(StreamRequestHandler):
         return {name: node in online for name, node in members.items()}
 
     def _exchange(self, number: int) -> None:
-        self._tell(exchange=number)
+        self._send(exchange=number)
         gc.collect()  # the last exchange's request bodies, which reference cycles hold
 
     def _wait(self, sites: list[str]) -> str | None:
@@ -93,12 +93,12 @@ class _Visit(StreamRequestHandler):
             return "the coordinator stopped during the run. Start it, and submit again."
         if select.select([self.connection], [], [], 0)[0]:
             return "the requester cancelled the run."
-        if time.monotonic() - self._told_at > NOTICE_SECONDS:
-            self._tell(waiting=sites)
+        if time.monotonic() - self._sent_at > NOTICE_SECONDS:
+            self._send(waiting=sites)
         return None
 
-    def _tell(self, **event: Any) -> None:
-        self._told_at = time.monotonic()
+    def _send(self, **event: Any) -> None:
+        self._sent_at = time.monotonic()
         with suppress(ConnectionError):  # `_wait` notices a requester who has left
             self.wfile.write(json.dumps(event).encode() + b"\n")
 

@@ -1,6 +1,8 @@
 """A site in a rehearsal, where one user plays them all: throwaway keys, and no policy."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from fedvis_app.site.interface import Site, Terms, Traffic
@@ -8,34 +10,28 @@ from strategies.messages import ProtocolError
 from strategies.roster import Identity, Roster
 from tasks.binning import SiteRows
 from tasks.errors import DataError, RunFailed
+from tasks.pipeline import read_ahead
 from tasks.publish.chart import Outcome, merge_outcomes
 from tasks.reading import Source
 from tasks.spec import Spec
 from tasks.sums.program import Progress
 
-
-def throwaway_keys(names: Iterable[str]) -> tuple[list[Identity], Roster]:
-    identities = [Identity.generate(name) for name in names]
-    return identities, Roster(tuple(identity.member for identity in identities))
+_SITES_READ_AT_ONCE = 3  # so that one's start and end leave no core idle
 
 
 @dataclass
 class RehearsalSite(Site):
     identity: Identity
     roster: Roster
-    rows: Source
-    prepared: SiteRows
+    rows: SiteRows
     on_progress: Callable[[Progress], None]
     result: tuple[Outcome, Traffic] | Exception | None = None
 
     def admit(self, spec: Spec) -> Terms:
         return Terms()
 
-    def source(self, spec: Spec) -> Source:
+    def open_rows(self, spec: Spec) -> SiteRows:
         return self.rows
-
-    def scan(self, spec: Spec) -> SiteRows:
-        return self.prepared
 
     def report(self, progress: Progress) -> None:
         if self.identity.name == self.roster.members[0].name:  # every site sees the same
@@ -46,6 +42,36 @@ class RehearsalSite(Site):
 
     def fail(self, error: Exception) -> None:
         self.result = at_site(self.identity.name, error)
+
+
+@contextmanager
+def open_sites(
+    spec: Spec, sources: dict[str, Source], report: Callable[[Progress], None]
+) -> Iterator[list[RehearsalSite]]:
+    identities = [Identity.generate(name) for name in sources]
+    roster = Roster(tuple(identity.member for identity in identities))
+    with ExitStack() as opened:
+        rows = [opened.enter_context(closing(SiteRows(spec, each))) for each in sources.values()]
+        yield [
+            RehearsalSite(identity, roster, own, report)
+            for identity, own in zip(identities, rows, strict=True)
+        ]
+
+
+@contextmanager
+def reading_ahead(sites: list[RehearsalSite]) -> Iterator[None]:
+    """DuckDB reads without the interpreter lock, so the rows come in while the block imports."""
+    with ThreadPoolExecutor(_SITES_READ_AT_ONCE) as background:
+        readings = background.map(_read_ahead, sites)
+        yield
+        list(readings)
+
+
+def _read_ahead(site: RehearsalSite) -> None:
+    try:
+        read_ahead(site.rows)
+    except DataError as error:
+        raise at_site(site.identity.name, error) from None
 
 
 def at_site(name: str, error: Exception) -> Exception:

@@ -1,1 +1,1 @@
-"""Everything that uses Flower beyond its public API."""
+"""The adaptation to Flower. No name outside Flower's public API is used anywhere else."""

@@ -1,83 +1,51 @@
-"""The coordinator's process: Flower's SuperLink behind the gate, and the desk beside it."""
+"""Flower's SuperLink as an ASGI app with no port of its own, on a state that we supply."""
 
-import gc
-import logging
-import socket
-import threading
+from base64 import b64decode
 
-import anyio.to_thread
-import uvicorn
-from flwr.common.constant import SUPERLINK_NODE_ID
-from flwr.supercore.task_identity import TaskIdentity
+from fastapi import HTTPException, Request
+from flwr.proto.fleet_pb2 import DeactivateNodeRequest
+from flwr.supercore.constant import FLEET_HTTP_PUBLIC_KEY_HEADER
+from flwr.superlink.main import create_app
+from flwr.superlink.routers.fleet.node_auth import authenticate_node
+from starlette.types import Scope
 
-from fedvis_app.coordinator.control import SOCKET, socket_path
-from fedvis_app.coordinator.control_server import Desk
-from fedvis_app.coordinator.coordinator_folder import CoordinatorFolder
-from fedvis_app.federation.cards import split_address
-from fedvis_app.federation.files import DeploymentError, sole_process
-from fedvis_app.federation.journal import say
-from fedvis_app.flower.gate import make_gate
+from fedvis_app.flower.compatibility import IncompatibleFlower, require, require_use
 from fedvis_app.flower.link_state import RosterLinkState
-from strategies.roster import MAX_SITES
+
+_AUTHENTICATION = "NodeAuthMiddleware"
+_UNUSED_MIDDLEWARE = {  # each costs every request, and these have no work in a Fleet call
+    "ControlSensitiveResponseMiddleware",
+    "ControlAuthenticationMiddleware",
+    "ControlLicenseMiddleware",
+    "ControlEventLogMiddleware",
+    "FleetEventLogMiddleware",
+}
 
 
-class _Server(uvicorn.Server):
-    def __init__(self, folder: CoordinatorFolder, state: RosterLinkState) -> None:
+class SuperLink:
+    """`app` also holds the Control API, which has no login. Route only Fleet calls to it."""
+
+    def __init__(self, state: RosterLinkState) -> None:
         self._state = state
-        config = uvicorn.Config(
-            make_gate(state),
-            http="h11",  # bounds the size of headers
-            ws="none",
-            lifespan="off",
-            ssl_certfile=folder.tls_file,
-            proxy_headers=False,
-            server_header=False,
-            log_level="error",
-            timeout_keep_alive=60,
-            timeout_graceful_shutdown=2,
-        )
-        super().__init__(config)
+        self.app = app = create_app()
+        require_use(authenticate_node, "protobuf_request")
+        require(app.state, "enable_supernode_auth", "linkstate_factory")
+        require(app.state.linkstate_factory, "state_instance")
+        app.state.enable_supernode_auth = True
+        app.state.linkstate_factory.state_instance = state
+        layers = [(getattr(layer.cls, "__name__", ""), layer) for layer in app.user_middleware]
+        if missing := {_AUTHENTICATION, *_UNUSED_MIDDLEWARE} - {name for name, _ in layers}:
+            raise IncompatibleFlower(f"{min(missing)} in its SuperLink")
+        app.user_middleware = [layer for name, layer in layers if name not in _UNUSED_MIDDLEWARE]
 
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        # Every site's held request for work occupies a thread.
-        anyio.to_thread.current_default_thread_limiter().total_tokens = 4 * MAX_SITES
-        await super().startup(sockets)
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._state.close()
-        await super().shutdown(sockets)
-
-
-def serve(folder: CoordinatorFolder) -> None:
-    logging.getLogger("flwr").setLevel(logging.WARNING)
-    # Flower builds no message without these; each run's Grid then puts in its own.
-    TaskIdentity.run_id, TaskIdentity.task_id, TaskIdentity.node_id = 0, 0, SUPERLINK_NODE_ID
-    listen = folder.settings().listen
-    state = RosterLinkState(folder)
-    members = state.members()
-    with sole_process(folder.path), _listen(listen) as port:
-        server = _Server(folder, state)
-        threading.Thread(target=_open_desk(folder, state).serve_forever, daemon=True).start()
-        say(f"the coordinator listens on {listen} for {', '.join(members) or 'no site yet'}")
-        gc.freeze()  # so that a collection does not walk the libraries
-        server.run([port])
-
-
-def _listen(address: str) -> socket.socket:
-    host, port = split_address(address)
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise DeploymentError(
-            f"cannot listen on {address}: {error.strerror}. Change `listen` in coordinator.toml."
-        ) from None
-
-
-def _open_desk(folder: CoordinatorFolder, state: RosterLinkState) -> Desk:
-    file = folder.path / SOCKET
-    file.unlink(missing_ok=True)
-    with socket_path(folder.path) as path:
-        desk = Desk(path, state)
-    file.chmod(0o600)
-    return desk
+    def authenticate(self, scope: Scope) -> None:
+        """Raises 401 unless a member signed the request's headers. Reads none of its body."""
+        request = Request({**scope, "app": self.app, "state": {}})
+        try:
+            key = b64decode(request.headers.get(FLEET_HTTP_PUBLIC_KEY_HEADER, ""))
+        except ValueError:
+            raise HTTPException(401) from None
+        # Flower checks the signed headers against the node that a body names; this stands in.
+        node = self._state.get_node_id_by_public_key(key) or 0
+        request.state.protobuf_request = DeactivateNodeRequest(node_id=node)
+        authenticate_node(request)

@@ -11,17 +11,17 @@ from typing import Any
 
 from fedvis_app.coordinator.control import run_name
 from fedvis_app.federation.files import write_file
-from fedvis_app.federation.journal import say
+from fedvis_app.federation.server_log import log
 from fedvis_app.flower.bundle import BUNDLE_HASH
 from fedvis_app.results.output import check_writable, write_output
 from fedvis_app.site.approvals import Request
 from fedvis_app.site.interface import Site, Terms, Traffic
 from fedvis_app.site.site_folder import SiteFolder
 from strategies.messages import ProtocolError
+from tasks.binning import SiteRows
 from tasks.errors import FedvisError, Refusal, RunFailed
 from tasks.pipeline import check_spec
 from tasks.publish.chart import Outcome
-from tasks.reading import Source
 from tasks.spec import Spec
 from tasks.sums.program import Progress
 
@@ -48,7 +48,7 @@ class DeployedSite(Site):
             settings = self._folder.settings()  # once, so that an edit cannot split a run
             self._basemap = self._folder.basemap(settings)
         except FedvisError as error:
-            say(str(error))
+            log(str(error))
             raise Refusal("its site.toml has an error. The reason is shown at that site.") from None
         if broken := self._folder.objections(settings, spec, len(self.roster.members)):
             raise Refusal("\n  ".join(broken[:MAX_OBJECTIONS]))
@@ -61,11 +61,11 @@ class DeployedSite(Site):
         self._dataset = settings.datasets[self._name]
         terms = Terms(settings.policy.min_count, self._dataset.privacy.coalition)
         self._record("admitted", dataset=self._name, **asdict(terms))
-        say(f"run {self._run}: answering {spec.title!r}")
+        log(f"run {self._run}: answering {spec.title!r}")
         return terms
 
-    def source(self, spec: Spec) -> Source:
-        return self._dataset.source(self._folder.path)
+    def open_rows(self, spec: Spec) -> SiteRows:
+        return SiteRows(spec, self._dataset.source(self._folder.path))
 
     def sending(self, step: int, payload: bytes) -> None:
         if step == 1 and self._privacy:
@@ -91,13 +91,13 @@ class DeployedSite(Site):
             link.symlink_to(self._run)
             link.replace(link.with_name(LATEST))
         self._record("delivered", folder=str(self._output), charts=list(outcome.charts))
-        say(f"run {self._run}: the charts are in {self._output}")
+        log(f"run {self._run}: the charts are in {self._output}")
 
     def fail(self, error: Exception) -> None:
         foreseen = isinstance(error, FedvisError | ProtocolError)
         text = str(error) if foreseen else "".join(traceback.format_exception(error))
         ending = "refused" if isinstance(error, Refusal) else "failed"
-        say(f"run {self._run} {ending}: {text}")
+        log(f"run {self._run} {ending}: {text}")
         try:
             # An error may quote rows, which must stay out of a log that is never erased.
             about_rows = not isinstance(error, Refusal | ProtocolError | RunFailed)
@@ -105,7 +105,7 @@ class DeployedSite(Site):
             if about_rows:
                 write_file(self._folder.error_file, text)
         except FedvisError as unrecorded:
-            say(str(unrecorded))
+            log(str(unrecorded))
 
     def _record(self, event: str, **facts: Any) -> None:
         self._folder.audit.append(event, run=self._run, **facts)

@@ -8,7 +8,6 @@ from strategies.roster import MAX_SITES, Identity, Roster
 from tasks.binning import SiteRows
 from tasks.errors import Refusal
 from tasks.publish.chart import Outcome
-from tasks.reading import Source
 from tasks.spec import Spec
 from tasks.sums.program import Progress
 
@@ -51,7 +50,7 @@ class Site(ABC):
         """Decide at the hello, before any row is read. Raises `Refusal`."""
 
     @abstractmethod
-    def source(self, spec: Spec) -> Source: ...
+    def open_rows(self, spec: Spec) -> SiteRows: ...
 
     @abstractmethod
     def deliver(self, outcome: Outcome, traffic: Traffic) -> None:
@@ -60,9 +59,6 @@ class Site(ABC):
     @abstractmethod
     def fail(self, error: Exception) -> None:
         """Say here, and only here, why the run ended."""
-
-    def scan(self, spec: Spec) -> SiteRows:
-        return SiteRows(spec, self.source(spec))
 
     def sending(self, step: int, payload: bytes) -> None:  # noqa: B027
         """Called before each encrypted contribution leaves, from step 1. Raising stops it."""

@@ -25,8 +25,8 @@ class Ledger:
     def spent(self, dataset: str) -> float:
         if not self.path.exists():
             return 0.0
-        with self._transaction() as book:
-            return float(_spent(book, dataset))
+        with self._transaction() as database:
+            return float(_spent(database, dataset))
 
     def left(self, dataset: str, limit: float) -> float:
         return float(max(_exact(limit) - _exact(self.spent(dataset)), Fraction(0)))
@@ -38,14 +38,14 @@ class Ledger:
         """
         if not epsilon > 0:
             raise ValueError("a charge must be above zero")
-        with self._transaction() as book:
-            if limit is not None and _spent(book, dataset) + _exact(epsilon) > _exact(limit):
+        with self._transaction() as database:
+            if limit is not None and _spent(database, dataset) + _exact(epsilon) > _exact(limit):
                 raise Refusal(
                     f"epsilon {epsilon:g} is more than is left of this site's privacy budget. "
                     "Ask for less, or ask the site what is left."
                 )
             charge = (dataset, str(epsilon), run, datetime.now(UTC).isoformat(timespec="seconds"))
-            book.execute("INSERT INTO charges VALUES (?, ?, ?, ?)", charge)
+            database.execute("INSERT INTO charges VALUES (?, ?, ?, ?)", charge)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -53,29 +53,31 @@ class Ledger:
         try:
             if not self.path.exists():
                 self.path.touch(mode=0o600)
-            with closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as book:
-                book.execute("PRAGMA synchronous = EXTRA")  # also syncs the folder
-                book.execute("PRAGMA fullfsync = ON")  # macOS
-                book.execute("BEGIN IMMEDIATE")
-                self._prepare(book)
-                yield book
-                book.execute("COMMIT")
+            with closing(
+                sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)
+            ) as database:
+                database.execute("PRAGMA synchronous = EXTRA")  # also syncs the folder
+                database.execute("PRAGMA fullfsync = ON")  # macOS
+                database.execute("BEGIN IMMEDIATE")
+                self._prepare(database)
+                yield database
+                database.execute("COMMIT")
         except (OSError, sqlite3.Error) as error:
             raise FedvisError(
                 f"cannot use the privacy ledger {self.path}: {error}. "
                 "Check its permissions, or restore it from a backup."
             ) from None
 
-    def _prepare(self, book: sqlite3.Connection) -> None:
-        (version,) = book.execute("PRAGMA user_version").fetchone()
+    def _prepare(self, database: sqlite3.Connection) -> None:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > VERSION:
             raise FedvisError(
                 f"the privacy ledger {self.path} has version {version}, "
                 f"and this fedvis reads version {VERSION}. Upgrade fedvis."
             )
         if version == 0:
-            book.execute(_TABLE)
-            book.execute(f"PRAGMA user_version = {VERSION}")
+            database.execute(_TABLE)
+            database.execute(f"PRAGMA user_version = {VERSION}")
 
 
 def _exact(epsilon: float) -> Fraction:
@@ -83,6 +85,6 @@ def _exact(epsilon: float) -> Fraction:
     return Fraction(str(epsilon))
 
 
-def _spent(book: sqlite3.Connection, dataset: str) -> Fraction:
-    charges = book.execute("SELECT epsilon FROM charges WHERE dataset = ?", (dataset,))
+def _spent(database: sqlite3.Connection, dataset: str) -> Fraction:
+    charges = database.execute("SELECT epsilon FROM charges WHERE dataset = ?", (dataset,))
     return sum((Fraction(epsilon) for (epsilon,) in charges), Fraction(0))

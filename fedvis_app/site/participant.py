@@ -1,4 +1,14 @@
-"""One site in one run: joins the site's program to the encrypted sum."""
+"""One site in one run: joins the site's program to the encrypted sum.
+
+The program is a generator that yields a vector and is sent the sum over all sites. For a bar chart
+of two stated labels, at a site with 3 and 4 rows of them:
+
+    message   the participant                                             reply
+    Hello     asks the site whether it admits the spec                    Welcome
+    Start     starts the program, which yields [3, 4]                     Contribution
+    Total     decrypts [10, 12] and sends it in; the program's charts     Done
+              go to the site
+"""
 
 from contextlib import suppress
 from dataclasses import asdict
@@ -49,7 +59,7 @@ class Participant:
         self.traffic = Traffic(0, 0)
         self._session: Session | None = None
         self._program: Program[Outcome] | None = None
-        self._scan: SiteRows | None = None
+        self._rows: SiteRows | None = None
 
     def answer(self, content: RecordDict) -> RecordDict:
         """Never raises, because Flower would send the exception's text to the coordinator."""
@@ -94,8 +104,8 @@ class Participant:
 
     def _follow(self, content: RecordDict) -> Reply:
         match wire.unpack(content):
-            case Hello(agenda) if self._session is None and not self.ended:
-                return self._greet(agenda)
+            case Hello(spec_text) if self._session is None and not self.ended:
+                return self._greet(spec_text)
             case Start() as start:
                 self.session.start(start)
                 self._begin([Terms(**greeting.terms) for greeting in start.greetings])
@@ -107,22 +117,22 @@ class Participant:
                 return Done()
         raise ProtocolError("a message came out of order.")
 
-    def _greet(self, agenda: str) -> Welcome:
-        site, spec = self.site, Spec.from_text(agenda)
+    def _greet(self, spec_text: str) -> Welcome:
+        site, spec = self.site, Spec.from_text(spec_text)
         terms = site.admit(spec)
         check_site_count(spec, self.sites)
         check_spec(spec)
         self._spec = spec
-        self._session, welcome = Session.greet(site.identity, site.roster, agenda, asdict(terms))
+        self._session, welcome = Session.greet(site.identity, site.roster, spec_text, asdict(terms))
         return welcome
 
     def _begin(self, terms: list[Terms]) -> None:
         coalition = max(term.coalition for term in terms)
         if self._spec.privacy and coalition >= self.sites:
             raise Refusal(f"a site guards against {coalition} colluding sites. Add more sites.")
-        self._scan = self.site.scan(self._spec)
+        self._rows = self.site.open_rows(self._spec)
         self._program = analyse(
-            self._scan,
+            self._rows,
             self.site.identity.name,
             self,
             min_count=max(term.min_count for term in terms),
@@ -148,8 +158,8 @@ class Participant:
     def _end(self) -> None:
         """Drops the key: a site that went on after a failed check would be a decryption oracle."""
         self.ended, self._session, self._program = True, None, None
-        if self._scan:
-            self._scan.close()
+        if self._rows:
+            self._rows.close()
 
 
 def failure(error: Exception, site: str) -> Failure:

@@ -70,8 +70,8 @@ def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
 
 def _read(spec: Spec, source: Source) -> None:
     """Every value that the spec needs, since one bad cell would fail the run for all sites."""
-    with closing(SiteRows(spec, source)) as scan:
-        scan.query("SELECT count(COLUMNS(*)) FROM rows")
+    with closing(SiteRows(spec, source)) as rows:
+        rows.query("SELECT count(COLUMNS(*)) FROM rows")
 
 
 def _verdict(answers: bool, lines: list[str], disclosure: Iterator[str]) -> Verdict:

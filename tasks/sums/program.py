@@ -2,9 +2,7 @@
 
 Every site runs the same program, so whatever decides the next `Ask` (its length, what each
 position means, whether there is one) must follow from the spec and earlier sums alone, and come
-out the same on every processor. A program may be replayed from its past sums in another process:
-keep randomness and costly local work inside `Ask.compute`, which a replay skips, and let
-`compute` change nothing that later steps rely on.
+out the same on every processor.
 """
 
 from collections.abc import Callable, Generator, Sequence

@@ -2,33 +2,32 @@
 
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from flwr.app import Message, RecordDict
 
 import fedvis_app
-from fedvis_app.client_app import client_app
-from fedvis_app.engines.simulation import seats
-from fedvis_app.engines.simulation.stage import Stage
-from fedvis_app.flower.quiet import NO_CALLS_HOME
-from fedvis_app.flower.rehearsal_grids import LocalGrid, context
-from fedvis_app.server_app import coordinate
+from fedvis_app.flower.grids import LocalGrid, context
+from fedvis_app.flower.telemetry import TELEMETRY_OFF
+from fedvis_app.site import participant
 from fedvis_app.synthetic import LAT, LON, city_rides
 from scripts.superlink import own_superlink
 from tasks.binning import site_rows as scan
-from tasks.reading import Source
-from tasks.spec import load_spec
+from tasks.errors import RunFailed
 from tests.pooled import pooled_map
 
 CHECKOUT, BIN = Path(__file__).parents[2], Path(sys.executable).parent
 ASSETS = ["tasks/page/assets/page.js", "tasks/page/assets/page.css"]
+FIVE_NODES = "num-supernodes=5 init-args-num-cpus=3 client-resources-num-cpus=1"
 SPEC = f"""
 [charts.map]
 type = "heatmap"
@@ -70,21 +69,6 @@ def assets_are_in(page):
     return all((CHECKOUT / name).read_text(encoding="utf-8") in text for name in ASSETS)
 
 
-def test_a_site_replayed_for_every_message_gives_the_same_tables(job, tmp_path, monkeypatch):
-    stage, opened, open_rows = Stage(tmp_path), [], scan.open_rows
-    stage.set(load_spec(job / "spec.toml"), {name: Source(job / f"{name}.csv") for name in "abc"})
-    monkeypatch.setattr(scan, "open_rows", lambda *a, **k: opened.append(a) or open_rows(*a, **k))
-
-    def in_a_new_actor(message, node):
-        seats._seats.clear()
-        return seats.seated(stage, node.node_id - 1)
-
-    coordinate(LocalGrid(client_app(in_a_new_actor), 3), stage.plan.agenda)
-    fedvis_app.Result(*stage.gather()).save(tmp_path / "out")
-    assert tables(tmp_path / "out") == tables(job / "local")
-    assert len(opened) == 3 * 4  # for each step of discovery and to bin; never for a round
-
-
 def test_a_site_opens_its_rows_once(job, monkeypatch):
     opened, open_rows = [], scan.open_rows
     monkeypatch.setattr(scan, "open_rows", lambda *a, **k: opened.append(a) or open_rows(*a, **k))
@@ -103,25 +87,64 @@ def test_calls_home_are_off_before_flower_or_ray_start(tmp_path):
     env = os.environ | {"FLWR_TELEMETRY_ENABLED": "1", "HOME": str(tmp_path)}
     early = json.loads(subprocess.check_output([sys.executable, "-c", code], env=env))
     assert early["FLWR_TELEMETRY_ENABLED"] == "0"
-    assert early.items() >= NO_CALLS_HOME.items()
+    assert early.items() >= TELEMETRY_OFF.items()
 
 
-def test_flwr_run_tells_the_coordinator_nothing_of_a_sites_file(job, tmp_path, monkeypatch):
+@pytest.fixture
+def flwr_apps(tmp_path, monkeypatch):
+    """Runs the apps of `flwr run` in this process, and gives all that the ServerApp was sent."""
     (tmp_path / "ray_bootstrap_config.yaml").touch()  # so that the import leaves HOME alone
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    from fedvis_app.engines.simulation.apps import client
+    monkeypatch.setattr(sys, "tracebacklimit", 1000, raising=False)
+    from fedvis_app.engines.simulation.apps import client, server
 
-    (tmp_path / "headless.csv").write_text("Zanzibar,1\nZanzibar,2\n")
-    paths = {"spec": job / "spec.toml", "data": tmp_path / "headless.csv", "out": tmp_path / "out"}
-    config = {key: str(path) for key, path in paths.items()}
-    node = context(1, config | {"sites": "", "read": "", "split-by": "firm"})
-    node.node_config["partition-id"] = 0
-    LocalGrid(client, 1)  # lets a Message be built
-    said = client(Message(RecordDict(), 1, "query", group_id="set"), node).content["answer"][
-        "error"
-    ]
-    assert "Zanzibar" not in said
+    def run(**given):
+        config = dict.fromkeys(["sites", "data", "read", "split-by"], "")
+        config |= {key.replace("_", "-"): str(value) for key, value in given.items()}
+        replies = []
+
+        def node_app(message, node):
+            node.run_config, node.node_config["partition-id"] = config, node.node_id - 1
+            replies.append(client(message, node))
+            return replies[-1]
+
+        with suppress(RunFailed):
+            server(LocalGrid(node_app, 2), context())
+        assert not list(Path(scratch).glob("*/worker.sock"))
+        return [reply.content for reply in replies]
+
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:  # a socket's path must be short
+        monkeypatch.setattr(tempfile, "tempdir", scratch)
+        yield run
+
+
+def test_a_simulated_site_lives_for_the_whole_run(job, tmp_path, flwr_apps, monkeypatch):
+    started, analyse = [], participant.analyse
+    monkeypatch.setattr(
+        participant, "analyse", lambda *a, **k: started.append(a[1]) or analyse(*a, **k)
+    )
+    sites = ",".join(str(job / f"{name}.csv") for name in "abc")
+    plan, *_ = flwr_apps(spec=job / "spec.toml", sites=sites, out=tmp_path / "out")
+    assert tables(tmp_path / "out") == tables(job / "local")
+    assert started == ["a", "b", "c"]
+    assert set(plan["answer"]) == {"spec", "sites"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "x"),
+    [
+        ("Zanzibar,1\nZanzibar,2\n", '"km"'),
+        ("firm,km\na,1\nb,2\nc,Zanzibar\n", '{ column = "km", range = [0, 9] }'),
+        ("firm,km\na,1\nb,2\nc,Zanzibar\n", '"km"'),
+    ],
+    ids=["naming the sites", "reading ahead", "during the run"],
+)
+def test_flwr_run_tells_the_coordinator_nothing_of_a_sites_file(tmp_path, flwr_apps, rows, x):
+    (data := tmp_path / "rows.csv").write_text(rows)
+    (spec := tmp_path / "spec.toml").write_text(f'[charts.km]\ntype = "histogram"\nx = {x}')
+    replies = flwr_apps(spec=spec, data=data, split_by="firm", out=tmp_path / "out")
+    assert b"Zanzibar" not in pickle.dumps(replies)
+    said = replies[-1]["answer"]["error"]
     assert "Zanzibar" in Path(said.rpartition(" is in ")[2]).read_text()
 
 
@@ -148,11 +171,14 @@ def test_a_failed_simulation_exits_non_zero_with_the_cause(job, tmp_path):
 
 
 @pytest.mark.processes
-def test_flwr_run_gives_the_local_tables(job, tmp_path):
+@pytest.mark.parametrize(
+    "federation", [[], ["--federation-config", FIVE_NODES]], ids=["plain", "three actors"]
+)
+def test_flwr_run_gives_the_local_tables(job, tmp_path, federation):
     sites = ",".join(str(job / f"{name}.csv") for name in "abc")
     config = f"spec='{job / 'spec.toml'}' sites='{sites}' out='{tmp_path / 'out'}'"
     with own_superlink(tmp_path) as env:
-        command = ["flwr", "run", ".", "--stream", "--run-config", config]
+        command = ["flwr", "run", ".", "--stream", "--run-config", config, *federation]
         log = subprocess.check_output(command, env=env, cwd=CHECKOUT, text=True, timeout=300)
     assert f"Open {tmp_path / 'out' / 'index.html'}" in log
     assert tables(tmp_path / "out") == tables(job / "local")

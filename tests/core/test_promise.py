@@ -7,7 +7,7 @@ import tenseal
 from flwr.app import Error, Message
 
 import fedvis_app
-from fedvis_app.flower.rehearsal_grids import LocalGrid
+from fedvis_app.flower.grids import LocalGrid
 from strategies import ckks, wire
 from strategies.messages import PROTOCOL, Contribution, Done, Failure, ProtocolError, Total, Welcome
 from strategies.session import Session

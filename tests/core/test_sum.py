@@ -12,16 +12,18 @@ from strategies.masks import centred, derive, stream
 from strategies.messages import ProtocolError, Start, Total
 from strategies.roster import Identity, Roster
 from strategies.session import Session
-from strategies.tag import PRIME, Check
+from strategies.tag import PRIME, LinearMac
 
 
 class Federation:
-    def __init__(self, sites=3, agendas=None):
+    def __init__(self, sites=3, spec_texts=None):
         self.identities = [Identity.generate(f"site-{index:03}") for index in range(sites)]
         self.roster = Roster(tuple(identity.member for identity in self.identities))
         greeted = [
-            Session.greet(identity, self.roster, agenda, {"min_count": 5})
-            for identity, agenda in zip(self.identities, agendas or ["spec"] * sites, strict=True)
+            Session.greet(identity, self.roster, spec_text, {"min_count": 5})
+            for identity, spec_text in zip(
+                self.identities, spec_texts or ["spec"] * sites, strict=True
+            )
         ]
         self.sessions, welcomes = zip(*greeted, strict=True)
         self.adder = Cipher(welcomes[0].keyless_context)
@@ -70,7 +72,7 @@ def test_a_hundred_sites_sum_exactly():
 def test_the_tag_is_the_inner_product_in_exact_arithmetic(values):
     weights = stream(derive(b"secret", b"salt", "check weights"), len(values)).tolist()
     (pad,) = stream(derive(b"secret", b"salt", "check pads"), 1).tolist()
-    high, low = Check(b"secret", b"salt", 1).tag(np.array(values), 0, blind=0)
+    high, low = LinearMac(b"secret", b"salt", 1).tag(np.array(values), 0, blind=0)
     expected = sum(weight * value for weight, value in zip(weights, values, strict=True)) + pad
     assert high * 2**31 + low == expected % PRIME
 
@@ -117,7 +119,7 @@ def test_an_overflow_a_wrong_key_and_garbage_are_refused():
 
 def test_a_site_that_was_told_another_spec_cannot_open_the_key():
     with pytest.raises(ProtocolError, match="not sealed"):
-        Federation(agendas=["spec", "spec", "other"]).start()
+        Federation(spec_texts=["spec", "spec", "other"]).start()
 
 
 def test_sites_that_were_told_different_terms_get_only_an_error():

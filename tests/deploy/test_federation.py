@@ -16,10 +16,10 @@ from flwr.proto.fleet_pb2 import ActivateNodeRequest
 from flwr.supercore.protobuf.translation import PROTOBUF_REQUEST_TYPES
 
 from fedvis_app.coordinator import control
+from fedvis_app.coordinator.fleet_router import FLEET_CALLS, MAX_BODY
 from fedvis_app.engines.loopback import COORDINATOR
 from fedvis_app.federation.files import DeploymentError
 from fedvis_app.federation.keys import SiteKeys, make_certificate
-from fedvis_app.flower.gate import FLEET_CALLS, MAX_BODY
 from fedvis_app.site.site_folder import SiteFolder
 from scripts.deploy_rig import (
     FARES,
@@ -244,6 +244,13 @@ def test_a_site_killed_mid_run_fails_it_when_it_returns(federation):
         federation, FARES, at_exchange(3, restart)
     )
     assert [last_run(site)[-1]["event"] for site in federation.sites.values()] == ["failed"] * 3
+
+
+def test_a_site_that_is_stopped_logs_out_and_exits_cleanly(federation):
+    federation.processes["north"].terminate()
+    assert federation.processes["north"].wait(30) == 0
+    assert not control.online(federation.coordinator.path)["north"]
+    federation.kill("north")
 
 
 def test_leaving_cancels_the_run(federation):

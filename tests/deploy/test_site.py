@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fedvis_app.federation.files import DeploymentError
-from fedvis_app.federation.journal import say
+from fedvis_app.federation.server_log import log
 from fedvis_app.site.deployed_site import DeployedSite
 from fedvis_app.site.interface import Terms
 from scripts.deploy_rig import FARES, heatmap, snapshot, write_spec
@@ -136,7 +136,7 @@ def test_the_log_goes_on_after_a_crash_and_ends_the_open_run(fedvis, north, new_
 
 
 def test_another_partys_text_cannot_steer_the_terminal(capsys):
-    say("a\x1b[2Jb\n2026-01-01 00:00:00 forged")
+    log("a\x1b[2Jb\n2026-01-01 00:00:00 forged")
     said = capsys.readouterr().err
     assert "\x1b" not in said and "\n2026" not in said
 

@@ -8,12 +8,13 @@ from fedvis_app.engines.child import run
 
 def recording():
     """A coordinator that keeps every byte that it is sent."""
-    from fedvis_app.flower import superlink
+    from fedvis_app.coordinator import coordinator_process
 
-    make_gate, record = superlink.make_gate, Path("received.bin").open("ab", 0)  # noqa: SIM115
+    make_router = coordinator_process.make_router
+    record = Path("received.bin").open("ab", 0)  # noqa: SIM115
 
-    def make_recording_gate(state):
-        gate = make_gate(state)
+    def make_recording_router(superlink):
+        router = make_router(superlink)
 
         async def app(scope, receive, send):
             async def recorded():
@@ -21,11 +22,11 @@ def recording():
                 record.write(event.get("body", b""))
                 return event
 
-            await gate(scope, recorded, send)
+            await router(scope, recorded, send)
 
         return app
 
-    superlink.make_gate = make_recording_gate
+    coordinator_process.make_router = make_recording_router
 
 
 def edited_bundle():

@@ -5,58 +5,55 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from fedvis_app.engines.simulation.stage import STAGE_VARIABLE, Stage
-from fedvis_app.site.interface import Traffic
+from fedvis_app.engines.simulation.relay import FOLDER_VARIABLE, listen
 from tasks.errors import RunFailed
-from tasks.publish.chart import Outcome
-from tasks.reading import Source
-from tasks.spec import Spec
-from tasks.sums.program import Progress
+
+if TYPE_CHECKING:  # the runtime and its actors import this package too, and need none of these
+    from fedvis_app.site.interface import Traffic
+    from tasks.publish.chart import Outcome
+    from tasks.reading import Source
+    from tasks.spec import Spec
+    from tasks.sums.program import Progress
 
 _LOG_TAIL = 1500
-_POLL_SECONDS = 0.05
 
 
 def run(
-    spec: Spec, sources: dict[str, Source], report: Callable[[Progress], None]
-) -> tuple[Outcome, Traffic]:
-    with tempfile.TemporaryDirectory(prefix="fedvis-", ignore_cleanup_errors=True) as scratch:
-        stage = Stage(Path(scratch))
-        stage.set(spec, sources)
-        progress, log = stage.log("progress"), stage.folder / "runtime.log"
-        with _runtime(stage, log) as runtime:
-            while True:
-                time.sleep(_POLL_SECONDS)
-                over = stage.finished.exists() or runtime.poll() is not None
-                for step in progress.unread():
-                    report(step)
-                if over:
-                    break
+    spec: "Spec", sources: "dict[str, Source]", report: "Callable[[Progress], None]"
+) -> "tuple[Outcome, Traffic]":
+    from fedvis_app.engines.rehearsal import gather, open_sites, reading_ahead
+
+    # Ray's sockets and ours go here, and a socket's path must be short.
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
+        folder, log = Path(scratch), Path(scratch, "runtime.log")
+        with (
+            listen(folder) as listener,
+            _runtime(folder, log) as runtime,
+            open_sites(spec, sources, report) as sites,
+        ):
+            with reading_ahead(sites):
+                from fedvis_app.engines.simulation.worker import serve_sites
+            serve_sites(listener, spec, sites, keep_waiting=lambda: runtime.poll() is None)
         try:
-            return stage.gather()
+            return gather(site.result for site in sites)
         except RunFailed as error:
             tail = log.read_text(errors="replace")[-_LOG_TAIL:]
             raise RunFailed(f"{error}\nThe simulation's log ends:\n{tail}") from None
 
 
 @contextmanager
-def _runtime(stage: Stage, log: Path) -> Iterator[subprocess.Popen[bytes]]:
+def _runtime(folder: Path, log: Path) -> Iterator[subprocess.Popen[bytes]]:
     """Killed on leaving: Ray takes seconds to stop by itself, and has nothing to save."""
     with (
-        # Ray's sockets go here, and a socket's path must be short.
-        tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as ray_folder,
         log.open("wb") as output,
         subprocess.Popen(
-            # -P, or a user's own tasks.py in the working directory would shadow ours.
             [sys.executable, "-P", "-m", "fedvis_app.engines.simulation"],
-            env=os.environ
-            | {"RAY_TMPDIR": ray_folder}
-            | dict.fromkeys((STAGE_VARIABLE, "TMPDIR"), str(stage.folder)),
+            env=os.environ | dict.fromkeys((FOLDER_VARIABLE, "TMPDIR", "RAY_TMPDIR"), str(folder)),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -1,70 +1,68 @@
 """The ServerApp and the ClientApp as a simulation loads them.
 
-They are those of every engine, with a query before the run and one after it, in which a node sets
-and clears the stage. The ServerApp touches no key and no file.
+The ClientApp passes every message to the worker that holds the sites. The ServerApp is that of
+every engine, between two queries: "start", which returns the spec and the number of sites, and
+"finish". It touches no key and no file.
 """
 
 import os
 import sys
 import tempfile
-from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import cast
 
 from flwr.app import ConfigRecord, Context, Message, RecordDict
+from flwr.clientapp import ClientApp
 from flwr.serverapp import Grid, ServerApp
 
-from fedvis_app import server_app
-from fedvis_app.client_app import client_app
-from fedvis_app.engines.simulation.seats import Seat, seated
-from fedvis_app.engines.simulation.stage import STAGE_VARIABLE, Stage
-from fedvis_app.flower import rehearsal_grids as grids
-from fedvis_app.flower.quiet import keep_ray_home
+from fedvis_app.engines.simulation.relay import FOLDER_VARIABLE, ask_worker
+from fedvis_app.flower import grids
+from fedvis_app.flower.telemetry import disable_cloud_probe
 from tasks.errors import RunFailed
 
-keep_ray_home()  # Flower imports this module before it starts Ray
+disable_cloud_probe()  # Flower imports this module before it starts Ray
 
-
-def _stage(context: Context) -> Stage:
-    if "partition-id" not in context.node_config:
-        raise RunFailed("this app only rehearses. To deploy, see docs/deployment.md.")
-    folder = os.environ.get(STAGE_VARIABLE) or f"{tempfile.gettempdir()}/fedvis-{context.run_id}"
-    return Stage(Path(folder))
-
-
-def _find(message: Message, context: Context) -> AbstractContextManager[Seat]:
-    return seated(_stage(context), int(message.metadata.group_id) - 1)
-
-
-client = client_app(_find)
+client = ClientApp()
 server = ServerApp()
 
 
-@client.query()
-def _stagehand(message: Message, context: Context) -> Message:
-    from fedvis_app.engines.simulation.flwr_run import clear_stage, fit_for_the_log, set_stage
+def _worker_folder(context: Context) -> Path:
+    if "partition-id" not in context.node_config:
+        raise RunFailed("this app only rehearses. To deploy, see docs/deployment.md.")
+    default = f"{tempfile.gettempdir()}/fedvis-{context.run_id}"
+    return Path(os.environ.get(FOLDER_VARIABLE, default))
 
-    answer = ConfigRecord()
+
+@client.train()
+def _relay(message: Message, context: Context) -> Message:
+    return cast(Message, ask_worker(_worker_folder(context), message))
+
+
+@client.query()
+def _query(message: Message, context: Context) -> Message:
+    query = message.metadata.group_id
     try:
-        stage, by_engine = _stage(context), STAGE_VARIABLE in os.environ
-        if message.metadata.group_id == "set":
-            if not by_engine:
-                set_stage(stage, context.run_config)
-            answer.update(agenda=stage.plan.agenda, seats=len(stage.plan.seats))
-        elif by_engine:
-            stage.finished.touch()
-        else:
-            answer.update(summary=clear_stage(stage, context.run_config))
+        folder = _worker_folder(context)
+        if query == "start" and FOLDER_VARIABLE not in os.environ:
+            from fedvis_app.engines.simulation.flwr_run import start_worker
+
+            start_worker(folder, context.run_config)
+        answer = ask_worker(folder, query)
     except Exception as error:
-        answer.update(error=fit_for_the_log(error))
-    return Message(RecordDict({"answer": answer}), reply_to=message)
+        from fedvis_app.engines.simulation.flwr_run import redacted
+
+        answer = {"error": redacted(error)}
+    return Message(RecordDict({"answer": ConfigRecord(answer)}), reply_to=message)
 
 
 @server.main()
 def _rehearse(grid: Grid, context: Context) -> None:
-    hosts = server_app.wait_for_nodes(grid, 1)
+    from fedvis_app import server_app  # here, so that it loads while Ray starts, and in no actor
 
-    def ask(cue: str) -> ConfigRecord:
-        (reply,) = grid.send_and_receive([Message(RecordDict(), hosts[0], "query", group_id=cue)])
+    nodes = server_app.wait_for_nodes(grid, 1)
+
+    def ask(query: str) -> ConfigRecord:
+        (reply,) = grid.send_and_receive([Message(RecordDict(), nodes[0], "query", group_id=query)])
         if reply.has_error():
             raise RuntimeError(reply.error.reason)
         answer = reply.content.config_records["answer"]
@@ -73,9 +71,9 @@ def _rehearse(grid: Grid, context: Context) -> None:
             raise RunFailed(answer["error"])
         return answer
 
-    plan = ask("set")
-    seats = grids.SeatedGrid(grid, hosts, int(str(plan["seats"])))
+    plan = ask("start")
+    sites = grids.MultiplexGrid(grid, nodes, int(str(plan["sites"])))
     try:
-        server_app.app(seats, grids.context(run_config={server_app.AGENDA: str(plan["agenda"])}))
+        server_app.app(sites, grids.context(run_config={server_app.SPEC_TEXT: str(plan["spec"])}))
     finally:
-        print(ask("clear").get("summary", ""), flush=True)
+        print(ask("finish").get("summary", ""), flush=True)

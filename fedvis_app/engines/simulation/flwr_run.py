@@ -2,22 +2,50 @@
 
 import shutil
 import tempfile
+import threading
 import traceback
 from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from fedvis_app.demo import DEMO_SPEC, demo_sites
-from fedvis_app.engines.simulation.stage import Stage
+from fedvis_app.engines.rehearsal import RehearsalSite, gather, open_sites, reading_ahead
+from fedvis_app.engines.simulation.relay import listen
 from fedvis_app.engines.sources import name_sources, read_settings
 from fedvis_app.results.output import PAGE, check_writable
 from fedvis_app.results.result import Result
 from fedvis_app.site.interface import check_site_count
 from tasks.errors import DataError, FedvisError, OutputError, Refusal, RunFailed, SpecError
 from tasks.pipeline import check_spec
-from tasks.spec import load_spec
+from tasks.reading import Source
+from tasks.spec import Spec, load_spec
 
 
-def set_stage(stage: Stage, config: Mapping[str, object]) -> None:
+def start_worker(folder: Path, config: Mapping[str, object]) -> None:
+    """In a thread of this actor, which Ray keeps until the run is over."""
+    spec, sources = _job(config)
+    with ExitStack() as on_error:
+        folder.mkdir(mode=0o700)
+        on_error.callback(shutil.rmtree, folder)
+        listener = on_error.enter_context(listen(folder))
+        sites = on_error.enter_context(open_sites(spec, sources, lambda progress: None))
+        with reading_ahead(sites):
+            from fedvis_app.engines.simulation.worker import serve_sites
+        on_finish = on_error.pop_all()
+
+    def finish() -> dict[str, str | int]:
+        try:
+            with on_finish:
+                return {"summary": _write_output(sites, _out(config))}
+        except Exception as error:
+            return {"error": redacted(error)}
+
+    serve = partial(serve_sites, listener, spec, sites, finish=finish)
+    threading.Thread(target=serve, daemon=True).start()
+
+
+def _job(config: Mapping[str, object]) -> tuple[Spec, dict[str, Source]]:
     spec_file, sites, data = (_paths(config, key) for key in ("spec", "sites", "data"))
     if not spec_file and (sites or data):
         raise SpecError('add spec="FILE" to the run config.')
@@ -31,21 +59,15 @@ def set_stage(stage: Stage, config: Mapping[str, object]) -> None:
         read_settings(str(config["read"]).split()),
     )
     check_site_count(spec, len(sources))
-    stage.folder.mkdir(mode=0o700)
-    stage.set(spec, sources)
+    return spec, sources
 
 
-def clear_stage(stage: Stage, config: Mapping[str, object]) -> str:
-    """Write the output, and say where it is."""
-    try:
-        result = Result(*stage.gather())
-    finally:
-        shutil.rmtree(stage.folder)
-    result.save(_out(config))
-    return f"Open {_out(config) / PAGE}"
+def _write_output(sites: list[RehearsalSite], out: Path) -> str:
+    Result(*gather(site.result for site in sites)).save(out)
+    return f"Open {out / PAGE}"
 
 
-def fit_for_the_log(error: Exception) -> str:
+def redacted(error: Exception) -> str:
     """All that a node says goes into the SuperLink's log, so what rows may shape goes to a file."""
     if isinstance(error, SpecError | Refusal | OutputError | RunFailed):
         return str(error)

@@ -9,6 +9,6 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() or char == "\n" else "\ufffd" for char in text)
 
 
-def say(text: str) -> None:
+def log(text: str) -> None:
     indented = printable(text).replace("\n", "\n    ")  # so that no line can pose as an entry
     print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {indented}", file=sys.stderr, flush=True)

@@ -1,8 +1,8 @@
-"""Switches off the calls that Flower and Ray make home. Must run before either is imported."""
+"""Switches off Flower's and Ray's telemetry and update checks, before either is imported."""
 
 import os
 
-NO_CALLS_HOME = {
+TELEMETRY_OFF = {
     "FLWR_TELEMETRY_ENABLED": "0",
     "FLWR_DISABLE_UPDATE_CHECK": "1",
     "FLWR_DISABLE_RUNTIME_DEPENDENCY_INSTALLATION": "1",
@@ -11,11 +11,11 @@ NO_CALLS_HOME = {
 }
 
 
-def stay_home() -> None:
-    os.environ.update(NO_CALLS_HOME)
+def disable_telemetry() -> None:
+    os.environ.update(TELEMETRY_OFF)
 
 
-def keep_ray_home() -> None:
+def disable_cloud_probe() -> None:
     """Ray asks cloud metadata addresses where it is, unless HOME holds a cluster's config.
 
     For a process that is about to start Ray and does nothing else.

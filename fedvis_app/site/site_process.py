@@ -1,0 +1,82 @@
+"""`fedvis site start`: stays connected, and answers every message with the installed ClientApp."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from functools import partial
+
+from flwr.app import Context, Error, Message, RecordDict
+from flwr.clientapp import ClientApp
+
+from fedvis_app.client_app import LiveRuns
+from fedvis_app.federation.files import DeploymentError, sole_process
+from fedvis_app.federation.server_log import log
+from fedvis_app.flower.supernode import NodeConnection, connect
+from fedvis_app.site.deployed_site import DeployedSite
+from fedvis_app.site.retries import RETRY_SECONDS, LoginRejected, SessionLost, call_with_retries
+from fedvis_app.site.site_folder import SiteFolder
+
+PAUSE_SECONDS = 0.05  # between long polls, in case a SuperLink answers them at once
+EXIT_SECONDS = 5.0
+
+
+def serve(folder: SiteFolder) -> None:
+    """Answer runs until a signal ends the process."""
+    logging.getLogger("flwr").setLevel(logging.WARNING)
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT):
+        signal.signal(stop, _exit)
+    gc.freeze()  # so that a collection does not walk the libraries
+    with sole_process(folder.path):
+        folder.audit.close_open_runs("the site was stopped during the run.")
+        while True:
+            roster = folder.roster()
+            retry = partial(call_with_retries, f"https://{roster.address}")
+            try:
+                with connect(
+                    roster.address, roster.certificate, folder.keys().node_key, retry
+                ) as node:
+                    answer_messages(folder, node)
+            except LoginRejected as reason:
+                raise DeploymentError(str(reason)) from None
+            except SessionLost:
+                log("the coordinator has restarted or dropped this site; signing in again")
+            time.sleep(RETRY_SECONDS)
+
+
+def answer_messages(folder: SiteFolder, node: NodeConnection) -> None:
+    """Until the connection is lost, which ends its runs."""
+    runs = LiveRuns(lambda run: DeployedSite(folder, run.run_id, node.bundle_hashes[run.run_id]))
+    try:
+        while True:
+            if message := node.receive():
+                node.send(_answer(runs.app, message, node.node_id))
+                del message
+                gc.collect()  # HTTP bodies end in reference cycles, too few to set off a collection
+            else:
+                runs.abandon_idle()
+                time.sleep(PAUSE_SECONDS)
+    except (SessionLost, Exception):
+        runs.abandon(0, "the connection to the coordinator was lost.")
+        raise
+
+
+def _exit(*_signal: object) -> None:
+    """Logs out on the way, but does not wait for long on a coordinator that is out of reach."""
+    deadline = threading.Timer(EXIT_SECONDS, os._exit, [0])
+    deadline.daemon = True
+    deadline.start()
+    sys.exit()
+
+
+def _answer(app: ClientApp, message: Message, node_id: int) -> Message:
+    # The run's config is the coordinator's word, so the app is shown none of it.
+    context = Context(message.metadata.run_id, node_id, {}, RecordDict(), {})
+    try:
+        return app(message, context)
+    except Exception as error:
+        log(f"cannot answer a message: {error}")
+        return Message(Error(code=0), reply_to=message)  # with no text
