@@ -1,7 +1,8 @@
 """A site's files or data frames, as typed rows that SQL can be run over.
 
-`formats` finds the wanted columns in each file. `values` converts them in one streaming query
-that gives up on anything unusual; `careful` then reads that file again, or says what is wrong.
+`formats` finds the wanted columns in each file. `conversion` writes the SQL that casts plain
+values in one streaming query, and `value_parser` parses all others in Python, or says what is
+wrong with them. `rows` chooses between the two.
 """
 
 from tasks.reading.rows import Rows, check_source, open_rows, split

@@ -19,7 +19,7 @@ _NO_VALUE = (
 )
 
 
-class Stored(str):
+class StoredNumber(str):
     """The text of a cell that was stored as a number, so its point is a decimal point."""
 
 
@@ -32,7 +32,7 @@ def cell_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float | Decimal):
-        return Stored(str(value).removesuffix(".0")) if math.isfinite(value) else str(value)
+        return StoredNumber(str(value).removesuffix(".0")) if math.isfinite(value) else str(value)
     if isinstance(value, date | time):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
@@ -40,7 +40,7 @@ def cell_text(value: object) -> str:
 
 def for_kind(cell: str, kind: Kind) -> str:
     """A stored 1.234 is wanted as 1234e-3, which is the same under either decimal mark."""
-    if kind != "number" or not isinstance(cell, Stored) or "." not in cell:
+    if kind != "number" or not isinstance(cell, StoredNumber) or "." not in cell:
         return cell
     digits, _, exponent = cell.lower().partition("e")
     whole, _, fraction = digits.partition(".")

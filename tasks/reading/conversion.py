@@ -1,4 +1,11 @@
-"""The SQL that turns a part's fields into numbers, labels and times."""
+"""The SQL that turns a part's fields into numbers, labels and times.
+
+For a number in the text field f2, the streaming query is in essence
+
+    SELECT coalesce(TRY_CAST(f2 AS DOUBLE), CASE WHEN NOT <f2 is missing> THEN error(...) END)
+
+so "1.5" gives 1.5, "NA" gives NULL, and "$3" raises `IrregularInput`.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,12 +13,11 @@ from dataclasses import replace
 
 from tasks.reading import numbers, times
 from tasks.reading.cell_text import any_of, missing_pattern
-from tasks.reading.database import quote_text
-from tasks.reading.evidence import holds_only, likely_mark
+from tasks.reading.database import quote_text, raise_irregular
+from tasks.reading.inference import decimal_mark, holds_only
 from tasks.reading.part import FileScan, Part, ReadRequest, StoredColumn
 
 SQL_TYPES = {"number": "DOUBLE", "label": "VARCHAR", "time": "TIMESTAMP"}
-GIVE_UP = "error('read this file with care')"
 
 
 def _matches(text: str, pattern: str) -> str:
@@ -72,7 +78,7 @@ class Conversion:
             part.sample[part.positions[self.index]], numbers.is_number
         ):
             return text
-        mark = self.request.options.decimal or likely_mark(part, self.index, ",")
+        mark = self.request.options.decimal or decimal_mark(part, self.index, ",")
         if mark == ".":
             return text
         fraction = r"\d+" if mark else r"(\d\d?|\d{4,})"
@@ -88,13 +94,13 @@ class Conversion:
         return f"({self.field.sql} IS NULL OR {_matches(self.text, pattern)})"
 
     @property
-    def likely_mark(self) -> str | None:
+    def decimal_mark(self) -> str | None:
         if self.kind != "number":
             return None
-        return self.request.options.decimal or likely_mark(self.part, self.index, ".")
+        return self.request.options.decimal or decimal_mark(self.part, self.index, ".")
 
     def plain(self, mark: str | None) -> str:
-        """The value of a text that needs no care, or else NULL."""
+        """The value of a text that SQL can cast, or else NULL."""
         if self.kind == "number":
             value = numbers.plain_number_sql(self.text, mark)
         else:
@@ -103,10 +109,10 @@ class Conversion:
         return f"CASE WHEN NOT {self.missing} THEN {value} END" if self.declared else value
 
     def strict(self) -> str:
-        """The value, or an error where it takes care to tell."""
+        """The value, or `IrregularInput` for a text that only Python can parse."""
         return self.typed or (
-            f"coalesce({self.plain(self.likely_mark)}, "
-            f"CASE WHEN NOT {self.missing} THEN {GIVE_UP} END)"
+            f"coalesce({self.plain(self.decimal_mark)}, "
+            f"CASE WHEN NOT {self.missing} THEN {raise_irregular()} END)"
         )
 
     def unless_missing(self, value: str) -> str:
@@ -143,7 +149,8 @@ def guarded(scan: FileScan, values: Sequence[str]) -> str:
     """
     members = ", ".join(f"v{i}: {value}" for i, value in enumerate(values)) or "present: true"
     blank = f"WHEN {scan.blank} THEN NULL" if scan.blank else ""
-    row = f"CASE {blank} WHEN {scan.doubt or 'random() < 0'} THEN {GIVE_UP} ELSE {{{members}}} END"
+    irregular = scan.irregular or "random() < 0"
+    row = f"CASE {blank} WHEN {irregular} THEN {raise_irregular()} ELSE {{{members}}} END"
     return f"(SELECT {row} AS r FROM {scan.sql}) WHERE r IS NOT NULL"
 
 
@@ -164,10 +171,10 @@ def streaming_selects(request: ReadRequest, scans: Iterable[tuple[Part, FileScan
 def _select(scan: FileScan, columns: Sequence[Conversion], values: Sequence[str]) -> str:
     named = ", ".join(f"{value} AS v{i}" for i, value in enumerate(values)) or "1"
     rows = f"SELECT {named} FROM {scan.sql}"
-    if scan.doubt and {field.type for field in scan.fields} == {"DOUBLE"}:
+    if scan.irregular and {field.type for field in scan.fields} == {"DOUBLE"}:
         # The scan itself checks each field that is mentioned, which is faster than `guarded`.
-        mentioned = ", ".join(field.sql for field in scan.fields)
-        rows += f" WHERE CASE WHEN {scan.doubt} THEN error(concat('', {mentioned})) ELSE true END"
-    elif scan.doubt or not all(column.typed for column in columns):
+        raising = raise_irregular(*(field.sql for field in scan.fields))
+        rows += f" WHERE CASE WHEN {scan.irregular} THEN {raising} ELSE true END"
+    elif scan.irregular or not all(column.typed for column in columns):
         return f"SELECT {finished(columns, 'r.')} FROM {guarded(scan, values)}"
     return f"SELECT {finished(columns)} FROM ({rows})"

@@ -19,9 +19,26 @@ _THREADS = min(os.cpu_count() or 1, 8)
 _MEMORY_MB = max(512, 96 * _THREADS)
 _QUERIES_AT_ONCE = 4  # each holds buffers, and one alone can use every thread
 
+_IRREGULAR = "fedvis: irregular input"
+# How DuckDB's errors begin when it is the input's form that a scan rejects.
+_REJECTIONS = (
+    f"Invalid Input Error: {_IRREGULAR}",
+    "Invalid Input Error: CSV Error on Line",
+    "Conversion Error: CSV Error on Line",
+    "Invalid Input Error: The CSV Parser state machine reached an invalid state",
+    # Optional header fields and trailing zeros, which the format allows.
+    "IO Error: Unsupported GZIP archive",
+    "IO Error: Input is not a GZIP stream",
+    "IO Error: Unexpected end of GZIP stream",
+)
+
 
 class QueryError(DataError):
     """DuckDB could not run a query."""
+
+
+class IrregularInput(QueryError):
+    """A scan met a row or a value that it is not made for. A more general reader may succeed."""
 
 
 def quote_text(text: str) -> str:
@@ -32,8 +49,13 @@ def quote_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def raise_irregular(*mentioned: str) -> str:
+    """SQL that raises `IrregularInput`. Fields that it mentions cannot be optimised away."""
+    return f"error(concat({', '.join([quote_text(_IRREGULAR), *mentioned])}))"
+
+
 class _Database:
-    """Starting one costs more than reading a small site, so open sessions share it."""
+    """Starting one costs more than reading a small site, so open connections share it."""
 
     def __init__(self) -> None:
         import duckdb
@@ -42,7 +64,7 @@ class _Database:
         weakref.finalize(self, cleanup.close)
         spill = tempfile.mkdtemp(prefix="fedvis-rows-")
         cleanup.callback(shutil.rmtree, spill, ignore_errors=True)
-        self.turn = threading.Semaphore(_QUERIES_AT_ONCE)
+        self.query_slots = threading.Semaphore(_QUERIES_AT_ONCE)
         self.connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
@@ -93,7 +115,7 @@ class Connection:
         self.run(f"INSERT INTO {table} SELECT {', '.join(lists)}", parameters)
 
     def _fetch(self, method: str, sql: str, parameters: Mapping[str, Any] | None) -> Any:
-        with self._database.turn, _as_query_error():
+        with self._database.query_slots, _as_query_error():
             result = self._connection.execute(sql, dict(parameters) if parameters else None)
             return getattr(result, method)()
 
@@ -105,4 +127,5 @@ def _as_query_error() -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
-        raise QueryError(str(error).partition("\n")[0]) from None
+        message = str(error).partition("\n")[0]
+        raise (IrregularInput if message.startswith(_REJECTIONS) else QueryError)(message) from None

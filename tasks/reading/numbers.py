@@ -1,4 +1,4 @@
-"""Numbers as people write them. A text has one reading for each decimal mark."""
+"""Numbers as people write them. There is a parser for each decimal mark."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from functools import partial
 
 _SIGNS = str.maketrans("−–‐’", "---'")
 _UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿₱₦元円%]|USD|EUR|GBP|CHF|CNY|RMB|JPY|CAD|AUD|INR|kr\.?|zł)"
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     rf"(?P<before>[-+(]?) ?(?P<prefix>{_UNIT})? ?(?P<after>[-+(]?)"
     r"(?P<digits>[\d.,][\d.,' ]*?)(?P<exponent>[eE][-+]?\d+)?"
     rf" ?(?P<suffix>{_UNIT})?(?P<end>[-)]?)"
@@ -30,7 +30,7 @@ def _pieces(text: str) -> re.Match[str] | None:
         if any(unicodedata.category(letter) == "No" for letter in text):
             return None  # 10² would be normalised to 102
         text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
-    return _DRESSED.fullmatch(text.strip()) if len(text) < 400 else None
+    return _FORMATTED.fullmatch(text.strip()) if len(text) < 400 else None
 
 
 def read_number(text: str, mark: str) -> float | None:
@@ -51,17 +51,17 @@ def unit_of(text: str) -> str:
     return (pieces["prefix"] or pieces["suffix"] or "") if pieces else ""
 
 
-READINGS: dict[str, Callable[[str], float | None]] = {
+PARSERS: dict[str, Callable[[str], float | None]] = {
     mark: partial(read_number, mark=mark) for mark in ".,"
 }
 
 
 def is_number(text: str) -> bool:
-    return any(read(text) is not None for read in READINGS.values())
+    return any(read(text) is not None for read in PARSERS.values())
 
 
 def plain_number_sql(text: str, mark: str | None) -> str:
-    """SQL for the numbers that need no care, NULL for the rest. With no mark, only whole ones."""
+    """SQL for the numbers that it can cast, NULL for the rest. With no mark, only whole ones."""
     if mark == ".":
         return f"TRY_CAST({text} AS DOUBLE)"
     pointed = f"replace({text}, ',', '.')" if mark else text

@@ -88,7 +88,7 @@ class FileScan:
     function: str = ""
     arguments: str = ""
     blank: str = ""  # true of rows to leave out
-    doubt: str = ""  # true of rows that only the part's `records` can judge
+    irregular: str = ""  # true of rows that only the part's `records` can read
 
     @property
     def sql(self) -> str:
@@ -108,7 +108,7 @@ class Part:
     sample: Sequence[Sequence[str]] = ()
     positions: Sequence[int] = ()
     # The marks in 1.234 and 1,234 that mean what they do in English, if nothing says otherwise.
-    presumed: str = "."
+    english_marks: str = "."
     # Faster than `scan`, but it fails on more files.
     typed_scan: FileScan | None = None
 

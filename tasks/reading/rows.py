@@ -1,19 +1,30 @@
-"""Opening a source as the table `rows`, whole or as one of the sites that it is split into."""
+"""Opening a source as the table `rows`, whole or as one of the sites that it is split into.
+
+Each file is read by the first of these that accepts all of it:
+
+1. a typed scan, in which DuckDB parses the numbers      1.5
+2. a scan of text, which SQL casts                       NA, 2020-01-31
+3. a scan of text, whose values Python parses            $1,200.50, 31 Jan 2020
+4. records, whose rows Python parses too                 a short row, a total, cp1252
+
+A scan rejects a file by raising `IrregularInput`. Any other error ends the read. The first two can
+stream the rows through a query; the others load them into a table.
+"""
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from tasks.errors import DataError
-from tasks.reading.careful import load_carefully
 from tasks.reading.conversion import SQL_TYPES, streaming_selects
-from tasks.reading.database import Connection, QueryError
+from tasks.reading.database import Connection, IrregularInput, QueryError
 from tasks.reading.formats import open_parts
-from tasks.reading.part import ReadRequest
+from tasks.reading.part import FileScan, Part, ReadRequest
 from tasks.reading.source import Column, SharedFile, Source
+from tasks.reading.value_parser import load_parsed
 from tasks.spec.spelling import label_key, label_text
 
 if TYPE_CHECKING:
@@ -32,90 +43,111 @@ class Rows(Protocol):
         """Run SQL that reads `FROM rows`, whose columns are c0, c1, ..."""
 
 
-class _Whole:
-    """All rows of a source: streamed while that works, and otherwise loaded."""
+class _AllRows:
+    """All rows of a source: streamed while a scan accepts them, and otherwise loaded."""
 
     def __init__(
-        self, session: Connection, source: Source, request: ReadRequest, reuse: bool
+        self, connection: Connection, source: Source, request: ReadRequest, reuse: bool
     ) -> None:
-        self._session, self._request = session, request
-        self._parts = open_parts(session, source.data, request)
-        self._views = iter(()) if reuse else self._streaming_views()
+        self._connection, self._request = connection, request
+        self._parts = open_parts(connection, source.data, request)
+        self._name = self._parts[0].name if len(self._parts) == 1 else str(source.data)
+        self._views = [] if reuse else self._streaming_views()
         self._is_loaded = False
-        self._next_way(streamed=False)
+        if not self._views:
+            self._load(scans_rejected=False)
 
     def query(self, sql: str, parameters: Parameters = None) -> "dict[str, NDArray[Any]]":
-        while not self._is_loaded:
-            with suppress(QueryError):
-                return self._session.arrays(sql, parameters)
-            self._next_way(streamed=True)
-        return self._session.arrays(sql, parameters)
-
-    def _streaming_views(self) -> Iterator[str]:
-        if not all(part.scan for part in self._parts):
-            return
-        for attempt in (0, -1) if any(part.typed_scan for part in self._parts) else (0,):
-            selects = streaming_selects(self._request, ((p, p.scans[attempt]) for p in self._parts))
-            if len(selects) <= _MAX_STREAMED_LAYOUTS:
-                yield " UNION ALL ".join(selects)
-
-    def _next_way(self, streamed: bool) -> None:
-        session, request = self._session, self._request
-        if any(self._runs(f"CREATE OR REPLACE TEMP VIEW rows AS {view}") for view in self._views):
-            return
-        types = (f"c{i} {SQL_TYPES[column.kind]}" for i, column in enumerate(request.columns))
-        session.run(f"CREATE OR REPLACE TEMP TABLE loaded ({', '.join(types) or 'present BOOL'})")
-        for part in self._parts:
-            # Of several files, most may be regular; a single one is known not to be.
-            scans = [] if streamed and len(self._parts) == 1 else part.scans
-            selects = (streaming_selects(request, [(part, scan)])[0] for scan in scans)
-            if not any(self._runs(f"INSERT INTO loaded {select}") for select in selects):
+        while self._views:
+            with _naming(self._name):
                 try:
-                    load_carefully(session, request, part, "loaded")
-                except QueryError as error:
-                    raise DataError(f"cannot read {part.name}: {error}") from None
-        session.run("CREATE OR REPLACE TEMP VIEW rows AS FROM loaded")
+                    self._connection.run(f"CREATE OR REPLACE TEMP VIEW rows AS {self._views[0]}")
+                    return self._connection.arrays(sql, parameters)
+                except IrregularInput:
+                    del self._views[0]
+        if not self._is_loaded:
+            # Of several files, most may be regular; a single one is known not to be.
+            self._load(scans_rejected=len(self._parts) == 1)
+        return self._connection.arrays(sql, parameters)
+
+    def _streaming_views(self) -> list[str]:
+        """Queries over all the parts, with each one's fastest scan and then its most general."""
+        if not all(part.scans for part in self._parts):
+            return []
+        attempts = (0, -1) if any(len(part.scans) > 1 for part in self._parts) else (0,)
+        unions = (
+            streaming_selects(self._request, ((part, part.scans[attempt]) for part in self._parts))
+            for attempt in attempts
+        )
+        return [
+            " UNION ALL ".join(union) for union in unions if len(union) <= _MAX_STREAMED_LAYOUTS
+        ]
+
+    def _load(self, scans_rejected: bool) -> None:
+        connection, request = self._connection, self._request
+        types = (f"c{i} {SQL_TYPES[column.kind]}" for i, column in enumerate(request.columns))
+        connection.run(
+            f"CREATE OR REPLACE TEMP TABLE loaded ({', '.join(types) or 'present BOOL'})"
+        )
+        for part in self._parts:
+            with _naming(part.name):
+                if scans_rejected or not any(self._insert(part, scan) for scan in part.scans):
+                    load_parsed(connection, request, part, "loaded")
+        connection.run("CREATE OR REPLACE TEMP VIEW rows AS FROM loaded")
         self._is_loaded = True
 
-    def _runs(self, statement: str) -> bool:
-        with suppress(QueryError):
-            self._session.run(statement)
-            return True
-        return False
+    def _insert(self, part: Part, scan: FileScan) -> bool:
+        """Load a part's rows, unless the scan rejects them."""
+        [select] = streaming_selects(self._request, [(part, scan)])
+        try:
+            self._connection.run(f"INSERT INTO loaded {select}")
+        except IrregularInput:
+            return False
+        return True
 
 
-class _Divided:
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except QueryError as error:
+        raise DataError(
+            f"cannot read {name}: {error}. If it is damaged, export it again."
+        ) from None
+
+
+class _SplitRows:
     """A source loaded once, with each row's site; the request's last column names it."""
 
-    def __init__(self, session: Connection, source: Source, request: ReadRequest) -> None:
-        _Whole(session, source, request, reuse=True)
-        self._session, self._turn = session, threading.Lock()
+    def __init__(self, connection: Connection, source: Source, request: ReadRequest) -> None:
+        _AllRows(connection, source, request, reuse=True)
+        self._connection, self._lock = connection, threading.Lock()
         last = f"c{len(request.columns) - 1}"
         self._numbers: dict[str, int] = {}
-        found = session.run(f"SELECT DISTINCT {last} FROM loaded WHERE {last} IS NOT NULL")
+        found = connection.run(f"SELECT DISTINCT {last} FROM loaded WHERE {last} IS NOT NULL")
         spellings = [text for (text,) in found]
         sites = [self._numbers.setdefault(label_key(s), len(self._numbers)) for s in spellings]
-        session.run("CREATE TEMP TABLE sites (spelling VARCHAR, site INTEGER)")
-        session.append("sites", [spellings, list(map(str, sites))])
+        connection.run("CREATE TEMP TABLE sites (spelling VARCHAR, site INTEGER)")
+        connection.append("sites", [spellings, list(map(str, sites))])
         rows = f"SELECT loaded.* EXCLUDE ({last}), site FROM loaded JOIN sites ON spelling = {last}"
         if len(self._numbers) > _SITES_WORTH_SORTING:
             # Sorted, a site's query skips the other sites' blocks.
-            session.run(f"CREATE TEMP TABLE divided AS {rows} ORDER BY site")
-            session.run("DROP TABLE loaded")
+            connection.run(f"CREATE TEMP TABLE divided AS {rows} ORDER BY site")
+            connection.run("DROP TABLE loaded")
         else:
-            session.run(f"CREATE TEMP VIEW divided AS {rows}")
+            connection.run(f"CREATE TEMP VIEW divided AS {rows}")
 
     def query(self, site: str, sql: str, parameters: Parameters) -> "dict[str, NDArray[Any]]":
         number = self._numbers.get(label_key(site), -1)
-        with self._turn:
-            self._session.run(
+        with self._lock:
+            self._connection.run(
                 f"CREATE OR REPLACE TEMP VIEW rows AS FROM divided WHERE site = {number}"
             )
-            return self._session.arrays(sql, parameters)
+            return self._connection.arrays(sql, parameters)
 
 
-class _Site:
-    def __init__(self, divided: _Divided, name: str) -> None:
+class _OneSite:
+    def __init__(self, divided: _SplitRows, name: str) -> None:
         self._divided, self._name = divided, name
 
     def query(self, sql: str, parameters: Parameters = None) -> "dict[str, NDArray[Any]]":
@@ -141,21 +173,21 @@ def open_rows(
         key = repr((id(source.data), request))
         with source.shared.lock:
             if key not in source.shared.loaded:
-                source.shared.loaded = {key: _Divided(Connection(), source, request)}
+                source.shared.loaded = {key: _SplitRows(Connection(), source, request)}
             divided = source.shared.loaded[key]
-        yield _Site(divided, source.only[1])
+        yield _OneSite(divided, source.only[1])
         return
-    with closing(Connection()) as session:
+    with closing(Connection()) as connection:
         if source.only:
-            yield _Site(_Divided(session, source, request), source.only[1])
+            yield _OneSite(_SplitRows(connection, source, request), source.only[1])
         else:
-            yield _Whole(session, source, request, reuse)
+            yield _AllRows(connection, source, request, reuse)
 
 
 def check_source(source: Source, columns: Sequence[Column]) -> None:
     """Check that every file opens and has the columns, without reading its values."""
-    with closing(Connection()) as session:
-        open_parts(session, source.data, _request(source, columns))
+    with closing(Connection()) as connection:
+        open_parts(connection, source.data, _request(source, columns))
 
 
 def split(source: Source, column: str) -> dict[str, Source]:

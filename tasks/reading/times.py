@@ -1,4 +1,4 @@
-"""Dates and times as people write them. A text has one reading for each order of its date."""
+"""Dates and times as people write them. There is a parser for each order of day and month."""
 
 import re
 import unicodedata
@@ -126,8 +126,8 @@ def _read_formatted(text: str, pattern: str, zone: str | None) -> datetime | Non
         return read_time(text, "year-first", zone) if re.match(_ISO_DAY, text) else None
 
 
-def readings(dates: str | None, zone: str | None) -> dict[str, Callable[[str], datetime | None]]:
-    """The readings that the `dates` setting leaves open."""
+def parsers(dates: str | None, zone: str | None) -> dict[str, Callable[[str], datetime | None]]:
+    """The parsers that the `dates` setting leaves open."""
     if dates and "%" in dates:
         return {dates: partial(_read_formatted, pattern=dates, zone=zone)}
     orders = [dates] if dates in DATE_ORDERS else DATE_ORDERS
@@ -158,7 +158,7 @@ def _counted_time_sql(text: str, dates: str, zone: str | None) -> str:
 
 
 def plain_time_sql(text: str, dates: str | None, zone: str | None) -> str:
-    """SQL for the times that need no care, NULL for the rest.
+    """SQL for the times that it can cast, NULL for the rest.
 
     A bare cast would not do: it drops PM, and reads 01/02/03 as a day in the year 1.
     """

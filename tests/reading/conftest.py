@@ -7,7 +7,7 @@ from tasks.reading.database import Connection
 
 @pytest.fixture(scope="package", autouse=True)
 def _one_database():
-    """An open session spares each test the start of DuckDB."""
+    """An open connection spares each test the start of DuckDB."""
     with closing(Connection()):
         yield
 

@@ -191,7 +191,7 @@ def test_a_check_reads_no_values(write):
     [PLAIN, PLAIN + "Cy,bus,NA\n", "Fares\n\n" + PLAIN.replace(",", ";").replace(".", ",")],
 )
 def test_a_regular_file_is_streamed(write, monkeypatch, text):
-    monkeypatch.delattr(rows, "load_carefully")
+    monkeypatch.delattr(rows, "load_parsed")
     assert read(write(text), *WANTED)[:3] == ROWS
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tasks.errors import DataError
 from tasks.reading.database import Connection
 from tasks.reading.formats import databases, delimited, frames, json_lines, parquet, workbook
-from tasks.reading.formats.text_file import reading
+from tasks.reading.formats.text_file import read_errors
 from tasks.reading.part import Part, ReadRequest
 
 # Any other file in a folder is read or refused, so that no data is passed over unnoticed.
@@ -20,12 +20,12 @@ _NOT_DATA = re.compile(
 _NOT_READ = re.compile(r"\.(tar|tgz|7z|rar|zst|arrow|feather|orc|avro|rds|sav|dta|pkl|h5|shp|dbf)")
 
 
-def open_parts(session: Connection, data: object, request: ReadRequest) -> list[Part]:
+def open_parts(connection: Connection, data: object, request: ReadRequest) -> list[Part]:
     if not isinstance(data, str | os.PathLike):
-        return [frames.open_frame(session, data, request)]
-    with reading(str(data)):
+        return [frames.open_frame(connection, data, request)]
+    with read_errors(str(data)):
         files = _files(Path(data).expanduser())
-    return [_open_file(session, path, request) for path in files]
+    return [_open_file(connection, path, request) for path in files]
 
 
 def _files(given: Path) -> list[Path]:
@@ -52,8 +52,8 @@ def _data_among(paths: list[Path]) -> list[Path]:
     return [file for path in wanted for file in (_inside(path) if path.is_dir() else [path])]
 
 
-def _open_file(session: Connection, path: Path, request: ReadRequest) -> Part:
-    with reading(str(path)):
+def _open_file(connection: Connection, path: Path, request: ReadRequest) -> Part:
+    with read_errors(str(path)):
         if path.exists() and not path.is_file():
             raise DataError(f"{path} is a pipe or a device. Save its rows to a file.")
         with path.open("rb") as file:
@@ -66,13 +66,13 @@ def _open_file(session: Connection, path: Path, request: ReadRequest) -> Part:
         if other := next(filter(_NOT_READ.fullmatch, suffixes[-1 - (".gz" in suffixes) :]), None):
             raise DataError(f"cannot read {other} files: {path}. Save its rows as CSV or Parquet.")
         if start.startswith(b"PAR1\x15") or suffixes[-1:] == [".parquet"]:
-            return parquet.open_parquet(session, path, request)
+            return parquet.open_parquet(connection, path, request)
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return workbook.open_workbook(path, request)
         if start == b"SQLite format 3\0":
             return databases.open_sqlite(path, request)
         if start[8:12] == b"DUCK" and b"\0" in start:
-            return databases.open_duckdb(session, path, request)
+            return databases.open_duckdb(connection, path, request)
         if {".jsonl", ".ndjson", ".json"}.intersection(suffixes):
             return json_lines.open_json_lines(path, request)
         return delimited.open_delimited(path, request)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tasks.reading.database import quote_text
-from tasks.reading.evidence import likely_mark
 from tasks.reading.formats.footer import CREDIT, PROSE, REMARK, TOTAL
 from tasks.reading.formats.sheet import Sheet
 from tasks.reading.formats.text_file import path_sql
+from tasks.reading.inference import decimal_mark
 from tasks.reading.numbers import is_number
 from tasks.reading.part import FileScan, Part, ReadRequest, StoredColumn
 
@@ -26,7 +26,7 @@ def with_scans(part: Part, path: Path, separator: str, sheet: Sheet, request: Re
         return part
     quote = quote_text("" if options.quotes == "none" else '"')
 
-    def scan(numbers: Collection[int], blank: str, doubt: str) -> FileScan:
+    def scan(numbers: Collection[int], blank: str, irregular: str) -> FileScan:
         types = ["DOUBLE" if i in numbers else "VARCHAR" for i in range(len(sheet.header))]
         columns = ", ".join(f"f{i}: '{stored}'" for i, stored in enumerate(types))
         arguments = (
@@ -36,7 +36,7 @@ def with_scans(part: Part, path: Path, separator: str, sheet: Sheet, request: Re
             "buffer_size = 16777216"
         )
         fields = tuple(StoredColumn(f"f{i}", types[i]) for i in sheet.positions)
-        return FileScan(path_sql(path), fields, "read_csv", arguments, blank, doubt)
+        return FileScan(path_sql(path), fields, "read_csv", arguments, blank, irregular)
 
     marked = [CREDIT] if options.totals == "keep" else [CREDIT, TOTAL]
     numbers = _plain_numbers(part, sheet, request)
@@ -54,7 +54,7 @@ def _plain_numbers(part: Part, sheet: Sheet, request: ReadRequest) -> list[int]:
         if not (
             column.kind == "number"
             and all(map(_is_plain, sheet.sample[place]))
-            and (request.options.decimal or likely_mark(part, index, ".")) == "."
+            and (request.options.decimal or decimal_mark(part, index, ".")) == "."
             and not is_number(sheet.header[place])
         ):
             plain.discard(place)

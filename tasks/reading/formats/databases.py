@@ -38,13 +38,15 @@ def open_sqlite(path: Path, request: ReadRequest) -> Part:
     return Part(name, records=records)
 
 
-def open_duckdb(session: Connection, path: Path, request: ReadRequest) -> Part:
+def open_duckdb(connection: Connection, path: Path, request: ReadRequest) -> Part:
     file = str(path.resolve())
     # Sites that share a file must attach it under one name.
     alias = "file_" + hashlib.sha256(file.encode()).hexdigest()[:16]
     try:
-        session.run(f"ATTACH IF NOT EXISTS {quote_text(file)} AS {alias} (READ_ONLY, TYPE duckdb)")
-        listed = session.run(
+        connection.run(
+            f"ATTACH IF NOT EXISTS {quote_text(file)} AS {alias} (READ_ONLY, TYPE duckdb)"
+        )
+        listed = connection.run(
             "SELECT schema_name, table_name, list(column_name ORDER BY column_index), "
             "list(data_type ORDER BY column_index) FROM duckdb_columns() "
             f"WHERE database_name = '{alias}' AND NOT internal GROUP BY ALL ORDER BY ALL"

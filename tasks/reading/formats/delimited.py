@@ -10,7 +10,7 @@ from tasks.errors import DataError
 from tasks.reading.formats.csv_scan import with_scans
 from tasks.reading.formats.header import HEADER_ROWS, filled, find_header
 from tasks.reading.formats.sheet import Sheet
-from tasks.reading.formats.text_file import open_text
+from tasks.reading.formats.text_file import duckdb_can_open, open_text
 from tasks.reading.part import Part, ReadRequest, Record
 from tasks.reading.source import ReadOptions, setting
 
@@ -32,8 +32,8 @@ def open_delimited(path: Path, request: ReadRequest) -> Part:
             yield from _parse(text, separator, options, str(path))
 
     sheet = Sheet(str(path), records, request)
-    part = sheet.part(presumed={",": ".,", _NO_SEPARATOR: "."}.get(separator, ""))
-    if is_utf8 and _is_regular(lines, sheet):
+    part = sheet.part(english_marks={",": ".,", _NO_SEPARATOR: "."}.get(separator, ""))
+    if is_utf8 and duckdb_can_open(path) and _is_regular(lines, sheet):
         return with_scans(part, path, separator, sheet, request)
     return part
 
@@ -66,7 +66,7 @@ def _parse(
 def _find_separator(lines: list[str], request: ReadRequest, name: str) -> str:
     """The one that gives a header with the most wanted names, and then the most columns."""
 
-    def merit(separator: str) -> tuple[int, int]:
+    def score(separator: str) -> tuple[int, int]:
         head = list(_parse(lines, separator, request.options, name, strict=False))
         header = head[find_header(head, request)][1] if head else []
         if names := request.options.header:
@@ -75,7 +75,7 @@ def _find_separator(lines: list[str], request: ReadRequest, name: str) -> str:
 
     text = "".join(lines)
     present = [separator for separator in _SEPARATORS if separator in text]
-    return max([_NO_SEPARATOR, *present], key=merit)
+    return max([_NO_SEPARATOR, *present], key=score)
 
 
 def _is_regular(lines: list[str], sheet: Sheet) -> bool:

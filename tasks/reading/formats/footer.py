@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from tasks.reading.cell_text import Stored
+from tasks.reading.cell_text import StoredNumber
 from tasks.reading.numbers import read_number
 
 # Patterns for a row's first cell, read by both Python and DuckDB.
@@ -34,4 +34,4 @@ def adds_up(cells: Sequence[str], above: Iterable[Sequence[str]], tolerance: flo
 
 
 def _number(cell: str, mark: str) -> float:
-    return read_number(cell, "." if isinstance(cell, Stored) else mark) or 0.0
+    return read_number(cell, "." if isinstance(cell, StoredNumber) else mark) or 0.0

@@ -12,7 +12,7 @@ from tasks.reading.source import Kind
 _NAME = "the data frame"
 
 
-def open_frame(session: Connection, frame: Any, request: ReadRequest) -> Part:
+def open_frame(connection: Connection, frame: Any, request: ReadRequest) -> Part:
     import pyarrow
 
     libraries = {base.__module__.partition(".")[0] for base in type(frame).__mro__}
@@ -28,10 +28,10 @@ def open_frame(session: Connection, frame: Any, request: ReadRequest) -> Part:
             f"cannot read a {type(frame).__name__}. Give a path or a pandas, Polars or Arrow frame."
         )
     named = {f"f{i}": array for i, array in enumerate(arrays or [pyarrow.nulls(length)])}
-    session.register("frame", pyarrow.table(named))
+    connection.register("frame", pyarrow.table(named))
     fields = (
         StoredColumn(name, stored, getattr(array.type, "tz", None))
-        for (name, stored, *_), array in zip(session.run("DESCRIBE frame"), arrays, strict=False)
+        for (name, stored, *_), array in zip(connection.run("DESCRIBE frame"), arrays, strict=False)
     )
     return Part(_NAME, FileScan("frame", tuple(fields)))
 

@@ -11,10 +11,10 @@ from tasks.reading.part import FileScan, Part, ReadRequest, StoredColumn, name_k
 _ARGUMENTS = "hive_partitioning = false"
 
 
-def open_parquet(session: Connection, path: Path, request: ReadRequest) -> Part:
+def open_parquet(connection: Connection, path: Path, request: ReadRequest) -> Part:
     target = path_sql(path)
     try:
-        schema = session.run(f"DESCRIBE FROM read_parquet({target}, {_ARGUMENTS})")
+        schema = connection.run(f"DESCRIBE FROM read_parquet({target}, {_ARGUMENTS})")
     except QueryError as error:
         raise DataError(f"cannot read {path} as Parquet: {error}. Export it again.") from None
     header = [name for name, *_ in schema]

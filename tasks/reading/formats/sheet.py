@@ -7,9 +7,9 @@ from itertools import islice
 
 from tasks.errors import DataError
 from tasks.reading.cell_text import any_of, is_missing
-from tasks.reading.evidence import holds_only
 from tasks.reading.formats.footer import adds_up, is_credit, is_prose, is_remark, is_total
 from tasks.reading.formats.header import HEADER_ROWS, filled, find_header, is_value
+from tasks.reading.inference import holds_only
 from tasks.reading.numbers import is_number
 from tasks.reading.part import Part, ReadRequest, Record, Records, name_key
 from tasks.reading.source import setting
@@ -43,8 +43,8 @@ class Sheet:
             self.start += 1
         self.first_rows = [cells for _, cells in head[self.start :] if "".join(cells).strip()]
 
-    def part(self, presumed: str) -> Part:
-        return Part(self.name, None, self._wanted_cells, self.sample, self.positions, presumed)
+    def part(self, english_marks: str) -> Part:
+        return Part(self.name, None, self._wanted_cells, self.sample, self.positions, english_marks)
 
     @cached_property
     def sample(self) -> list[list[str]]:

@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, "
 
 
 @contextmanager
-def reading(name: str) -> Iterator[None]:
+def read_errors(name: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
@@ -38,12 +39,20 @@ def reading(name: str) -> Iterator[None]:
 
 @contextmanager
 def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
-    with reading(str(path)), _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+    with read_errors(str(path)), _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
         encoding = encoding or json.detect_encoding(file.peek(4)[:4])
         with io.TextIOWrapper(file, encoding, newline="") as text:
             if text.read(1) != "\ufeff":
                 text.seek(0)
             yield text
+
+
+def duckdb_can_open(path: Path) -> bool:
+    """It takes only Unicode names, and in a pattern it takes a backslash for a separator."""
+    name = path.absolute().as_posix()
+    return not re.search("[\\ud800-\\udfff]", name) and not (
+        "\\" in name and name != glob.escape(name)
+    )
 
 
 def path_sql(path: Path) -> str:

@@ -43,7 +43,7 @@ def open_workbook(path: Path, request: ReadRequest) -> Part:
             f"cannot read {path} as a workbook: {error}. Unpack it if it is an archive; "
             "otherwise save it again, without a password."
         ) from None
-    return Sheet(f"{path}, sheet {name!r}", records, request).part(presumed="")
+    return Sheet(f"{path}, sheet {name!r}", records, request).part(english_marks="")
 
 
 def _records(sheet: Any, merges: list[tuple[tuple[int, int], tuple[int, int]]]) -> Iterator[Record]:

@@ -1,4 +1,15 @@
-"""Reading a part whose values take care: its text is copied, and each distinct value is judged."""
+"""Loading a part whose values SQL cannot cast, by parsing each distinct one in Python.
+
+For a column of "7", "1.234" and "0,5", the text is copied to a table, and SQL casts "7". The
+others are parsed in each candidate format:
+
+    format   "1.234"   "0,5"
+    point    1.234     fails
+    comma    1234      0.5
+
+One format fits them all, so its values are joined back to the rows. If none fits, or several fit
+and disagree, the error names the row and the setting that decides.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,8 +19,8 @@ from tasks.errors import DataError
 from tasks.reading import numbers, times
 from tasks.reading.cell_text import for_kind
 from tasks.reading.conversion import SQL_TYPES, Conversion, conversions, finished, guarded
-from tasks.reading.database import Connection, QueryError
-from tasks.reading.evidence import Readings, likely_mark, shown_reading
+from tasks.reading.database import Connection, IrregularInput
+from tasks.reading.inference import Parsers, decimal_mark, inferred_format
 from tasks.reading.part import Part, ReadRequest, StoredColumn
 from tasks.reading.source import DATE_NUMBERS, setting
 
@@ -20,103 +31,107 @@ _CORRECT_IT = (
 )
 
 
-def load_carefully(session: Connection, request: ReadRequest, part: Part, table: str) -> None:
+def load_parsed(connection: Connection, request: ReadRequest, part: Part, table: str) -> None:
     """Add a part's rows to a table, or say which value is wrong."""
-    columns = conversions(request, part, _copy(session, request, part))
+    columns = conversions(request, part, _copy(connection, request, part))
     values, joins = [], []
     for index, column in enumerate(columns):
-        value, join = (column.typed, "") if column.typed else _Judge(session, column).settle()
+        value, join = (
+            (column.typed, "") if column.typed else _ColumnParser(connection, column).parse()
+        )
         values.append(f"{value} AS v{index}")
         joins.append(join)
     order = "ORDER BY copied.rowid" if any(joins) else ""
-    session.run(
+    connection.run(
         f"INSERT INTO {table} SELECT {finished(columns)} "
         f"FROM (SELECT {', '.join(values) or 1} FROM copied {' '.join(joins)} {order})"
     )
-    for scratch in ("copied", "unusual", *(f"read{i}" for i in range(len(columns)))):
-        session.run(f"DROP TABLE IF EXISTS {scratch}")
+    for scratch in ("copied", "unparsed", *(f"read{i}" for i in range(len(columns)))):
+        connection.run(f"DROP TABLE IF EXISTS {scratch}")
 
 
-def _copy(session: Connection, request: ReadRequest, part: Part) -> list[StoredColumn]:
+def _copy(connection: Connection, request: ReadRequest, part: Part) -> list[StoredColumn]:
     """Put the wanted fields, unconverted, in the table `copied`."""
     if scan := part.scan:
         names = ", ".join(f"r.v{i} AS t{i}" for i in range(len(scan.fields))) or "1"
         rows = guarded(scan, [field.sql for field in scan.fields])
         try:
-            session.run(f"CREATE OR REPLACE TEMP TABLE copied AS SELECT {names} FROM {rows}")
+            connection.run(f"CREATE OR REPLACE TEMP TABLE copied AS SELECT {names} FROM {rows}")
             return [replace(field, sql=f"t{i}") for i, field in enumerate(scan.fields)]
-        except QueryError as error:
+        except IrregularInput:
             if not part.records:
-                raise DataError(f"cannot read {part.name}: {error}. Export it again.") from None
+                raise
 
     assert part.records
     kinds = [column.kind for column in request.columns]
     names = ", ".join(f"t{i} VARCHAR" for i in range(len(kinds) or 1))
-    session.run(f"CREATE OR REPLACE TEMP TABLE copied ({names})")
+    connection.run(f"CREATE OR REPLACE TEMP TABLE copied ({names})")
     records = part.records()
     while batch := [cells for _, cells in islice(records, _BATCH)]:
         texts = [[for_kind(cells[i], kind) for cells in batch] for i, kind in enumerate(kinds)]
-        session.append("copied", texts or [[""] * len(batch)])
+        connection.append("copied", texts or [[""] * len(batch)])
     return [StoredColumn(f"t{i}") for i in range(len(kinds))]
 
 
-class _Judge:
-    """Finds the one reading that fits all of a column's text."""
+class _ColumnParser:
+    """Finds the one format that fits all of a column's text."""
 
-    def __init__(self, session: Connection, column: Conversion) -> None:
-        self._session, self._column = session, column
+    def __init__(self, connection: Connection, column: Conversion) -> None:
+        self._connection, self._column = connection, column
         self._options = column.request.options
         self._table = f"read{column.index}"
         self._units: dict[str, str] = {}
-        self._readings: Readings = numbers.READINGS
+        self._parsers: Parsers = numbers.PARSERS
         if column.kind == "time":
-            self._readings = times.readings(self._options.dates, column.request.timezone)
+            self._parsers = times.parsers(self._options.dates, column.request.timezone)
         elif mark := self._options.decimal:
-            self._readings = {mark: numbers.READINGS[mark]}
+            self._parsers = {mark: numbers.PARSERS[mark]}
 
-    def settle(self) -> tuple[str, str]:
+    def parse(self) -> tuple[str, str]:
         """The SQL of the column's value, and the join that it needs."""
         column, table = self._column, self._table
-        plain = column.plain(column.likely_mark)
-        if not self._collect_unusual(plain):
+        plain = column.plain(column.decimal_mark)
+        if not self._collect_unparsed(plain):
             return plain, ""
-        if column.likely_mark != self._options.decimal and column.kind == "number":
+        if column.decimal_mark != self._options.decimal and column.kind == "number":
             plain = column.plain(None)  # the whole column outweighs its first rows
-            self._collect_unusual(plain)
-        self._session.run(
+            self._collect_unparsed(plain)
+        self._connection.run(
             f"CREATE OR REPLACE TEMP TABLE {table} "
-            f"(reading VARCHAR, text VARCHAR, value {SQL_TYPES[column.kind]})"
+            f"(format VARCHAR, text VARCHAR, value {SQL_TYPES[column.kind]})"
         )
-        fitting = list(self._readings)
-        for batch in self._unusual():
+        fitting = list(self._parsers)
+        for batch in self._unparsed():
             fitting = self._read(batch, fitting)
-        self._session.run(f"DELETE FROM {table} WHERE reading != $r", {"r": self._choose(fitting)})
+        self._connection.run(
+            f"DELETE FROM {table} WHERE format != $f", {"f": self._choose(fitting)}
+        )
         join = f"LEFT JOIN {table} ON {table}.text = {column.text}"
         return f"coalesce({table}.value, {plain})", join
 
-    def _collect_unusual(self, plain: str) -> int:
+    def _collect_unparsed(self, plain: str) -> int:
         column = self._column
-        [(count,)] = self._session.run(
-            f"CREATE OR REPLACE TEMP TABLE unusual AS SELECT {column.text} AS text FROM copied "
+        [(count,)] = self._connection.run(
+            f"CREATE OR REPLACE TEMP TABLE unparsed AS SELECT {column.text} AS text FROM copied "
             f"WHERE CASE WHEN ({plain}) IS NULL THEN NOT {column.missing} END "
             "GROUP BY 1 ORDER BY min(rowid)"
         )
         return int(count)
 
-    def _unusual(self) -> Iterator[list[str]]:
-        page = "SELECT text FROM unusual WHERE rowid >= $a AND rowid < $b ORDER BY rowid"
+    def _unparsed(self) -> Iterator[list[str]]:
+        page = "SELECT text FROM unparsed WHERE rowid >= $a AND rowid < $b ORDER BY rowid"
         start = 0
-        while rows := self._session.run(page, {"a": start, "b": start + _BATCH}):
+        while rows := self._connection.run(page, {"a": start, "b": start + _BATCH}):
             yield [text for (text,) in rows]
             start += _BATCH
 
     def _read(self, texts: Sequence[str], fitting: Sequence[str]) -> list[str]:
-        """Store each reading of some texts; returns the readings that fit them all."""
+        """Store some texts' values in each format; returns the formats that fit them all."""
         values: dict[str, list[str]] = {name: [] for name in fitting}
         is_number = self._column.kind == "number"
         for text in texts:
             for name in list(values):
-                value = self._readings[name](text)
+                value = self._parsers[name](text)
                 if value is None:
                     del values[name]
                 else:
@@ -127,7 +142,7 @@ class _Judge:
             if is_number:
                 self._check_unit(text)
         for name, read in values.items():
-            self._session.append(self._table, [[name] * len(texts), texts, read])
+            self._connection.append(self._table, [[name] * len(texts), texts, read])
         return list(values)
 
     def _check_unit(self, text: str) -> None:
@@ -139,8 +154,8 @@ class _Judge:
 
     def _choose(self, fitting: list[str]) -> str:
         column = self._column
-        differing = len(fitting) > 1 and self._session.run(
-            f"SELECT text FROM {self._table} WHERE list_contains($fitting, reading) GROUP BY text "
+        differing = len(fitting) > 1 and self._connection.run(
+            f"SELECT text FROM {self._table} WHERE list_contains($fitting, format) GROUP BY text "
             "HAVING min(value) != max(value) ORDER BY min(rowid) LIMIT 1",
             {"fitting": fitting},
         )
@@ -148,15 +163,15 @@ class _Judge:
             return fitting[0]
         [(text,)] = differing
         if column.kind == "number":
-            likely = likely_mark(column.part, column.index, "," if "," in text else ".")
+            likely = decimal_mark(column.part, column.index, "," if "," in text else ".")
             remedy = setting("decimal", "point", "comma")
         else:
-            likely = shown_reading(column.part, column.index, self._readings)
+            likely = inferred_format(column.part, column.index, self._parsers)
             remedy = setting("dates", *fitting)
         if likely in fitting:
             return likely
         meanings = dict.fromkeys(
-            str(self._readings[name](text)).removesuffix(" 00:00:00").removesuffix(".0")
+            str(self._parsers[name](text)).removesuffix(" 00:00:00").removesuffix(".0")
             for name in fitting
         )
         raise self._error(text, f"could be {' or '.join(meanings)}. Say which with {remedy}.")
@@ -195,4 +210,4 @@ class _Judge:
             if for_kind(cells[column.index], column.kind).strip() == text.strip():
                 return number
         first = f"SELECT min(rowid) + 1 FROM copied WHERE {column.text} = $text"
-        return int(self._session.run(first, {"text": text})[0][0])
+        return int(self._connection.run(first, {"text": text})[0][0])
