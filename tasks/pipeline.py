@@ -9,7 +9,7 @@ import numpy as np
 from tasks.binning import SiteRows, tally_query, tally_rows
 from tasks.discovery import discover
 from tasks.errors import LimitError, SpecError
-from tasks.grid.axes import Grid
+from tasks.grid.cell_grid import Grid
 from tasks.grid.layout import is_declared, lay_out
 from tasks.privacy import check_private, check_private_grid, noisy_sum
 from tasks.publish.chart import Outcome, SiteView
@@ -27,7 +27,7 @@ def check_spec(spec: Spec) -> None:
     for name, chart in spec.charts.items():
         if is_declared(chart):
             try:
-                _check_grid(spec, name, lay_out(spec, name).grid)
+                _check_grid(spec, name, lay_out(spec, name))
             except LimitError as error:
                 raise SpecError(str(error)) from None
 
@@ -54,9 +54,9 @@ def analyse(
     findings = yield from discover(scan, peers, min_counts)
     binned = []
     for name, chart in spec.charts.items():
-        layout = lay_out(spec, name, findings[name])
-        _check_grid(spec, name, layout.grid)
-        binned.append(Binned(name, layout, *tally_rows(scan, chart, layout), min_counts[name]))
+        grid = lay_out(spec, name, findings[name])
+        _check_grid(spec, name, grid)
+        binned.append(Binned(name, *tally_rows(scan, chart, grid), min_counts[name]))
     scan.close()
 
     programs = [

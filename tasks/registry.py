@@ -1,7 +1,7 @@
 """Chart types by name. Each is a `Task`: the axes it takes, and how it is published and drawn."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from tasks.errors import SpecError, suggest
 
 if TYPE_CHECKING:
-    from tasks.grid.axes import Unit
     from tasks.publish.chart import Chart
 
 AxisKind = Literal["bins", "labels", "periods", "part"]
+Unit = Literal["hour", "day", "week", "month", "quarter", "year"]
 Figure = dict[str, Any]  # plotly's own form: data, layout and perhaps frames
 
 ENTRY_POINTS = "fedvis.charts"
@@ -25,7 +25,7 @@ class Channel:
     required: bool = True
     kinds: tuple[AxisKind, ...] = ("labels", "bins", "periods", "part")  # a bare name: the first
     bins: int = 30  # about this many, when the spec gives neither bins nor a width
-    unit: "Unit" = "day"  # when the first kind is "periods"
+    unit: Unit = "day"  # when the first kind is "periods"
     open: bool = False  # open end bins, and widening ones on the way there if the range is found
 
 
@@ -39,7 +39,7 @@ class Task:
     name: str
     channels: Mapping[str, Channel]
     draw: Callable[["Chart"], Figure]
-    values: tuple[str, ...] = field(default=("count", "sum", "mean", "share"))
+    sizes: bool = False  # it draws values as sizes, so they must add up
     # For a chart of statistics, such as a box: takes the counts with nothing hidden yet, and
     # returns what may be published under `method.min_count`.
     summarise: Callable[["Chart"], "Chart"] | None = None

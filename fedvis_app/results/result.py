@@ -13,7 +13,6 @@ from fedvis_app.results.output import load_run, report_of, write_output
 from fedvis_app.site.interface import Traffic
 from tasks.arrays import Floats
 from tasks.errors import LimitError, SpecError, suggest
-from tasks.grid.axes import Axis, Bins, Periods
 from tasks.page import Basemap, chart_csv, export_image, notebook_html, plotly_figure
 from tasks.publish.chart import Chart, Outcome
 
@@ -41,7 +40,7 @@ class ChartResult:
     def table(self) -> dict[str, NDArray[Any]]:
         """The shown cells by channel, then "value". `pandas.DataFrame` takes it as it is."""
         axes, places = self.chart.grid.axes, self.chart.grid.positions(self.chart.cells)
-        columns = {channel: _starts(axis)[places[channel]] for channel, axis in axes.items()}
+        columns = {channel: axis.starts()[places[channel]] for channel, axis in axes.items()}
         return columns | {"value": self.chart.values}
 
     @property
@@ -116,9 +115,3 @@ class Result(Mapping[str, ChartResult]):
 
     def _repr_html_(self) -> str:
         return notebook_html(self.outcome.title, list(self.outcome.charts.values()), self.basemap)
-
-
-def _starts(axis: Axis) -> NDArray[Any]:
-    if isinstance(axis, Bins):
-        return np.array(axis.edges[:-1])
-    return axis.edges()[:-1] if isinstance(axis, Periods) else np.array(axis.labels, object)

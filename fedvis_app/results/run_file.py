@@ -8,7 +8,7 @@ import numpy as np
 
 from fedvis_app.site.interface import Traffic
 from tasks.errors import OutputError
-from tasks.grid.axes import grid_from_json, grid_to_json
+from tasks.grid.cell_grid import grid_from_json, grid_to_json
 from tasks.publish.chart import Chart, Method, Outcome, SiteView
 from tasks.spec import ChartSpec
 from tasks.statistics.features import RowCounts

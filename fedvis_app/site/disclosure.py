@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fedvis_app.site.interface import Terms
-from tasks.grid.layout import undeclared
+from tasks.grid.layout import axis_type, undeclared
 from tasks.privacy import describe
 from tasks.spec import ChartSpec, Condition, Spec
 
@@ -31,23 +31,14 @@ def who_learns_what(spec: Spec, sites: int, terms: Terms) -> Iterator[str]:
 
 
 def _measure(chart: ChartSpec) -> str:
-    value = chart.value
-    what = "the number of rows"
-    if value.column:
-        what += f" and the sum of {value.column}"
-    if value.share:
-        what += f" and of those with {_conditions(value.share)}"
+    what = chart.statistic.sums_in_words()
     columns = " and ".join(dict.fromkeys(axis.column for axis in chart.axes.values()))
     return f"{what} by {columns}" + (f", where {_conditions(chart.where)}" if chart.where else "")
 
 
 def _besides(chart: ChartSpec, *, noised: bool) -> Iterator[str]:
     for channel in undeclared(chart):
-        column = chart.axes[channel].column
-        if chart.kind(channel) == "labels":
-            yield f"the labels that occur in {column}, with their counts"
-        else:
-            yield f"a fine histogram of {column}, from which its range is found"
+        yield axis_type(chart, channel).found_from.format(chart.axes[channel].column)
     if not noised:
         yield "how many rows are missing a value or lie outside the axes"
         if chart.model == "paper":
@@ -55,6 +46,4 @@ def _besides(chart: ChartSpec, *, noised: bool) -> Iterator[str]:
 
 
 def _conditions(conditions: tuple[Condition, ...]) -> str:
-    return " and ".join(
-        f"{test.column} {test.operator} {', '.join(map(str, test.operands))}" for test in conditions
-    )
+    return " and ".join(test.in_signs() for test in conditions)

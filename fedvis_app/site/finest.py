@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
 from tasks.binning import columns_by_role
-from tasks.grid.axes import Bins, Unit
+from tasks.grid.axes.periods import period_of
 from tasks.grid.edges import written
-from tasks.grid.layout import lay_out, period_of, undeclared
+from tasks.grid.layout import lay_out_axis, undeclared
+from tasks.registry import Unit
 from tasks.spec import ChartSpec, Condition, Spec
 
 _WHOLE_UNITS: dict[Unit, tuple[str, ...]] = {  # what can be built from each
@@ -54,7 +55,7 @@ def _misread(spec: Spec, chart: ChartSpec, column: str, kind: str) -> str | None
 
 
 def _conditions(chart: ChartSpec, column: str) -> list[Condition]:
-    return [test for test in (*chart.where, *(chart.value.share or ())) if test.column == column]
+    return [test for test in (*chart.where, *chart.statistic.conditions) if test.column == column]
 
 
 def _channels(chart: ChartSpec, column: str) -> list[str]:
@@ -65,12 +66,12 @@ def _numbers(
     spec: Spec, name: str, column: str, step: float, cuts: set[float], closed_ends: set[float]
 ) -> Iterator[str]:
     chart = spec.charts[name]
-    points = list(chart.value.bounds or ()) if chart.value.column == column else []
+    points = list(chart.value.bounds or ()) if chart.statistic.column == column else []
     for channel in _channels(chart, column):
         if channel in undeclared(chart):
             yield "state a range or edges, since finding a range looks closer"
             continue
-        *starts, end = _edges(spec, name, channel)
+        *starts, end = lay_out_axis(spec, name, channel).landmarks()
         cuts.update(starts)
         closed_ends.add(end)
         points += [*starts, end]
@@ -84,17 +85,6 @@ def _numbers(
     mark = written(step)
     if off := [point for point in points if math.isfinite(point) and written(point) % mark]:
         yield f"edges, bounds and filters must be multiples of {step:g}, and {off[0]:.12g} is not"
-
-
-def _edges(spec: Spec, name: str, channel: str) -> tuple[float, ...]:
-    """Laid out as the run would, but alone, since the other axes may await discovery."""
-    chart = spec.charts[name]
-    axis, is_level = chart.axes[channel], channel.startswith("path")
-    kept = {"path": (axis,)} if is_level else {"path": (), channel: axis}
-    alone = chart.model_copy(update=dict.fromkeys(chart.axes) | kept)
-    (bins,) = lay_out(spec.model_copy(update={"charts": {name: alone}}), name).grid.axes.values()
-    assert isinstance(bins, Bins)
-    return bins.edges
 
 
 def _times(chart: ChartSpec, column: str, step: Unit) -> Iterator[str]:

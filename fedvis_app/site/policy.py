@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from fedvis_app.site.finest import finer_than
 from tasks.binning import columns_by_role
 from tasks.errors import suggest
-from tasks.grid.axes import Unit
+from tasks.registry import Unit
 from tasks.spec import Spec
 from tasks.spec.toml_table import TomlTable
 

@@ -4,27 +4,24 @@ from typing import Literal
 
 from tasks.reading import Column
 from tasks.spec import ChartSpec, Condition, Spec
-from tasks.spec.value_spec import Scalar
+from tasks.spec.conditions import ColumnKind, Scalar
 
-Kind = Literal["number", "label", "time"]
 Role = Literal["axis", "value", "filter", "person"]
 
-_READ_AS: dict[str, Kind] = {"bins": "number", "labels": "label", "periods": "time", "part": "time"}
 
-
-def _column(spec: Spec, name: str, kind: Kind, missing: tuple[Scalar, ...] = ()) -> Column:
+def _column(spec: Spec, name: str, kind: ColumnKind, missing: tuple[Scalar, ...] = ()) -> Column:
     everywhere = spec.columns[name].missing if name in spec.columns else ()
     return Column(name, kind, everywhere + missing)
 
 
 def axis_column(spec: Spec, chart: ChartSpec, channel: str) -> Column:
     axis = chart.axes[channel]
-    return _column(spec, axis.column, _READ_AS[chart.kind(channel)], axis.missing)
+    return _column(spec, axis.column, chart.reads(channel), axis.missing)
 
 
 def value_column(spec: Spec, chart: ChartSpec) -> Column | None:
-    value = chart.value
-    return _column(spec, value.column, "number", value.missing) if value.column else None
+    name = chart.statistic.column
+    return _column(spec, name, "number", chart.value.missing) if name else None
 
 
 def condition_column(spec: Spec, condition: Condition, missing: tuple[Scalar, ...] = ()) -> Column:
@@ -38,7 +35,9 @@ def person_column(spec: Spec) -> Column | None:
 
 def columns_by_role(spec: Spec, chart: ChartSpec) -> dict[Role, list[Column]]:
     summed, person, value = value_column(spec, chart), person_column(spec), chart.value
-    shared = [condition_column(spec, condition, value.missing) for condition in value.share or ()]
+    shared = [
+        condition_column(spec, condition, value.missing) for condition in chart.statistic.conditions
+    ]
     return {
         "axis": [axis_column(spec, chart, channel) for channel in chart.axes],
         "value": [summed] if summed else shared,

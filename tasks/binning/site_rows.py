@@ -2,18 +2,17 @@
 
 from collections.abc import MutableMapping, Sequence
 from contextlib import ExitStack
-from datetime import date
+from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
 
-from tasks.binning import sql
 from tasks.binning.columns import condition_column, spec_columns
+from tasks.binning.filters import condition_sql
 from tasks.grid.layout import is_declared
 from tasks.reading import Column, Rows, Source, open_rows
 from tasks.spec import Condition, Spec
-from tasks.spec.spelling import TRUTHS, label_key, label_text
-from tasks.spec.value_spec import Scalar
+from tasks.spec.conditions import Scalar
 
 Answer = dict[str, NDArray[Any]]
 
@@ -50,38 +49,21 @@ class SiteRows:
 
     def meets(self, conditions: Sequence[Condition], missing: tuple[Scalar, ...] = ()) -> str:
         """SQL that is true of rows that meet every condition; null if a value is missing."""
-        tests = [f"({self._test(condition, missing)})" for condition in conditions]
+        tests = []
+        for condition in conditions:
+            column = self.name(condition_column(self.spec, condition, missing))
+            tests.append(condition_sql(condition, column, partial(self._labels, column)))
         return " AND ".join(tests) or "true"
 
-    def _test(self, condition: Condition, missing: tuple[Scalar, ...]) -> str:
-        column = self.name(condition_column(self.spec, condition, missing))
-        negated = condition.operator in ("!=", "not in")
-        operator = condition.operator if condition.operator[0] in "<>" else "="
-        if condition.kind == "label":
-            spellings = ", ".join(map(sql.text, self._spellings(column, condition)))
-            test = f"{column} IN ({spellings})" if spellings else f"{column} != {column}"
-        else:
-            test = " OR ".join(
-                sql.moment(column, operator, operand)
-                if isinstance(operand, date)
-                else f"{column} {operator} {sql.number(float(operand))}"
-                for operand in condition.operands
-            )
-        return f"NOT ({test})" if negated else test
-
-    def _spellings(self, column: str, condition: Condition) -> list[str]:
-        """The ways in which this site writes a condition's labels."""
-        wanted = {label_key(label_text(operand)) for operand in condition.operands}
-        for operand in condition.operands:
-            if isinstance(operand, bool):
-                wanted.update(TRUTHS[label_text(operand)])
-        distinct = self.query(f"SELECT DISTINCT {column} AS label FROM rows WHERE label NOTNULL")
-        return sorted(label for label in distinct["label"] if label_key(label) in wanted)
+    def _labels(self, column: str) -> NDArray[Any]:
+        return self.query(f"SELECT DISTINCT {column} AS label FROM rows WHERE label NOTNULL")[
+            "label"
+        ]
 
 
 def _asks_once(spec: Spec) -> bool:
     """Whether one query answers the spec, so that the rows can stream past and not be kept."""
     chart, *others = spec.charts.values()
-    conditions = (*chart.where, *(chart.value.share or ()))
+    conditions = (*chart.where, *chart.statistic.conditions)
     by_label = any(condition.kind == "label" for condition in conditions)
     return not others and not by_label and is_declared(chart)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tasks.charts.arrange import Size
-from tasks.charts.cells import adds_up, noted, stack_ends
+from tasks.charts.cells import adds_up, stack_ends
 from tasks.charts.colours import Series
 from tasks.charts.panels import compose, downwards, label_room, lying_down
 from tasks.charts.rulers import Ruler, value_axis
@@ -19,7 +19,7 @@ def stacking(chart: Chart, default: bool) -> tuple[Chart, bool]:
     """Whether to stack the colours, which is done only where their sum means something."""
     possible = adds_up(chart, "color") and chart.spec.scale != "log"
     if chart.spec.stack and not possible:
-        chart = noted(chart, "The colours are not stacked, because their heights do not add up.")
+        chart = chart.noted("The colours are not stacked, because their heights do not add up.")
     wanted = default if chart.spec.stack is None else chart.spec.stack
     return chart, wanted and possible and "color" in chart.grid.axes
 
@@ -94,6 +94,6 @@ def error_bars(chart: Chart, capped: bool = True) -> Trace:
 def _reads_better_lying(chart: Chart, x: Ruler) -> bool:
     if chart.spec.horizontal is not None:
         return chart.spec.horizontal
-    ordered = getattr(chart.grid.axes["x"], "ordered", True)
+    ordered = not chart.grid.axes["x"].is_ranked
     room = label_room(x.layout)
     return len(x) <= 60 and room * len(x) > 330 and room > (90 if ordered else 20)

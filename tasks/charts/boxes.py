@@ -5,11 +5,11 @@ from collections import defaultdict
 import numpy as np
 
 from tasks.charts.arrange import Size
-from tasks.charts.cells import along, at_most, drawn, keep, noted
+from tasks.charts.cells import along, at_most, drawn
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.panels import compose, downwards, label_room, lying_down
 from tasks.charts.rulers import MAX_BANDS, bands, by_value, value_axis
-from tasks.charts.text import names, number, places
+from tasks.charts.text import number, places
 from tasks.charts.theme import INK, Layout, Trace, faded
 from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
@@ -31,7 +31,7 @@ def draw_boxes(chart: Chart, violins: bool) -> Figure:
     chart = with_few_colours(at_most(chart, "x", MAX_GROUPS))
     violin = ", and violins at most the 1st to the 99th" * violins
     note = f"Boxes span the quartiles, whiskers the 5th to the 95th percentile{violin}."
-    chart = noted(chart, note)
+    chart = chart.noted(note)
     series = Series(chart)
     x = bands(chart, "x", _by_median(chart)) if "x" in chart.grid.axes else None
     count, room = (len(x), label_room(x.layout)) if x else (1, 0)
@@ -39,7 +39,7 @@ def draw_boxes(chart: Chart, violins: bool) -> Figure:
     if horizontal is None:
         horizontal = not x or (room * count > 330 and room > 90)
     width = 0.8 / len(series)
-    levels = [int(level) for level in names(chart.grid.axes["y"])]
+    levels = [int(level) for level in chart.grid.axes["y"].names]
 
     def traces(panel: Chart) -> list[Trace]:
         shown = []
@@ -70,7 +70,7 @@ def draw_boxes(chart: Chart, violins: bool) -> Figure:
 
 
 def _by_median(chart: Chart) -> list[int]:
-    medians = keep(chart, along(chart, "y") == names(chart.grid.axes["y"]).index("50"))
+    medians = chart.select(along(chart, "y") == chart.grid.axes["y"].names.index("50"))
     return list(dict.fromkeys(by_value(medians, "x") + drawn(chart, "x", MAX_BANDS)))
 
 

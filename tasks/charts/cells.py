@@ -1,42 +1,18 @@
 """Picking, splitting and merging a chart's shown cells. Nothing here makes a grid dense."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from tasks.arrays import Bools, Floats, Ints
-from tasks.charts.text import names
-from tasks.grid.axes import Axis, Grid, Labels
+from tasks.arrays import Floats, Ints
+from tasks.grid.axes import Labels
 from tasks.publish.chart import Chart
 
 
 def along(chart: Chart, channel: str) -> Ints:
     """Each cell's position on one axis; 0 if the chart has no such axis."""
-    if channel not in chart.grid.axes or not len(chart.cells):
-        return np.zeros_like(chart.cells)
-    length, *later = chart.grid.shape[list(chart.grid.axes).index(channel) :]
-    return chart.cells // math.prod(later) % length
-
-
-def keep(chart: Chart, which: Bools | Ints) -> Chart:
-    return replace(
-        chart,
-        cells=chart.cells[which],
-        values=chart.values[which],
-        low=None if chart.low is None else chart.low[which],
-        high=None if chart.high is None else chart.high[which],
-        digits=chart.digits and tuple(np.array(chart.digits, object)[which]),
-    )
-
-
-def moved(chart: Chart, axes: dict[str, Axis], positions: dict[str, Ints]) -> Chart:
-    """The same values on another grid."""
-    cells = np.zeros_like(chart.cells)
-    for channel, axis in axes.items():
-        cells = cells * len(axis) + positions[channel]
-    return keep(replace(chart, grid=Grid(axes), cells=cells), np.argsort(cells, kind="stable"))
+    return chart.grid.along(chart.cells, channel)
 
 
 def split(chart: Chart, channel: str, positions: Sequence[int]) -> list[Chart]:
@@ -47,17 +23,7 @@ def split(chart: Chart, channel: str, positions: Sequence[int]) -> list[Chart]:
     where = along(chart, channel)
     order = np.argsort(where, kind="stable")
     starts, ends = np.searchsorted(where[order], np.add.outer((0, 1), positions))
-    return [keep(chart, order[start:end]) for start, end in zip(starts, ends, strict=True)]
-
-
-def noted(chart: Chart, note: str) -> Chart:
-    """With one more sentence for the line under the chart."""
-    return replace(chart, method=replace(chart.method, notes=(*chart.method.notes, note)))
-
-
-def is_ranked(axis: Axis) -> bool:
-    """Whether the axis has no order of its own."""
-    return isinstance(axis, Labels) and not axis.ordered
+    return [chart.select(order[start:end]) for start, end in zip(starts, ends, strict=True)]
 
 
 def adds_up(chart: Chart, channel: str) -> bool:
@@ -65,7 +31,7 @@ def adds_up(chart: Chart, channel: str) -> bool:
     spec = chart.spec
     daily = spec.per and channel in spec.axes and spec.is_time(channel)
     apart = spec.task.summarise or daily or channel in (spec.groups or ())
-    return spec.value.kind in ("count", "sum") and not apart
+    return spec.statistic.adds_up and not apart
 
 
 def used(chart: Chart, channel: str) -> Ints:
@@ -76,7 +42,7 @@ def used(chart: Chart, channel: str) -> Ints:
 def drawn(chart: Chart, channel: str, limit: int) -> list[int]:
     """The positions that get a place: all of an ordered axis if they fit, else those in use."""
     axis = chart.grid.axes.get(channel)
-    if axis is not None and not is_ranked(axis) and len(axis) <= limit:
+    if axis is not None and not axis.is_ranked and len(axis) <= limit:
         return list(range(len(axis)))
     return list(map(int, used(chart, channel)[:limit]))
 
@@ -88,11 +54,10 @@ def at_most(chart: Chart, channel: str, limit: int) -> Chart:
     positions, axis = used(chart, channel), chart.grid.axes[channel]
     if len(positions) <= limit:
         return chart
-    which = "commonest" if is_ranked(axis) else "first"
-    return noted(
-        keep(chart, along(chart, channel) < positions[limit]),
+    which = "commonest" if axis.is_ranked else "first"
+    return chart.select(along(chart, channel) < positions[limit]).noted(
         f"Only the {which} {limit:,} of {len(positions):,} values of {axis.title} are drawn; "
-        "the table has them all.",
+        "the table has them all."
     )
 
 
@@ -103,17 +68,17 @@ def folded(chart: Chart, channel: str, limit: int) -> Chart:
         return at_most(chart, channel, limit)
     axis, where = chart.grid.axes[channel], along(chart, channel)
     weight = np.bincount(where, np.abs(chart.values), len(axis))
-    has_other = isinstance(axis, Labels) and axis.has_other
+    has_other = axis.other is not None
     weight[-1] *= not has_other
     kept = np.sort(positions[np.argsort(-weight[positions], kind="stable")[: limit - 1]])
     slots = np.full(len(axis), limit - 1)
     slots[kept] = np.arange(limit - 1)
     rest = "All others" if has_other else f"{len(positions) - len(kept):,} others"
-    labels = (*(names(axis)[at] for at in kept), rest)
+    labels = (*(axis.names[at] for at in kept), rest)
     axes = chart.grid.axes | {channel: Labels(axis.column, axis.title, labels, has_other=True)}
-    chart = moved(chart, axes, chart.grid.positions(chart.cells) | {channel: slots[where]})
+    chart = chart.moved(axes, chart.grid.positions(chart.cells) | {channel: slots[where]})
     _, first, group, sizes = np.unique_all(chart.cells)
-    merged = replace(keep(chart, first), values=_sums(group, chart.values), digits=None)
+    merged = replace(chart.select(first), values=_sums(group, chart.values), digits=None)
     if merged.low is None:
         return merged
     return replace(merged, low=np.where(sizes > 1, np.nan, merged.low))
@@ -121,10 +86,7 @@ def folded(chart: Chart, channel: str, limit: int) -> Chart:
 
 def views(chart: Chart, *channels: str) -> Ints:
     """A number for each cell, the same for cells of one panel, one frame and these channels."""
-    key = np.zeros_like(chart.cells)
-    for channel in {*channels, "facet", "frame"} & set(chart.grid.axes):
-        key = key * len(chart.grid.axes[channel]) + along(chart, channel)
-    return np.unique_inverse(key).inverse_indices
+    return chart.grid.groups(chart.cells, {*channels, "facet", "frame"})
 
 
 def stack_ends(chart: Chart) -> Floats:
@@ -143,7 +105,7 @@ def largest(chart: Chart, limit: int, things: str) -> Chart:
     if rank.max() < limit:
         return chart
     note = f"Only the {limit:,} largest {things} are drawn; the table has them all."
-    return noted(keep(chart, np.sort(order[rank < limit])), note)
+    return chart.select(np.sort(order[rank < limit])).noted(note)
 
 
 def _sums(group: Ints, values: Floats) -> Floats:

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tasks.arrays import Floats
-from tasks.charts.cells import folded, is_ranked, split, used
+from tasks.charts.cells import folded, split, used
 from tasks.charts.rulers import log_ticks, tick_format
-from tasks.charts.text import amount, axis_title, distinct, names, value_title, wrapped
+from tasks.charts.text import amount, axis_title, distinct, value_title, wrapped
 from tasks.charts.theme import DISTINCT, DIVERGING, MUTED, OTHERS, Layout, Trace, ramp
-from tasks.grid.axes import Labels
 from tasks.publish.chart import Chart
 from tasks.spec.look import PALETTES
 
@@ -21,9 +20,9 @@ def with_few_colours(chart: Chart, channel: str = "color") -> Chart:
     axis = chart.grid.axes.get(channel)
     if axis is None:
         return chart
-    if not is_ranked(axis) and len(used(chart, channel)) <= MAX_ORDERED_COLOURS:
+    if not axis.is_ranked and len(used(chart, channel)) <= MAX_ORDERED_COLOURS:
         return chart
-    return folded(chart, channel, len(DISTINCT) + (isinstance(axis, Labels) and axis.has_other))
+    return folded(chart, channel, len(DISTINCT) + (axis.other is not None))
 
 
 def palette_of(chart: Chart, count: int, stepped: bool = False) -> tuple[str, ...]:
@@ -41,15 +40,15 @@ class Series:
         self.channel = channel
         self.axis = axis = chart.grid.axes.get(channel)
         self.positions: list[int] = used(chart, channel).tolist()
-        called = [names(axis)[at] for at in self.positions] if axis else [value_title(chart)]
+        called = [axis.names[at] for at in self.positions] if axis else [value_title(chart)]
         self.names = distinct([wrapped(name, 36) for name in called])
         # A short axis keeps each label's colour whichever of them a chart happens to show.
         slots = self.positions if axis and len(axis) <= len(DISTINCT) else range(len(called))
         count = slots[-1] + 1
-        stepped = axis and not is_ranked(axis) and (count > 10 or not isinstance(axis, Labels))
+        stepped = axis and not axis.is_ranked and (count > 10 or axis.scale is not None)
         palette = palette_of(chart, count, bool(stepped))
         self.colours = [palette[slot % len(palette)] for slot in slots]
-        if isinstance(axis, Labels) and axis.has_other and self.positions[-1] == len(axis) - 1:
+        if axis and self.positions[-1] == axis.other:
             self.colours[-1] = OTHERS
 
     def __len__(self) -> int:

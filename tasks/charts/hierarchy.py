@@ -6,7 +6,7 @@ from tasks.charts.arrange import Size
 from tasks.charts.cells import along, folded
 from tasks.charts.colours import Series
 from tasks.charts.panels import compose
-from tasks.charts.text import amount, heading, literal, number, value_title, wrapped
+from tasks.charts.text import amount, literal, number, value_title, wrapped
 from tasks.charts.theme import INK, Trace, tinted
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
@@ -50,7 +50,9 @@ def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
         nodes: dict[Route, float] = {}
         for depth in range(len(path)):
             nodes |= totals(panel, path[: depth + 1])
-        named = [list(map(heading, axes, route)) for route in nodes]
+        named = [
+            [axis.heading(at) for axis, at in zip(axes, route, strict=False)] for route in nodes
+        ]
         shades = [tinted(colours[route[0]], 0.5 + 0.16 * min(len(route) - 1, 2)) for route in nodes]
         return [
             style

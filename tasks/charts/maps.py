@@ -7,7 +7,6 @@ from tasks.charts.arrange import Size
 from tasks.charts.rulers import is_continuous, log_ticks, ruler
 from tasks.charts.text import number
 from tasks.charts.theme import GROUND, INK, Layout
-from tasks.grid.axes import Bins
 from tasks.publish.chart import Chart
 
 KM_PER_DEGREE = 111.2
@@ -23,9 +22,9 @@ def is_map(chart: Chart, assume: bool = False) -> bool:
     """Whether x and y are degrees: by the spec's word, or else by their names."""
     for channel, pattern in _NAMES.items():
         axis = chart.grid.axes.get(channel)
-        if not isinstance(axis, Bins) or axis.log or not is_continuous(axis):
+        if axis is None or not axis.scale or axis.scale.type != "linear" or not is_continuous(axis):
             return False
-        if max(map(abs, axis.edges[1:-1])) > _DEGREES[channel]:
+        if abs(axis.scale.edges[1:-1]).max() > _DEGREES[channel]:
             return False
         words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{axis.column} {axis.title}").lower()
         if not (chart.spec.map or assume or pattern.search(words)):

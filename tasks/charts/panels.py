@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tasks.charts.arrange import WIDTHS, Size, arrange, suffix
-from tasks.charts.cells import at_most, drawn, keep, noted, split
-from tasks.charts.text import heading, pixels, wrapped
+from tasks.charts.cells import at_most, drawn, split
+from tasks.charts.text import pixels, wrapped
 from tasks.charts.theme import AXIS, BASE, MUTED, Layout, Trace, merged
 from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure, Task, register
@@ -30,16 +30,14 @@ def chart_type(
     def draw_any(chart: Chart) -> Figure:
         if sizes and (left_out := int((chart.values <= 0).sum())):
             note = f"Values of zero or less ({left_out:,}) have no size, and are in the table only."
-            chart = noted(keep(chart, chart.values > 0), note)
+            chart = chart.select(chart.values > 0).noted(note)
         if not len(chart.cells):
             return _nothing(chart)
         chart = at_most(chart, "facet", MAX_PANELS)
         return draw(at_most(chart, "frame", _most_frames(chart)))
 
-    if sizes:
-        options["values"] = ("count", "sum")
     return register(
-        Task(name, {**channels, "facet": OPTIONAL, "frame": OPTIONAL}, draw_any, **options)
+        Task(name, {**channels, "facet": OPTIONAL, "frame": OPTIONAL}, draw_any, sizes, **options)
     )
 
 
@@ -61,7 +59,7 @@ def compose(
         style: Layout = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
         style |= {"align": "left", "yshift": size.top - 10}
         layout["annotations"] = [
-            style | {"text": f"<b>{wrapped(heading(axis, at), 28, 1)}</b>", "showarrow": False}
+            style | {"text": f"<b>{wrapped(axis.heading(at), 28, 1)}</b>", "showarrow": False}
             for at in facets
         ]
 
@@ -81,7 +79,7 @@ def compose(
     figure: Figure = {"data": pictures[0], "layout": layout}
     if axis := chart.grid.axes.get("frame"):
         figure["frames"] = [
-            {"name": heading(axis, at), "data": picture}
+            {"name": axis.heading(at), "data": picture}
             for at, picture in zip(frames, pictures, strict=True)
         ]
     return figure

@@ -11,9 +11,10 @@ from dataclasses import replace
 import numpy as np
 
 from tasks.arrays import Floats, Ints
-from tasks.charts.cells import along, keep, moved, noted, views
+from tasks.charts.cells import along, views
 from tasks.charts.text import capitalised, number
-from tasks.grid.axes import Bins, Labels
+from tasks.grid.axes import Labels
+from tasks.grid.axis import Scale
 from tasks.publish.chart import Chart
 
 STEPS = (1, 5, 25, 50)  # between a group's percentiles: the finest that its size allows
@@ -22,12 +23,12 @@ STEPS = (1, 5, 25, 50)  # between a group's percentiles: the finest that its siz
 def percentiles(chart: Chart, wanted: range | tuple[int, ...]) -> Chart:
     """The chart with its y axis of bins replaced by one of these percentiles."""
     axis = chart.grid.axes["y"]
-    assert isinstance(axis, Bins)
+    assert axis.scale
     rows = max(chart.method.min_count, 1)
     # Under noise, a slice must also stand clear of it.
     least = max(rows, 3 * (chart.method.noise or 0))
-    chart = keep(chart, chart.values > 0)
-    group, bins, edges = views(chart, "x", "color"), along(chart, "y"), np.array(axis.edges)
+    chart = chart.select(chart.values > 0)
+    group, bins, edges = views(chart, "x", "color"), along(chart, "y"), axis.scale.edges
     order = np.argsort(group, kind="stable")
     sources, levels, values, beyond = [], [], [], False
     for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
@@ -43,21 +44,19 @@ def percentiles(chart: Chart, wanted: range | tuple[int, ...]) -> Chart:
                 values.append(value)
 
     summary = replace(chart, low=None, high=None, digits=None, value_title=capitalised(axis.title))
-    summary = replace(keep(summary, np.array(sources, int)), values=np.array(values, float))
+    summary = replace(summary.select(np.array(sources, int)), values=np.array(values, float))
     labels = Labels("percentile", "Percentile", tuple(map(str, wanted)), ordered=True)
     positions = summary.grid.positions(summary.cells) | {"y": np.array(levels, int)}
-    summary = moved(summary, chart.grid.axes | {"y": labels}, positions)
+    summary = summary.moved(chart.grid.axes | {"y": labels}, positions)
     averaged = f", each averaged over the {rows} rows around it" * (rows > 1)
-    summary = noted(
-        summary,
+    summary = summary.noted(
         f"Percentiles are read from the histogram to a resolution of "
-        f"{_resolution(axis, summary.values)}{averaged}. A median needs {2 * least:,.0f} rows, "
-        f"a box {4 * least:,.0f} and whiskers {20 * least:,.0f}.",
+        f"{_resolution(axis.scale, summary.values)}{averaged}. "
+        f"A median needs {2 * least:,.0f} rows, a box {4 * least:,.0f} "
+        f"and whiskers {20 * least:,.0f}."
     )
     if beyond:
-        return noted(
-            summary, f"Percentiles beyond the range of {axis.title} are missing; widen it."
-        )
+        return summary.noted(f"Percentiles beyond the range of {axis.title} are missing; widen it.")
     return summary
 
 
@@ -80,12 +79,12 @@ def _around(edges: Floats, bins: Ints, counts: Floats, levels: Floats, rows: int
     return np.where(mean(endless.astype(float)) > 1e-9, np.nan, nearest)
 
 
-def _resolution(axis: Bins, values: Floats) -> str:
+def _resolution(scale: Scale, values: Floats) -> str:
     """The usual width of a bin, and the widest that one of these values fell in."""
-    edges = np.array([edge for edge in axis.edges if np.isfinite(edge)])
+    edges = scale.edges[np.isfinite(scale.edges)]
     if len(edges) < 2 or not len(values):
         return "its bins"
-    if axis.log:
+    if scale.type == "log":
         return f"{number(100 * float(edges[-1] / edges[-2] - 1), 2)}%"
     widths = np.diff(edges)
     widest = widths[np.searchsorted(edges[1:-1], values, side="right")].max()

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tasks.arrays import Floats
 from tasks.charts.arrange import Size
-from tasks.charts.cells import noted, used
+from tasks.charts.cells import used
 from tasks.charts.colours import Shading
 from tasks.charts.maps import is_map, map_frame
 from tasks.charts.panels import compose, downwards, label_room
@@ -43,7 +43,7 @@ def plane(chart: Chart, x: Ruler, y: Ruler) -> tuple[Layout, Size]:
 
 def shading_of(chart: Chart, log: bool = False) -> Shading:
     """Log on a map of amounts, which crowd into a few places."""
-    amounts = chart.spec.value.kind in ("count", "sum")
+    amounts = chart.spec.statistic.adds_up
     return Shading.of(chart, log=amounts and (log or is_map(chart)))
 
 
@@ -103,7 +103,7 @@ def draw_squares(chart: Chart, x: Ruler, y: Ruler, log: bool = False) -> Figure:
         return [trace]
 
     if any(len(r) > side and r.edges is not None for r in (x, y)):
-        chart = noted(chart, "Zoomed out, each block of cells takes the colour of its largest.")
+        chart = chart.noted("Zoomed out, each block of cells takes the colour of its largest.")
     if not described:
         # With this the page fills the squares from the chart's table, again at each zoom.
         sides = {

@@ -9,19 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
-from tasks.charts.cells import adds_up, along, at_most, drawn, is_ranked, noted
+from tasks.charts.cells import adds_up, along, at_most, drawn
 from tasks.charts.text import (
     amount,
     axis_title,
     distinct,
     is_fraction,
-    names,
     number,
     value_title,
     wrapped,
 )
 from tasks.charts.theme import Layout
-from tasks.grid.axes import Axis, Bins, Labels, Periods
+from tasks.grid.axis import Axis, Scale
 from tasks.publish.chart import Chart
 
 MAX_BANDS = 600
@@ -48,23 +47,24 @@ class Ruler:
 
 def ruler(chart: Chart, channel: str) -> Ruler:
     axis = chart.grid.axes[channel]
-    if isinstance(axis, Labels) or not is_continuous(axis):
+    scale = axis.scale
+    if not scale or not is_continuous(axis):
         return bands(chart, channel)
     ends: NDArray[Any]
-    if isinstance(axis, Periods):
-        moments = axis.edges().astype("M8[m]")
+    if scale.type == "date":
+        moments = scale.edges.astype("M8[m]")
         widths = np.diff(moments).astype(float) * 60_000
         # A day's mark belongs on its date's tick, so each period is centred on its start.
         ends, centres = _stamps(moments - np.diff(moments).min() // 2), _stamps(moments[:-1])
-        layout: Layout = {"type": "date", "range": [ends[0], ends[-1]]} | _date_ticks(axis)
+        layout: Layout = {"type": "date", "range": [ends[0], ends[-1]]} | _date_ticks(scale)
     else:
-        scaled = closed(_scaled(axis))
+        scaled = closed(_scaled(scale))
         middles = (scaled[:-1] + scaled[1:]) / 2
-        ends, centres = (10**scaled, 10**middles) if axis.log else (scaled, middles)
+        ends, centres = (10**scaled, 10**middles) if scale.type == "log" else (scaled, middles)
         widths = np.diff(ends)
         layout = {"range": [scaled[0], scaled[-1]], "exponentformat": "none", "type": "linear"}
         layout |= {"title": {"text": axis_title(axis)}}
-        if axis.log:
+        if scale.type == "log":
             ticks = log_ticks(ends[0], ends[-1], 9)
             layout |= {"type": "log", "tickvals": ticks, "ticktext": list(map(number, ticks))}
     layout |= {"showgrid": False, "showline": True, "ticks": "outside", "ticklen": 4}
@@ -79,7 +79,7 @@ def bands(
     order = drawn(chart, channel, MAX_BANDS) if order is None else order
     slots = np.full(len(axis), -1)
     slots[order] = np.arange(len(order))
-    called, room = names(axis), (22, 2) if len(order) < 25 else (24, 1)
+    called, room = axis.names, (22, 2) if len(order) < 25 else (24, 1)
     ticks = distinct([ticks[at] if ticks else wrapped(called[at], *room) for at in order])
     layout = {
         "type": "category",
@@ -96,24 +96,23 @@ def bands(
 def by_value(chart: Chart, channel: str) -> list[int]:
     """The drawn positions: largest value first, unless the axis has an order of its own."""
     axis, order = chart.grid.axes[channel], drawn(chart, channel, MAX_BANDS)
-    if not is_ranked(axis):
+    if not axis.is_ranked:
         return order
     where = along(chart, channel)
     size = np.bincount(where, chart.values, len(axis)).astype(float)
     if not adds_up(chart, "color"):
         size = size / np.maximum(np.bincount(where, minlength=len(axis)), 1)
-    last = len(axis) - 1 if isinstance(axis, Labels) and axis.has_other else None
-    return sorted(order, key=lambda at: (at == last, -float(f"{size[at]:.9g}")))
+    return sorted(order, key=lambda at: (at == axis.other, -float(f"{size[at]:.9g}")))
 
 
 @lru_cache(maxsize=32)
 def is_continuous(axis: Axis) -> bool:
     """Whether to draw an axis to scale. Uneven bins, and a few with an open end, get names."""
-    if isinstance(axis, Labels) or len(axis) < 2:
+    if not axis.scale or len(axis) < 2:
         return False
-    if isinstance(axis, Periods):
+    if axis.scale.type == "date":
         return True
-    scaled = _scaled(axis)
+    scaled = _scaled(axis.scale)
     steps = np.diff(scaled[np.isfinite(scaled)])
     if len(steps) < len(axis) <= 12:
         return False
@@ -128,10 +127,10 @@ def fitted(chart: Chart) -> Chart:
         axis = chart.grid.axes[channel]
         if not is_continuous(axis):
             chart = at_most(chart, channel, MAX_BANDS)
-        elif isinstance(axis, Bins):
+        elif axis.scale and axis.scale.type != "date":
             for end, which in ((0, "first"), (-1, "last")):
-                if math.isinf(axis.edges[end]):
-                    chart = noted(chart, f"The {which} bin of {axis.title} is {names(axis)[end]}.")
+                if math.isinf(axis.scale.edges[end]):
+                    chart = chart.noted(f"The {which} bin of {axis.title} is {axis.names[end]}.")
     return chart
 
 
@@ -172,9 +171,11 @@ def log_ticks(low: float, high: float, most: int) -> list[float]:
     return ticks[:: math.ceil(len(ticks) / most)] if len(ticks) > 1 else [low, high]
 
 
-def _scaled(axis: Bins) -> Floats:
-    edges = np.array(axis.edges, float)
-    return np.log10(edges, out=np.full_like(edges, -np.inf), where=edges > 0) if axis.log else edges
+def _scaled(scale: Scale) -> Floats:
+    if scale.type != "log":
+        return scale.edges
+    edges: Floats = scale.edges
+    return np.log10(edges, out=np.full_like(edges, -np.inf), where=edges > 0)
 
 
 def closed(edges: Floats) -> Floats:
@@ -188,9 +189,10 @@ def _stamps(moments: NDArray[np.datetime64]) -> NDArray[Any]:
     return np.array([str(moment).replace("T", " ") for moment in moments], object)
 
 
-def _date_ticks(axis: Periods) -> Layout:
+def _date_ticks(scale: Scale) -> Layout:
     """Never ticks between periods, such as noon on a chart of days."""
     steps = {"day": 86_400_000, "month": "M1", "quarter": "M3", "year": "M12"}
-    if axis.unit == "week" and len(axis) <= 14:
-        return {"tick0": "1970-01-05", "dtick": 7 * 86_400_000 * math.ceil(len(axis) / 6)}
-    return {"dtick": steps[axis.unit]} if len(axis) <= 8 and axis.unit in steps else {}
+    periods = len(scale.edges) - 1
+    if scale.unit == "week" and periods <= 14:
+        return {"tick0": "1970-01-05", "dtick": 7 * 86_400_000 * math.ceil(periods / 6)}
+    return {"dtick": steps[scale.unit]} if periods <= 8 and scale.unit in steps else {}

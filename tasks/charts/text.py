@@ -5,10 +5,8 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from functools import lru_cache
-from itertools import pairwise
 
-from tasks.grid.axes import Axis, Bins, Labels, Periods
+from tasks.grid.axis import Axis
 from tasks.publish.chart import Chart
 
 # Plotly keeps categories in a plain object, where these names are taken.
@@ -16,14 +14,6 @@ _JAVASCRIPT_NAMES = re.compile(
     r"constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|"
     r"propertyIsEnumerable|__\w+__"
 )
-_DATES = {
-    "hour": "{0:%a} {0.day} {0:%b %Y, %H:%M}",
-    "day": "{0:%a} {0.day} {0:%b %Y}",
-    "week": "Week of {0.day} {0:%b %Y}",
-    "month": "{0:%b %Y}",
-    "quarter": "Q{1} {0.year}",
-    "year": "{0.year}",
-}
 
 
 def literal(text: str) -> str:
@@ -81,7 +71,7 @@ def number(value: float, digits: int = 4) -> str:
 
 
 def is_fraction(chart: Chart) -> bool:
-    return chart.spec.value.kind == "share" or chart.spec.groups is not None
+    return chart.spec.statistic.is_fraction or chart.spec.groups is not None
 
 
 def amount(chart: Chart, value: float, digits: int = 4) -> str:
@@ -94,33 +84,6 @@ def value_title(chart: Chart) -> str:
     return f"{title} ({chart.spec.unit})" if chart.spec.unit else title
 
 
-@lru_cache(maxsize=32)
-def names(axis: Axis) -> list[str]:
-    """What to call each position of an axis."""
-    if isinstance(axis, Labels):
-        return list(axis.labels)
-    if isinstance(axis, Periods):
-        starts = axis.edges()[:-1].tolist()
-        return [_DATES[axis.unit].format(start, (start.month + 2) // 3) for start in starts]
-    return _bin_names(axis)
-
-
-def _bin_names(axis: Bins) -> list[str]:
-    for digits in (4, 7, 15):
-        edges = [f"{float(f'{edge:.{digits}g}'):.15g}" for edge in axis.edges]
-        exact = axis.log or digits > 4 or list(map(float, edges)) == list(axis.edges)
-        if exact and len(set(edges)) == len(edges):
-            break
-    return [
-        f"under {high}"
-        if low == "-inf"
-        else f"{low} and over"
-        if high == "inf"
-        else f"{low} to {high}"
-        for low, high in pairwise(edges)
-    ]
-
-
 def capitalised(title: str) -> str:
     """With a capital, unless it has its own or is a column's code name."""
     return title.capitalize() if title.islower() and "_" not in title else title
@@ -130,22 +93,13 @@ def axis_title(axis: Axis) -> str:
     return wrapped(capitalised(axis.title), 44)
 
 
-def heading(axis: Axis, position: int) -> str:
-    """A position's name where it stands alone: "7" and "true" need their axis's title."""
-    name = names(axis)[position]
-    if axis.title.lower() == "hour" and name.isdecimal() and int(name) < 24:
-        return f"{int(name):02}:00 to {int(name) + 1:02}:00"
-    bare = isinstance(axis, Bins) or re.fullmatch(r"[-\d.]+|true|false|yes|no", name, re.I)
-    return f"{axis.title}: {name}" if bare else name
-
-
 def places(chart: Chart, but: tuple[str, ...] = ()) -> list[str]:
     """For each cell, a line of hover text for each of its axes."""
     lines = [""] * len(chart.cells)
     for channel, positions in chart.grid.positions(chart.cells).items():
         if channel not in but:
             axis, where = chart.grid.axes[channel], positions.tolist()
-            called = names(axis)
+            called = axis.names
             line = {at: wrapped(f"{axis.title}: {called[at]}", 48, 6) + "<br>" for at in set(where)}
             lines = [before + line[at] for before, at in zip(lines, where, strict=True)]
     return lines

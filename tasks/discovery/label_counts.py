@@ -19,8 +19,7 @@ from tasks.arrays import Ints
 from tasks.binning import SiteRows
 from tasks.discovery.sketch import PRIME, Item, Sketch, keyed_numbers
 from tasks.errors import LimitError
-from tasks.grid.layout import renamed
-from tasks.spec.spelling import MAX_LABELS, label_key
+from tasks.spec.spelling import MAX_LABELS, label_key, renamed
 from tasks.sums.program import Ask, Peers, Program
 from tasks.sums.wide import blinded
 

@@ -12,9 +12,10 @@ from functools import partial
 import numpy as np
 
 from tasks.arrays import Floats, Ints
-from tasks.binning import SiteRows, sql
+from tasks.binning import SiteRows
+from tasks.grid.bin_search import bin_index
 from tasks.grid.edges import even_edges, round_out, round_step
-from tasks.grid.layout import Extent
+from tasks.grid.findings import Extent
 from tasks.sums.program import Ask, Program
 
 _CORE_TAIL, _THIN_TAIL = 0.1, 0.005
@@ -128,7 +129,7 @@ def _zoom(
     step = round_step(max((window[1] - window[0]) / (_ZOOM_BINS - 4), whole, finest))
     low, high = round_out(window[0] - float(step), window[1] + float(step), step)
     edges = even_edges(low, high, round((high - low) / step))
-    index = sql.bin_index("v", (-np.inf, *edges[1:-1], np.inf))
+    index = bin_index("v", (-np.inf, *edges[1:-1], np.inf))
     counts = yield ask(f"CASE WHEN v != 0 THEN {index} END", _ZOOM_BINS + 1)
     return Histogram(np.array(edges), counts[: len(edges) - 1]), float(step)
 

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tasks.charts.cells import along, keep, moved, noted, used
+from tasks.charts.cells import along, used
 from tasks.charts.panels import MAX_PANELS
-from tasks.charts.text import heading, is_fraction, value_title
-from tasks.grid.axes import Axis, Grid, Labels
+from tasks.charts.text import is_fraction, value_title
+from tasks.grid.axes import Labels
+from tasks.grid.axis import Axis
+from tasks.grid.cell_grid import Grid
 from tasks.publish.chart import Chart
 from tasks.spec import ValueSpec
 
@@ -27,23 +29,23 @@ def side_by_side(charts: dict[str, Chart]) -> Chart:
     facet = like.grid.axes.get("facet")
     facets = used(like, "facet")[: MAX_PANELS // len(charts)]
     if facet and len(facets) < len(used(like, "facet")):
-        like = noted(like, f"Only the first {len(facets)} values of {facet.title} are compared.")
+        like = like.noted(f"Only the first {len(facets)} values of {facet.title} are compared.")
     facets = facets if len(facets) else np.zeros(1, int)
-    prefixes = [f"{heading(facet, at)} · " if facet else "" for at in facets.tolist()]
+    prefixes = [f"{facet.heading(at)} · " if facet else "" for at in facets.tolist()]
     labels = tuple(prefix + name for prefix in prefixes for name in charts)
 
-    parts = [keep(chart, np.isin(along(chart, "facet"), facets)) for chart in charts.values()]
+    parts = [chart.select(np.isin(along(chart, "facet"), facets)) for chart in charts.values()]
     source = np.repeat(np.arange(len(parts)), [len(part.cells) for part in parts])
     joined = replace(like, digits=None, **_joined(parts))
     positions = joined.grid.positions(joined.cells)
     positions["facet"] = np.searchsorted(facets, along(joined, "facet")) * len(parts) + source
     axes = like.grid.axes | {"facet": Labels("site", "Site", labels, ordered=True)}
-    return moved(joined, axes, positions)
+    return joined.moved(axes, positions)
 
 
 def adds_across_sites(chart: Chart) -> bool:
     spec = chart.spec
-    return spec.value.kind in ("count", "sum") and spec.groups is None and not spec.task.summarise
+    return spec.statistic.adds_up and spec.groups is None and not spec.task.summarise
 
 
 def difference(pooled: Chart, own: Chart) -> Chart:
@@ -56,10 +58,10 @@ def difference(pooled: Chart, own: Chart) -> Chart:
         values = pooled.values.copy()
         values[here] -= own.values[there]
         chart = replace(chart, values=values, value_title=f"{value_title(pooled)}, other sites")
-        if pooled.spec.value.kind == "count":  # less than nothing is a model's error, or noise
-            chart = keep(chart, values > (0 if pooled.method.error is None else 0.5))
+        if pooled.spec.statistic.counts_rows:  # less than nothing is a model's error, or noise
+            chart = chart.select(values > (0 if pooled.method.error is None else 0.5))
     else:
-        chart = keep(chart, here)
+        chart = chart.select(here)
         title = "Difference" + " in percentage points" * is_fraction(pooled)
         chart = replace(chart, values=own.values[there] - chart.values, value_title=title)
         look |= {"scale": "linear", "stack": False, "unit": pooled.spec.unit}
@@ -74,7 +76,7 @@ def differences(pooled: Chart, own: dict[str, Chart]) -> Chart:
     charts = {prefix + site: difference(pooled, chart) for site, chart in own.items()}
     plain = pooled.spec.type == "scatter" and "color" not in pooled.grid.axes
     kind = "heatmap" if plain else _DIFFERENCE_TYPES.get(pooled.spec.type)
-    if pooled.spec.type == "flow-map" and pooled.spec.value.kind == "count":
+    if pooled.spec.type == "flow-map" and pooled.spec.statistic.counts_rows:
         kind = "flow-map" if adds_across_sites(pooled) else None
     if pooled.spec.type in ("box", "violin") and "x" in pooled.grid.axes:
         kind, charts = "bar", {site: _medians(chart) for site, chart in charts.items()}
@@ -84,9 +86,9 @@ def differences(pooled: Chart, own: dict[str, Chart]) -> Chart:
 
 
 def _medians(chart: Chart) -> Chart:
-    chart = keep(chart, along(chart, "y") == chart.grid.axes["y"].keys().index("50"))
+    chart = chart.select(along(chart, "y") == chart.grid.axes["y"].keys().index("50"))
     axes = {channel: axis for channel, axis in chart.grid.axes.items() if channel != "y"}
-    chart = moved(chart, axes, chart.grid.positions(chart.cells))
+    chart = chart.moved(axes, chart.grid.positions(chart.cells))
     return replace(chart, value_title="Difference of medians")
 
 
@@ -97,16 +99,16 @@ def _largest(charts: dict[str, Chart]) -> dict[str, Chart]:
     cells = np.array(list(dict.fromkeys(ranked[: LARGEST * len(charts)].tolist()))[:LARGEST], int)
     cells.sort()
     parts = [
-        [heading(grid.axes[channel], at) for at in positions.tolist()]
+        [grid.axes[channel].heading(at) for at in positions.tolist()]
         for channel, positions in grid.positions(cells).items()
     ]
     labels = tuple(" · ".join(names) for names in zip(*parts, strict=True))
     axes: dict[str, Axis] = {"x": Labels("cell", "Cell", labels)}
     note = f"These are the {LARGEST} largest differences."
-    kept = {site: keep(chart, np.isin(chart.cells, cells)) for site, chart in charts.items()}
+    kept = {site: chart.select(np.isin(chart.cells, cells)) for site, chart in charts.items()}
     return {
         site: replace(
-            noted(chart, note) if len(cells) == LARGEST else chart,
+            chart.noted(note) if len(cells) == LARGEST else chart,
             grid=Grid(axes),
             cells=np.searchsorted(cells, chart.cells),
         )

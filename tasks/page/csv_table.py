@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tasks.arrays import Ints
 from tasks.charts.cells import used
-from tasks.grid.axes import Axis, Labels
+from tasks.grid.axis import Axis
 from tasks.publish.chart import Chart
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -45,8 +45,7 @@ def packed(chart: Chart) -> dict[str, Any]:
 
 
 def _header(chart: Chart) -> str:
-    value = chart.spec.value
-    name = f"{value.kind}_{value.column}" if value.column else value.kind
+    name = chart.spec.statistic.csv_name
     if chart.spec.task.summarise:
         name = "value"
     elif chart.spec.groups is not None:
@@ -61,9 +60,7 @@ def _header(chart: Chart) -> str:
 
 
 def _keys(axis: Axis) -> NDArray[Any]:
-    return np.array(
-        [*map(_field, axis.keys())] if isinstance(axis, Labels) else axis.keys(), object
-    )
+    return np.array(axis.keys() if axis.scale else [*map(_field, axis.keys())], object)
 
 
 def _coded(chart: Chart) -> tuple[NDArray[Any], Ints]:

@@ -2,7 +2,6 @@
 
 from tasks.charts.maps import cell_size, is_map
 from tasks.charts.text import number, value_title
-from tasks.grid.axes import Axis, Periods
 from tasks.publish.chart import Chart
 from tasks.spec import Condition
 from tasks.spec.spelling import label_text
@@ -24,7 +23,7 @@ def subject(chart: Chart) -> str:
     if is_map(chart):
         text += f" {'between' if 'x2' in axes else 'in'} cells of {cell_size(chart)}"
         told = {"x", "y", "x2", "y2"}
-    if by := [_called(axis) for channel, axis in axes.items() if channel not in told]:
+    if by := [axis.noun for channel, axis in axes.items() if channel not in told]:
         text += f", by {listed(by)}"
     if groups := [axes[channel].title for channel in spec.groups or () if channel in axes]:
         text += f", within each {listed(groups)}"
@@ -63,10 +62,6 @@ def error_text(error: float) -> str:
 
 def listed(words: list[str], joint: str = "and") -> str:
     return f" {joint} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
-def _called(axis: Axis) -> str:
-    return axis.unit if isinstance(axis, Periods) and axis.title == axis.column else axis.title
 
 
 def _condition(condition: Condition) -> str:

@@ -2,11 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
-from tasks.arrays import Floats, Ints
-from tasks.grid.axes import Grid
+import numpy as np
+
+from tasks.arrays import Bools, Floats, Ints
+from tasks.grid.axis import Axis
+from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
 from tasks.statistics.features import RowCounts
+
+PER_CELL = ("cells", "values", "low", "high")  # the arrays of a `Chart`
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,36 @@ class Chart:
     low: Floats | None = None  # a 95% interval, for shares and for noised values
     high: Floats | None = None
     digits: tuple[str, ...] | None = None  # exact sums, which a float may round
+
+    def select(self, which: Bools | Ints) -> Self:
+        """With only these cells."""
+        arrays = {name: getattr(self, name) for name in PER_CELL}
+        kept = {name: array[which] for name, array in arrays.items() if array is not None}
+        digits = self.digits and tuple(np.array(self.digits, object)[which])
+        return replace(self, digits=digits, **kept)
+
+    def moved(self, axes: dict[str, Axis], positions: dict[str, Ints]) -> Self:
+        """The same values on another grid."""
+        cells = np.zeros_like(self.cells)
+        for channel, axis in axes.items():
+            cells = cells * len(axis) + positions[channel]
+        return replace(self, grid=Grid(axes), cells=cells).select(np.argsort(cells, kind="stable"))
+
+    def taken(self, channel: str, positions: Ints) -> Self:
+        """With only these positions of one axis, in this order."""
+        axis = self.grid.axes[channel]
+        if np.array_equal(positions, np.arange(len(axis))):
+            return self
+        moves = np.full(len(axis), -1)
+        moves[positions] = np.arange(len(positions))
+        part = self.select(moves[self.grid.along(self.cells, channel)] >= 0)
+        places = part.grid.positions(part.cells)
+        places[channel] = moves[places[channel]]
+        return part.moved(self.grid.axes | {channel: axis.take(positions)}, places)
+
+    def noted(self, *notes: str) -> Self:
+        """With more sentences for the line under the chart."""
+        return replace(self, method=replace(self.method, notes=(*self.method.notes, *notes)))
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tasks.grid.layout import Layout
+from tasks.arrays import Ints
 from tasks.privacy import Noisy, Pooled, Shown, hide, left_out_notes
 from tasks.publish.chart import Chart, Method
-from tasks.publish.relabel import relabelled, shown_labels
 from tasks.publish.values import make_chart
 from tasks.spec import Spec
 from tasks.statistics.features import COUNT, Fit, RowCounts, Tally
@@ -21,7 +20,6 @@ class Binned:
     """One chart at one site, before anything is pooled."""
 
     name: str
-    layout: Layout
     own: Tally
     rows: RowCounts
     min_count: int
@@ -54,9 +52,10 @@ def publish(
         shown, method = _shown(spec, part, pool, hidden.get(name), sites)
         chart = _summarised(_with_values(spec, part, pool, shown, method))
         unhidden = Method(1, "table", 0, part.own.grid.size, min_count=0)
-        own = _summarised(make_chart(spec, name, part.layout, part.own, unhidden))
-        labels = shown_labels(chart, shown)
-        charts[name], own_charts[name] = relabelled(chart, labels), relabelled(own, labels)
+        own = _summarised(make_chart(spec, name, part.own, unhidden))
+        for channel, positions in _listed(chart, shown).items():
+            chart, own = chart.taken(channel, positions), own.taken(channel, positions)
+        charts[name], own_charts[name] = chart, own
     return charts, own_charts
 
 
@@ -77,7 +76,7 @@ def _shown(
         method = replace(method, epsilon=noisy.epsilon, noise=noisy.noise, notes=noisy.notes)
         if not stated.task.summarise:
             shown = shown.select(shown.count >= part.min_count)
-    if shown.count.dtype.kind == "f" and stated.value.kind == "count":
+    if shown.count.dtype.kind == "f" and stated.statistic.counts_rows:
         estimates = shown.count.round(_ESTIMATE_DECIMALS)
         shown = replace(shown, features={COUNT: estimates}).select(estimates > 0)
     return shown, method
@@ -87,12 +86,23 @@ def _with_values(spec: Spec, part: Binned, pool: Pool, shown: Tally, method: Met
     stated, interval = spec.charts[part.name], None
     if pool.noisy and stated.model == "table" and not stated.task.summarise:
         low, high = pool.noisy.interval(shown.cells)
-        if stated.value.kind == "count":
+        if stated.statistic.counts_rows:
             low, high = np.round([low, high], _ESTIMATE_DECIMALS)
         interval = low, high
-    return make_chart(spec, part.name, part.layout, shown, method, interval)
+    return make_chart(spec, part.name, shown, method, interval)
 
 
 def _summarised(chart: Chart) -> Chart:
     summarise = chart.spec.task.summarise
     return summarise(chart) if summarise else chart
+
+
+def _listed(chart: Chart, shown: Tally) -> dict[str, Ints]:
+    """By channel, the positions that the page lists. They follow from shown cells alone."""
+    listed = {}
+    for channel, axis in chart.grid.axes.items():
+        if axis is shown.grid.axes[channel]:  # and not an axis of a box's percentiles
+            rows = np.bincount(shown.grid.along(shown.cells, channel), shown.count, len(axis))
+            in_use = np.flatnonzero(np.bincount(chart.grid.along(chart.cells, channel)))
+            listed[channel] = axis.published(in_use, rows.astype(float))
+    return listed

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Protocol, cast
 
-from tasks.grid.axes import Grid
+from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
 from tasks.statistics.features import Fit, Tally
 from tasks.sums.program import Peers, Program

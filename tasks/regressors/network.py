@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from tasks.arrays import Floats
-from tasks.grid.axes import Grid
+from tasks.grid.cell_grid import Grid
 
 
 class Network(nn.Module, ABC):

@@ -5,12 +5,10 @@ The file is safetensors: the network's tensors, and one line of JSON that descri
 
 import hashlib
 import json
-from bisect import bisect_right
 from functools import cached_property
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -19,9 +17,8 @@ from torch import Tensor
 
 from tasks.arrays import Floats
 from tasks.errors import DataError, SpecError, suggest
-from tasks.grid.axes import Axis, Bins, Grid, Labels, Periods, grid_from_json, grid_to_json
+from tasks.grid.cell_grid import Grid, grid_from_json, grid_to_json
 from tasks.regressors.network import Network, one_thread
-from tasks.spec.spelling import label_key, label_text
 
 VERSION = 1
 
@@ -71,7 +68,7 @@ class Model:
             raise SpecError(f"the model has no channel {channel!r}. {suggest(channel, axes)}")
         found = self._counts[
             tuple(
-                locate(axis, coordinates[channel]) if channel in coordinates else slice(None)
+                axis.locate(coordinates[channel]) if channel in coordinates else slice(None)
                 for channel, axis in axes.items()
             )
         ]
@@ -84,41 +81,6 @@ class Model:
     def _counts(self) -> Floats:
         with one_thread():
             return self.network.counts().reshape(self.grid.shape)
-
-
-def locate(axis: Axis, value: object) -> int:
-    """The index of the bin, label or period that holds a value."""
-    if isinstance(axis, Labels):
-        return _locate_label(axis, label_text(value))
-    try:
-        index = _locate_number(axis, value) if isinstance(axis, Bins) else _locate_time(axis, value)
-    except (TypeError, ValueError):
-        index = -1
-    if not 0 <= index < len(axis):
-        edges = axis.edges if isinstance(axis, Bins) else axis.edges()
-        raise SpecError(
-            f"the model has no {axis.column!r} of {value!r}. "
-            f"Give a value from {edges[0]} up to {edges[-1]}."
-        )
-    return index
-
-
-def _locate_number(axis: Bins, value: Any) -> int:
-    number = float(value)
-    return len(axis) - 1 if number == axis.edges[-1] else bisect_right(axis.edges, number) - 1
-
-
-def _locate_time(axis: Periods, value: object) -> int:
-    return int((axis.edges() <= np.datetime64(str(value), "s")).sum()) - 1
-
-
-def _locate_label(axis: Labels, label: str) -> int:
-    keys = [label_key(known) for known in axis.labels]
-    if label_key(label) not in keys:
-        raise SpecError(
-            f"the model has no {axis.column!r} of {label!r}. {suggest(label, axis.labels)}"
-        )
-    return keys.index(label_key(label))
 
 
 def model_file(network: Network) -> bytes:

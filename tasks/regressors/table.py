@@ -11,9 +11,9 @@ import numpy as np
 
 from tasks.arrays import Ints
 from tasks.errors import LimitError
-from tasks.grid.axes import Grid
+from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
-from tasks.statistics.features import COUNT, TOTAL, Fit, Tally
+from tasks.statistics.features import COUNT, Fit, Tally
 from tasks.sums.program import Ask, Peers, Program
 from tasks.sums.wide import WIDTH, from_residues, to_residues
 
@@ -50,26 +50,29 @@ def fit(name: str, own: Tally, chart: ChartSpec, peers: Peers) -> Program[Fit]:
             )
         finer = _finer(shifts, bits)
         candidates, shifts, rounds = _children(occupied, shape, shifts, finer), finer, rounds + 1
-    pooled = yield from _sum_features(own, candidates, peers, refined=rounds > 1)
+    widths = {feature: WIDTH * power for feature, power in chart.statistic.power_sums.items()}
+    pooled = yield from _sum_features(own, candidates, widths, peers, refined=rounds > 1)
     return Fit(pooled, rounds, own.grid.size)
 
 
-def _sum_features(own: Tally, cells: Ints, peers: Peers, *, refined: bool) -> Program[Tally]:
+def _sum_features(
+    own: Tally, cells: Ints, widths: dict[str, int], peers: Peers, *, refined: bool
+) -> Program[Tally]:
+    """`widths` says how many values a cell takes, for each feature too large for one."""
     names = sorted(own.features)
-    ends = np.cumsum([len(cells) * (WIDTH if name == TOTAL else 1) for name in names])
+    ends = np.cumsum([len(cells) * widths.get(name, 1) for name in names])
 
     def spread() -> Ints:
         slots, parts = np.searchsorted(cells, own.cells), []
         for name in names:
             values = np.zeros(len(cells), own.features[name].dtype)
             values[slots] = own.features[name]
-            parts.append(to_residues(values, peers) if name == TOTAL else values)
+            parts.append(to_residues(values, peers, widths[name]) if name in widths else values)
         return np.concatenate(parts)
 
     sums = yield Ask(int(ends[-1]), spread, follows_data=refined)
     features = dict(zip(names, np.split(sums, ends[:-1]), strict=True))
-    if TOTAL in features:
-        features[TOTAL] = from_residues(features[TOTAL])
+    features |= {name: from_residues(features[name], width) for name, width in widths.items()}
     return Tally(own.grid, cells, features).select(features[COUNT] > 0)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tasks.arrays import Ints
 from tasks.errors import LimitError
-from tasks.grid.axes import Grid
+from tasks.grid.cell_grid import Grid
 from tasks.regressors.gauge import Gauge
 from tasks.regressors.network import Network, one_thread
 from tasks.regressors.saved import model_file

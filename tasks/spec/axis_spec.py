@@ -3,23 +3,36 @@
 import math
 from datetime import date, datetime
 from itertools import pairwise
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from tasks.registry import AxisKind
+from tasks.registry import AxisKind, Unit
+from tasks.spec.conditions import ColumnKind, Scalar, as_moment
 from tasks.spec.spelling import MAX_LABELS, label_key, label_text
 from tasks.spec.toml_table import TomlTable
-from tasks.spec.value_spec import Scalar, as_moment
 
 MAX_BINS = 65_536
 MAX_UNEVEN_BINS = 2048
 
-_KEYS: dict[AxisKind, tuple[str, ...]] = {
-    "part": ("part",),
-    "periods": ("unit",),
-    "bins": ("bins", "width", "edges", "log", "open"),
-    "labels": ("categories", "labels", "top"),
+
+class Kind(NamedTuple):
+    """A kind of axis, as a spec chooses it. `tasks.grid.axes` has its class."""
+
+    keys: tuple[str, ...]
+    reads: ColumnKind
+    described: str
+
+
+KINDS: dict[AxisKind, Kind] = {
+    "part": Kind(("part",), "time", "a part of time"),
+    "periods": Kind(("unit",), "time", "a unit of time"),
+    "bins": Kind(
+        ("bins", "width", "edges", "log", "open"), "number", "numeric bins (bins, width or edges)"
+    ),
+    "labels": Kind(
+        ("categories", "labels", "top"), "label", "labels (a bare column or categories)"
+    ),
 }
 
 
@@ -39,18 +52,23 @@ class AxisSpec(TomlTable):
     labels: dict[str, str] | None = None
     top: int | None = Field(None, ge=1)
 
-    unit: Literal["hour", "day", "week", "month", "quarter", "year"] | None = None
+    unit: Unit | None = None
     part: Literal["hour", "weekday", "month"] | None = None
 
     @property
     def stated_kind(self) -> AxisKind | None:
         """The kind that the keys imply; none for a bare column, where the chart type decides."""
-        for kind, keys in _KEYS.items():
+        for kind, (keys, *_) in KINDS.items():
             if any(getattr(self, key) for key in keys):
                 return kind
         if self.range:
             return "periods" if isinstance(self.range[0], date) else "bins"
         return None
+
+    @property
+    def renames(self) -> dict[str, str]:
+        """The names in `labels`, by the `label_key` of their codes."""
+        return {label_key(code): name for code, name in (self.labels or {}).items()}
 
     @property
     def numbers(self) -> tuple[float, float] | None:
@@ -93,7 +111,9 @@ class AxisSpec(TomlTable):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        used = [next((key for key in keys if getattr(self, key)), "") for keys in _KEYS.values()]
+        used = [
+            next((key for key in keys if getattr(self, key)), "") for keys, *_ in KINDS.values()
+        ]
         clashes = [
             [key for key in used if key],
             [key for key in ("bins", "width", "edges") if getattr(self, key)],

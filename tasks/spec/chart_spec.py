@@ -1,21 +1,18 @@
 """One chart of a spec."""
 
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
 from tasks.errors import SpecError, suggest
 from tasks.registry import AxisKind, Channel, Task, find_task
-from tasks.spec.axis_spec import AxisSpec
+from tasks.spec.axis_spec import KINDS, AxisSpec
+from tasks.spec.conditions import ColumnKind, Conditions
 from tasks.spec.look import Look
-from tasks.spec.value_spec import Conditions, ValueSpec
+from tasks.spec.value_spec import STATISTICS, ValueSpec, statistic_type
 
-_KIND_KEYS: dict[AxisKind, str] = {
-    "bins": "numeric bins (bins, width or edges)",
-    "labels": "labels (a bare column or categories)",
-    "periods": "a unit of time",
-    "part": "a part of time",
-}
+if TYPE_CHECKING:
+    from tasks.statistics.statistic import Statistic
 
 
 class ChartSpec(Look):
@@ -58,6 +55,13 @@ class ChartSpec(Look):
     def kind(self, channel: str) -> AxisKind:
         return self.axes[channel].stated_kind or self.channel(channel).kinds[0]
 
+    def reads(self, channel: str) -> ColumnKind:
+        return KINDS[self.kind(channel)].reads
+
+    @property
+    def statistic(self) -> "Statistic":
+        return self.value.statistic
+
     @property
     def groups(self) -> tuple[str, ...] | None:
         """The channels within each of whose cells values add up to 1; none if not normalised."""
@@ -79,19 +83,19 @@ class ChartSpec(Look):
                 raise ValueError(f'a {self.type} needs {name!r}. Add {name} = "COLUMN".')
         for name in self.axes:
             if self.kind(name) not in (kinds := self.channel(name).kinds):
-                wanted = " or ".join(_KIND_KEYS[kind] for kind in kinds)
+                wanted = " or ".join(KINDS[kind].described for kind in kinds)
                 raise ValueError(f"the {name!r} of a {self.type} takes {wanted}.")
-        if self.value.kind not in task.values:
-            raise ValueError(
-                f"a {self.type} cannot show a {self.value.kind}. Use {' or '.join(task.values)}."
-            )
+        name = self.statistic.name
+        if not _can_show(task, name):
+            others = " or ".join(other for other in STATISTICS if _can_show(task, other))
+            raise ValueError(f"a {self.type} cannot show a {name}. Use {others}.")
         return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.model != "table" and self.value.kind != "count":
+        if self.model != "table" and not self.statistic.counts_rows:
             raise ValueError(f'{self.model!r} fits counts. Use model = "table" for this value.')
-        if (self.groups is not None or self.per) and self.value.kind not in ("count", "sum"):
+        if (self.groups is not None or self.per) and not self.statistic.adds_up:
             raise ValueError("normalize and per apply to a count or a sum. Remove them.")
         for name in self.groups or ():
             if name not in self.axes:
@@ -102,8 +106,13 @@ class ChartSpec(Look):
         return self
 
     def is_time(self, channel: str) -> bool:
-        return self.kind(channel) in ("periods", "part")
+        return self.reads(channel) == "time"
 
 
 def _written(channel: str) -> str:
     return "path" if channel.startswith("path") else channel
+
+
+def _can_show(task: Task, name: str) -> bool:
+    statistic = statistic_type(name)
+    return statistic.counts_rows if task.summarise else statistic.adds_up or not task.sizes

@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from tasks.spec.chart_spec import ChartSpec
+from tasks.spec.conditions import Scalar
 from tasks.spec.privacy_spec import PrivacySpec
 from tasks.spec.toml_table import TomlTable
-from tasks.spec.value_spec import Scalar
 
 MAX_CHARTS = 100
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
 MAX_LABELS = 10_000
 
@@ -29,6 +30,10 @@ def label_text(value: object) -> str:
 def label_key(text: str) -> str:
     """Equal for labels that differ only in case, outer spaces or Unicode form."""
     return label_text(unicodedata.normalize("NFKC", text).casefold())
+
+
+def renamed(label: str, renames: Mapping[str, str]) -> str:
+    return label_text(renames.get(label_key(label), label) if renames else label)
 
 
 def natural_order(labels: list[str]) -> list[str] | None:

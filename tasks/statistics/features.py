@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Ints
-from tasks.grid.axes import Grid
+from tasks.grid.cell_grid import Grid
 
 COUNT = "count"  # rows; always present
 HITS = "hits"  # rows that meet the condition of a `share`

@@ -5,6 +5,7 @@ its size, how many sites had something to add.
 """
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,28 +16,43 @@ from tasks.sums.program import Peers
 
 # Under 2^32, so that products fit 64 bits and 100 sites' residues stay within SUM_LIMIT.
 PRIMES = (4_294_967_291, 4_294_967_279, 4_294_967_231)
-WIDTH = len(PRIMES)  # values sent for each wide integer
-_PRODUCT = math.prod(PRIMES)
-WIDE_LIMIT = _PRODUCT // 200  # for one site's integers, so that 100 sites' sum keeps its sign
+WIDTH = len(PRIMES)  # values sent for each wide integer, unless it needs more
+
+
+@cache
+def _moduli(width: int) -> tuple[int, ...]:
+    """The primes, and then the next numbers that share no factor with any before them."""
+    moduli, candidate = list(PRIMES), PRIMES[-1]
+    while len(moduli) < width:
+        candidate -= 1
+        if math.gcd(candidate, math.prod(moduli)) == 1:
+            moduli.append(candidate)
+    return tuple(moduli)
+
+
+def site_limit(width: int) -> int:
+    """For one site's integers, so that the sum of 100 sites keeps its sign."""
+    return math.prod(_moduli(width)) // 200
 
 
 def blinded(residues: Ints, prime: int, peers: Peers) -> Ints:
     return (residues + peers.share_of_zero(len(residues), prime)) % prime
 
 
-def to_residues(integers: NDArray[Any], peers: Peers) -> Ints:
-    """What a site sends for an array of Python integers: `WIDTH` times as many values."""
+def to_residues(integers: NDArray[Any], peers: Peers, width: int = WIDTH) -> Ints:
+    """What a site sends for an array of Python integers: `width` times as many values."""
     return np.concatenate(
-        [blinded((integers % prime).astype(np.int64), prime, peers) for prime in PRIMES]
+        [blinded((integers % each).astype(np.int64), each, peers) for each in _moduli(width)]
     )
 
 
-def from_residues(pooled: Ints) -> NDArray[Any]:
+def from_residues(pooled: Ints, width: int = WIDTH) -> NDArray[Any]:
     """The pooled Python integers, by the Chinese remainder theorem."""
-    residues = pooled.reshape(WIDTH, -1) % np.array(PRIMES)[:, None]
+    moduli, product = _moduli(width), math.prod(_moduli(width))
+    residues = pooled.reshape(width, -1) % np.array(moduli)[:, None]
     occupied = residues.any(axis=0)
-    bases = [_PRODUCT // prime * pow(_PRODUCT // prime, -1, prime) for prime in PRIMES]
+    bases = [product // each * pow(product // each, -1, each) for each in moduli]
     combined = np.array(bases, object) @ residues[:, occupied].astype(object)
     integers = np.zeros(len(occupied), object)
-    integers[occupied] = (combined + _PRODUCT // 2) % _PRODUCT - _PRODUCT // 2
+    integers[occupied] = (combined + product // 2) % product - product // 2
     return integers

@@ -8,7 +8,8 @@ import zlib
 
 import numpy as np
 
-from tasks.grid.axes import Bins, Grid, Labels, Periods
+from tasks.grid.axes import Bins, Labels, Periods
+from tasks.grid.cell_grid import Grid
 from tasks.publish.chart import Chart, Method, Outcome, SiteView
 from tasks.registry import find_task, task_names
 from tasks.spec import ChartSpec
@@ -65,7 +66,9 @@ def awkward(kind, seed):
                 length = one_of(1, 2, 3, 14, 40, *([700] if name in ("x", "y") else []))
                 axes[name] = _axis(one_of(*accepts.kinds), name, length, one_of)
     size = math.prod(map(len, axes.values()))
-    value = one_of(*task.values)
+    value = one_of(
+        *["count", "sum", "mean", "share"][: 1 if task.summarise else 2 if task.sizes else 4]
+    )
     look = {
         "value": {"share": [["a", ">", 0]]}
         if value == "share"

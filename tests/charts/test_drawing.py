@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from tasks.charts.text import columns, names, wrapped
+from tasks.charts.text import columns, wrapped
 from tasks.errors import SpecError
 from tasks.grid.axes import Bins, Periods
 from tasks.page import plotly_figure
@@ -121,7 +121,7 @@ def test_a_huge_sparse_grid_is_drawn_in_blocks_that_keep_the_largest():
 def test_uneven_bins_are_named_and_not_drawn_to_scale():
     ages = Bins("age", "age", (0, 40, 50, 60, np.inf))
     (bars,) = draw("histogram", {"x": ages}, range(4), [3, 4, 5, 6])["data"]
-    assert list(bars["x"]) == names(ages) == ["0 to 40", "40 to 50", "50 to 60", "60 and over"]
+    assert list(bars["x"]) == ages.names == ["0 to 40", "40 to 50", "50 to 60", "60 and over"]
 
 
 def test_a_year_long_calendar_keeps_days_on_their_weekdays():

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fedvis_app
-from tasks.binning.sql import bin_index
 from tasks.errors import LimitError
+from tasks.grid.bin_search import bin_index
 from tasks.grid.edges import even_edges
 from tests.pooled import cells, chart, deal, decimal_edges, pooled_map
 

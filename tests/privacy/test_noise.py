@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tasks.grid.axes import Bins, Grid
+from tasks.grid.axes import Bins
+from tasks.grid.cell_grid import Grid
 from tasks.privacy import noisy_sum
 from tasks.privacy.differential.budget import allowance
 from tasks.privacy.differential.noise import Noise
@@ -140,7 +141,7 @@ def test_small_charts_are_unbiased_and_their_intervals_hold_the_truth(value, tru
         low, high = noisy.interval(noisy.tally.cells)
         covered += ((low <= truth) & (truth <= high)).tolist()
         count, *other = noisy.tally.features.values()
-        kind = spec.charts["c0"].value.kind
+        kind = spec.charts["c0"].statistic.name
         values += (count if not other else other[0] / (1 if kind == "sum" else count)).tolist()
     assert 0.935 < np.mean(covered) < 0.99
     assert abs(np.mean(values) - truth) < 0.1 * np.std(values)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tasks.grid.axes import Bins, Grid
+from tasks.grid.axes import Bins
+from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
 from tasks.statistics.features import COUNT, Tally
 from tests.plain import run_plain

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tasks.errors import LimitError
-from tasks.grid.axes import Grid, Labels
+from tasks.grid.axes import Labels
+from tasks.grid.cell_grid import Grid
 from tasks.regressors import field
 from tasks.regressors.saved import load_model
 from tests.regressors.maps import (

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from tasks.errors import DataError, SpecError
-from tasks.grid.axes import Bins, Grid, Labels, Periods
+from tasks.grid.axes import Bins, Labels, Periods
+from tasks.grid.cell_grid import Grid
 from tasks.regressors import field, paper
 from tasks.regressors.saved import load_model
 from tests.regressors.maps import city, trained

@@ -10,6 +10,5 @@ chart_type(
     "box",
     CHANNELS,
     partial(draw_boxes, violins=False),
-    values=("count",),
     summarise=partial(percentiles, wanted=(5, 25, 50, 75, 95)),
 )

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from tasks.charts.arrange import Size
-from tasks.charts.cells import along, at_most, noted
+from tasks.charts.cells import along, at_most
 from tasks.charts.colours import Shading
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.text import amount, hover
 from tasks.charts.theme import GRID, MUTED, Layout, Trace
-from tasks.grid.axes import Periods
 from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure, find_task
 
@@ -26,10 +25,10 @@ Places = list[tuple[int, int]]  # each day's column and row
 
 def draw(chart: Chart) -> Figure:
     axis = chart.grid.axes["x"]
-    if not isinstance(axis, Periods) or axis.unit != "day":
-        return find_task("bar").draw(noted(chart, "A calendar needs days, so this has bars."))
+    if not axis.scale or axis.scale.unit != "day":
+        return find_task("bar").draw(chart.noted("A calendar needs days, so this has bars."))
     chart = at_most(chart, "x", MAX_DAYS)
-    days: list[date] = axis.edges()[:-1].tolist()
+    days: list[date] = axis.scale.edges[:-1].tolist()
     wall = len(days) <= WALL_DAYS
     places, layout, size = _wall(days) if wall else _strips(days)
     columns, rows = np.array(places).T

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tasks.charts.cells import noted
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.raster import blocks, draw_squares, plane, shading_of, squares, value_template
 from tasks.charts.rulers import fitted, ruler
@@ -22,7 +21,7 @@ def draw(chart: Chart) -> Figure:
         return draw_squares(chart, x, y)
     shading, block = shading_of(chart), blocks(chart, x, y, MAX_SIDE)
     if block != (1, 1):
-        chart = noted(chart, f"Each {block[0]} by {block[1]} cells are drawn as their largest.")
+        chart = chart.noted(f"Each {block[0]} by {block[1]} cells are drawn as their largest.")
     low, high = shading(np.array([shading.low, shading.high]))
     step = (high - low) / LEVELS
     across, up = (

@@ -7,14 +7,13 @@ from numpy.typing import NDArray
 
 from tasks.arrays import Floats
 from tasks.charts.arrange import Size
-from tasks.charts.cells import along, keep, largest, noted
+from tasks.charts.cells import along, largest
 from tasks.charts.colours import Shading
 from tasks.charts.maps import is_map, map_frame, squeeze
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.rulers import closed
 from tasks.charts.text import hover
 from tasks.charts.theme import GROUND, INK, Trace, ramp
-from tasks.grid.axes import Bins
 from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 from tasks.spec.look import PALETTES
@@ -28,7 +27,7 @@ ALONG = np.linspace(0, 1, 13)
 
 def draw(chart: Chart) -> Figure:
     chart = largest(chart, MAX_FLOWS, "flows")
-    chart = noted(chart, "Arrows point to the destination; a ring is a flow within one cell.")
+    chart = chart.noted("Arrows point to the destination; a ring is a flow within one cell.")
     shading = replace(Shading.of(chart, log=True), palette=STROKES)
     low, high = shading(np.array([shading.low, shading.high]))
     colours = ramp(shading.stops, np.linspace(0, 1, 2 * len(WIDTHS) + 1)[1::2])
@@ -37,7 +36,7 @@ def draw(chart: Chart) -> Figure:
     ratio = squeeze(y) if mapped else (y[1] - y[0]) / (x[1] - x[0])
 
     def traces(panel: Chart) -> list[Trace]:
-        panel = keep(panel, np.argsort(panel.values))
+        panel = panel.select(np.argsort(panel.values))
         start, end = (
             _centres(panel, f"x{which}") * ratio + 1j * _centres(panel, f"y{which}")
             for which in ("", "2")
@@ -78,8 +77,8 @@ def draw(chart: Chart) -> Figure:
 
 def _centres(chart: Chart, channel: str) -> Floats:
     axis, at = chart.grid.axes[channel], along(chart, channel)
-    assert isinstance(axis, Bins)
-    edges = closed(np.array(axis.edges))
+    assert axis.scale
+    edges = closed(axis.scale.edges)
     return (edges[at] + edges[at + 1]) / 2
 
 

@@ -1,10 +1,9 @@
 """Flows from x to y as a matrix, with origins and destinations in the same order."""
 
-from tasks.charts.cells import at_most, is_ranked
+from tasks.charts.cells import at_most
 from tasks.charts.panels import chart_type
 from tasks.charts.raster import draw_squares
 from tasks.charts.rulers import bands, by_value
-from tasks.charts.text import names
 from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 
@@ -14,10 +13,10 @@ MAX_PLACES = 60
 def draw(chart: Chart) -> Figure:
     chart = at_most(at_most(chart, "x", MAX_PLACES), "y", MAX_PLACES)
     origins, destinations = by_value(chart, "x"), by_value(chart, "y")
-    start, end = (names(chart.grid.axes[channel]) for channel in "xy")
+    start, end = (chart.grid.axes[channel].names for channel in "xy")
     rank = {start[at]: place for place, at in enumerate(origins)}
-    if is_ranked(chart.grid.axes["y"]):
-        other = len(end) - 1 if getattr(chart.grid.axes["y"], "has_other", False) else None
+    if chart.grid.axes["y"].is_ranked:
+        other = chart.grid.axes["y"].other
         destinations.sort(key=lambda at: (at == other, rank.get(end[at], len(rank))))
     x, y = bands(chart, "x", origins), bands(chart, "y", destinations)
     return draw_squares(chart, x, y, log=True)

@@ -21,7 +21,8 @@ def draw(chart: Chart) -> Figure:
             drawn.append(legend | line(part, x, part.values, colour))
         return drawn
 
-    y = value_axis(chart, from_zero=chart.spec.value.kind != "mean")
+    statistic = chart.spec.statistic
+    y = value_axis(chart, from_zero=statistic.adds_up or statistic.is_fraction)
     return compose(
         chart, traces, series.layout | {"xaxis": x.layout, "yaxis": y, "hoverdistance": 60}
     )

@@ -7,7 +7,7 @@ from tasks.charts.cells import at_most, drawn
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.rulers import bands, value_axis
-from tasks.charts.text import hover, names, wrapped
+from tasks.charts.text import hover, wrapped
 from tasks.charts.theme import GRID, MUTED, RULE, Trace, faded
 from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
@@ -46,7 +46,7 @@ def draw(chart: Chart) -> Figure:
 
     ruled = {"gridcolor": GRID, "linecolor": RULE, "tickfont": {"size": 11, "color": MUTED}}
     radial = {key: value for key, value in value_axis(chart).items() if key != "zeroline"}
-    spokes = [wrapped(names(chart.grid.axes["x"])[at], 11, 3) for at in order]
+    spokes = [wrapped(chart.grid.axes["x"].names[at], 11, 3) for at in order]
     polar = {
         "angularaxis": ruled
         | {"tickvals": angles, "ticktext": spokes, "direction": "clockwise", "ticks": ""},

@@ -7,9 +7,8 @@ from tasks.charts.cells import folded, used
 from tasks.charts.colours import palette_of
 from tasks.charts.hierarchy import levels, part_hover, totals
 from tasks.charts.panels import chart_type, compose
-from tasks.charts.text import heading, wrapped
+from tasks.charts.text import wrapped
 from tasks.charts.theme import INK, OTHERS, Trace, faded
-from tasks.grid.axes import Labels
 from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 
@@ -22,7 +21,7 @@ def draw(chart: Chart) -> Figure:
     for channel in path:
         chart = folded(chart, channel, MAX_NODES)
     names = {
-        (channel, at): heading(chart.grid.axes[channel], at)
+        (channel, at): chart.grid.axes[channel].heading(at)
         for channel in path
         for at in used(chart, channel).tolist()
     }
@@ -31,7 +30,7 @@ def draw(chart: Chart) -> Figure:
     colours = dict(zip(dict.fromkeys(names.values()), cycle(palette_of(chart, len(names)))))
     for (channel, at), name in names.items():
         axis = chart.grid.axes.get(channel)
-        if isinstance(axis, Labels) and axis.has_other and at == len(axis) - 1:
+        if axis and at == axis.other:
             colours[name] = OTHERS
 
     def traces(panel: Chart) -> list[Trace]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tasks.charts.cells import largest, noted
+from tasks.charts.cells import largest
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.maps import is_map
 from tasks.charts.panels import chart_type, compose
@@ -21,7 +21,7 @@ def draw(chart: Chart) -> Figure:
     chart = largest(with_few_colours(fitted(chart)), MAX_DOTS, "dots")
     x, y, series = ruler(chart, "x"), ruler(chart, "y"), Series(chart)
     most = float(chart.values.max())
-    chart = noted(chart, f"A dot's area shows its value; the largest is {amount(chart, most)}.")
+    chart = chart.noted(f"A dot's area shows its value; the largest is {amount(chart, most)}.")
     room = 300 if "facet" in chart.grid.axes else 560
     widest = float(np.clip(room / max(len(x), len(y)), 8, 30))
 

@@ -10,6 +10,5 @@ chart_type(
     "violin",
     CHANNELS,
     partial(draw_boxes, violins=True),
-    values=("count",),
     summarise=partial(percentiles, wanted=range(1, 100)),
 )

@@ -5,25 +5,21 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from tasks.errors import SpecError
-from tasks.grid.axes import Grid
+from tasks.grid.cell_grid import Grid
 from tasks.grid.edges import written
-from tasks.grid.layout import undeclared
+from tasks.grid.layout import axis_type, undeclared
 from tasks.privacy.differential.noise import Noise
 from tasks.spec import ChartSpec, Spec
 from tasks.spec.privacy_spec import PrivacySpec
+from tasks.statistics.statistic import figure
 
 MAX_CELLS = 2**22
 MAX_SCALE = 10**6  # in rows; keeps 100 sites' noise far inside what the sum can carry
-VALUE_STEPS = 256  # a site rounds a cell's total to this part of the bounds' width
 
 
 @dataclass(frozen=True)
 class Allowance:
-    """One chart's part of the budget.
-
-    A row adds `weight` to the chart's vector, whatever its value: to its cell for a count, and
-    otherwise divided between the two sides of its cell.
-    """
+    """One chart's part of the budget."""
 
     chart: ChartSpec
     privacy: PrivacySpec
@@ -37,16 +33,16 @@ class Allowance:
 
     @property
     def weight(self) -> int:
-        return VALUE_STEPS if self.chart.value.column else 1
+        return self.chart.statistic.weight
 
     @property
     def sides(self) -> int:
-        return 1 if self.chart.value.kind == "count" else 2
+        return self.chart.statistic.sides
 
     @property
     def noise(self) -> Noise:
         """The noise on each value of the vector."""
-        sensitivity = self.weight * self.privacy.max_rows
+        sensitivity = self.chart.statistic.sensitivity * self.privacy.max_rows
         return Noise(sensitivity / self.epsilon, self.sites, self.coalition)
 
     @property
@@ -62,15 +58,9 @@ class Allowance:
         return f"Differential privacy protects {unit}, at epsilon {privacy.epsilon:g}{split}."
 
     def expected_noise(self) -> str:
-        value, reach = self.chart.value, self.noise.reach / self.weight
-        low, high = value.bounds or (0, 100)
-        hundred = f"{_figure(reach * (high - low) / 100)} on a cell of 100 rows"
-        return {
-            "count": f"a count is within {_figure(reach)}",
-            "share": f"a share is within {hundred.replace(' on', ' points on')}",
-            "mean": f"a mean is within {hundred}",
-            "sum": f"a sum is within {_figure(reach * math.hypot(low, high))}",
-        }[value.kind] + ", 19 times in 20"
+        return (
+            f"{self.chart.statistic.expected_noise(self.noise.reach / self.weight)}, 19 times in 20"
+        )
 
 
 def allowance(spec: Spec, name: str, sites: int, coalition: int) -> Allowance:
@@ -96,12 +86,12 @@ def check_private(spec: Spec) -> None:
         for channel in undeclared(chart):
             raise SpecError(
                 f"{name}: finding the {channel} axis would read exact counts, which [privacy] "
-                f"does not allow. {_remedy(chart, channel)}"
+                f"does not allow. {axis_type(chart, channel).how_to_state}"
             )
-        if chart.value.column and not chart.value.bounds:
+        if chart.statistic.column and not chart.value.bounds:
             raise SpecError(
-                f"{name}: under [privacy] a {chart.value.kind} needs limits on what one row adds. "
-                "Add bounds = [LOW, HIGH] to its value."
+                f"{name}: under [privacy] a {chart.statistic.name} needs limits on what one "
+                "row adds. Add bounds = [LOW, HIGH] to its value."
             )
 
 
@@ -120,18 +110,6 @@ def describe(spec: Spec, sites: int, coalition: int) -> list[str]:
     parts = {name: allowance(spec, name, sites, coalition) for name in spec.charts}
     return [next(iter(parts.values())).guarantee()] + [
         f"{name}: epsilon {float(part.epsilon):.3g}; {part.expected_noise()}. The noise on a count "
-        f"has a standard deviation of {_figure(part.count_deviation)}."
+        f"has a standard deviation of {figure(part.count_deviation)}."
         for name, part in parts.items()
     ]
-
-
-def _remedy(chart: ChartSpec, channel: str) -> str:
-    if chart.is_time(channel):
-        return "Give it a range of dates."
-    if chart.kind(channel) == "bins":
-        return "Give it a range or edges."
-    return "List its categories" + (" in place of top." if chart.axes[channel].top else ".")
-
-
-def _figure(amount: float) -> str:
-    return f"{amount:,.0f}" if amount >= 10 else f"{amount:.2g}"

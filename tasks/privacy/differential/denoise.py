@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tasks.arrays import Bools, Floats, Ints
-from tasks.grid.axes import Grid, Labels
+from tasks.grid.cell_grid import Grid
 from tasks.privacy.differential.noise import Noise
 
 MIN_CELLS = 400  # fewer teach no prior, and are drawn as summed
@@ -48,7 +48,7 @@ def _clues(grid: Grid, counts: Floats, estimate: Floats) -> Iterator[Floats]:
     ordered = [
         index
         for index, axis in enumerate(grid.axes.values())
-        if len(axis) > 1 and (not isinstance(axis, Labels) or axis.ordered)
+        if len(axis) > 1 and not axis.is_ranked
     ]
     plane, damped = ordered[:2], np.arcsinh(estimate)
     for axis in axes:

@@ -1,24 +1,22 @@
 """Sorts the values of a column into classes, within which no chart tells them apart."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tasks.arrays import Bools, Ints
-from tasks.grid.axes import Axis, Bins, Labels, Periods
-from tasks.grid.layout import MISSING, OUTSIDE, Lookup, renames_of
-from tasks.spec import AxisSpec, Condition
-from tasks.spec.spelling import TRUTHS, label_key, label_text
-from tasks.spec.value_spec import ORDERINGS, Scalar
+from tasks.arrays import Ints
+from tasks.binning.samples import Times, place_samples, turning_times, with_recurring
+from tasks.grid.axis import MISSING, OUTSIDE, RARE, Axis
+from tasks.spec import Condition
+from tasks.spec.conditions import ColumnKind, Scalar
+from tasks.spec.spelling import label_key, label_text
 
-_YEAR = np.timedelta64(366, "D")
-_UNLISTED = "\0"  # stands for every label that no chart names
+_UNLISTED = "\1"  # stands for every label that no chart names
+_ANY_DAY = np.array(["2000-01-01"], "M8[us]")
 
 
 @dataclass(frozen=True)
@@ -30,58 +28,52 @@ class Use:
     """
 
     column: str
-    role: Literal["axis", "range", "filter", "share", "value"]
+    kind: ColumnKind
+    role: Literal["axis", "filter", "share", "value"]
     missing: tuple[Scalar, ...]
-    conditions: tuple[Condition, ...] = ()
-    axis: Axis | None = None
-    stated: AxisSpec | None = None
+    test: Axis | Condition | None = None
 
     @property
-    def part(self) -> str | None:
-        return self.stated.part if self.stated else None
+    def repeat_step(self) -> str | None:
+        return self.test.repeat_step if isinstance(self.test, Axis) else None
 
     @property
-    def operands(self) -> list[Any]:
-        return [operand for condition in self.conditions for operand in condition.operands]
-
-    @property
-    def timed(self) -> bool:
-        dated = any(condition.kind == "time" for condition in self.conditions)
-        return dated or bool(self.part) or isinstance(self.axis, Periods)
-
-    @property
-    def within_days(self) -> bool:
-        """Whether it depends on both the day and the time of day."""
-        hourly = isinstance(self.axis, Periods) and self.axis.unit == "hour"
-        return hourly or any(isinstance(operand, datetime) for operand in self.operands)
+    def splits_days(self) -> bool:
+        if isinstance(self.test, Condition):
+            return any(isinstance(operand, datetime) for operand in self.test.operands)
+        return self.test is not None and self.test.splits_days
 
 
 def classify(uses: Sequence[Use]) -> Ints:
     """The outcomes of one column's uses: a row for each use, and a column for each class."""
-    if uses[0].timed:
-        times = _sample_times(uses)
-        outcomes = [np.append(_of_times(use, times), MISSING) for use in uses]
-    else:
-        keys = _sample_keys(uses)
-        numbers = np.array([_number(key) for key in keys])
-        outcomes = [np.append(_of_keys(use, keys, numbers), MISSING) for use in uses]
-    return np.unique(np.array(outcomes, np.int64), axis=1)
+    keys = [] if uses[0].kind == "time" else _sample_keys(uses)
+    samples = keys or _sample_times(uses)
+    outcomes = np.zeros((len(uses), len(samples) + 1), np.int64)
+    if tested := [at for at, use in enumerate(uses) if use.test is not None]:
+        tests = [(use.kind, use.test) for use in uses if use.test is not None]
+        outcomes[tested, :-1] = place_samples(samples, tests)
+    outcomes[outcomes == RARE] = OUTSIDE
+    outcomes[:, -1] = MISSING
+    for use, outcome in zip(uses, outcomes, strict=True):
+        codes = set(map(_key, use.missing))
+        outcome[[at for at, key in enumerate(keys) if key in codes]] = MISSING
+    return np.unique(outcomes, axis=1)
 
 
 def _sample_keys(uses: Sequence[Use]) -> list[str]:
     """Every value that a use names, and one from each gap between the numbers among them."""
-    named: list[Any] = [_UNLISTED]
+    named: set[Any] = {_UNLISTED}
     tops = set()  # a last edge is no class of its own: whole numbers often stop just short of it
     for use in uses:
-        named += [*use.missing, *use.operands]
-        if isinstance(use.axis, Bins):
-            named += use.axis.edges[:-1]
-            tops.add(use.axis.edges[-1])
-        elif isinstance(use.axis, Labels) and use.stated:
-            renames = use.stated.labels or {}
-            labels = use.axis.labels[: len(use.axis) - use.axis.has_other]
-            named += [*renames, *(label for label in labels if label not in renames.values())]
-    keys = set(map(_key, named))
+        named.update(map(label_text, use.missing))
+        if isinstance(use.test, Condition):
+            named.update(map(label_text, use.test.operands))
+        elif use.test is not None:
+            landmarks = list(use.test.landmarks())
+            if use.kind == "number":
+                tops.add(landmarks.pop())
+            named.update(landmarks)
+    keys = set(map(_key, named)) - {""}
     points = sorted(number for number in tops.union(map(_number, keys)) if np.isfinite(number))
     gaps = [(low + high) / 2 for low, high in pairwise(points)]
     if all(point.is_integer() for point in points):  # then a reader may know that all values are
@@ -90,73 +82,13 @@ def _sample_keys(uses: Sequence[Use]) -> list[str]:
     return sorted(keys | set(map(_key, gaps + beyond)))
 
 
-def _of_keys(use: Use, keys: list[str], numbers: NDArray[Any]) -> Ints:
-    numeric = isinstance(use.axis, Bins) or any(c.kind == "number" for c in use.conditions)
-    outcome = np.zeros(len(keys), np.int64)
-    if isinstance(use.axis, Bins):
-        edges = use.axis.edges
-        inside = (edges[0] <= numbers) & (numbers <= edges[-1])
-        outcome = np.where(inside, np.searchsorted(edges[1:-1], numbers, "right"), OUTSIDE)
-    elif isinstance(use.axis, Labels) and use.stated:
-        indices = {label_key(label): index for index, label in enumerate(use.axis.labels)}
-        otherwise = len(use.axis) - 1 if use.axis.has_other else OUTSIDE
-        outcome = np.array(
-            list(map(Lookup(renames_of(use.stated), indices, otherwise).index, keys))
-        )
-    for condition in use.conditions:
-        if condition.kind == "number":
-            met = _meets(condition, [(numbers, operand) for operand in condition.operands])
-        else:
-            truths = [TRUTHS[_key(item)] for item in condition.operands if isinstance(item, bool)]
-            wanted = set(map(_key, condition.operands)).union(*truths)
-            met = _meets(condition, [(np.array([key in wanted for key in keys]), True)])
-        outcome[~met] = OUTSIDE
-    codes = set(map(_key, use.missing))
-    outcome[np.array([key in codes for key in keys]) | (numeric & np.isnan(numbers))] = MISSING
-    return outcome
-
-
-def _sample_times(uses: Sequence[Use]) -> NDArray[Any]:
+def _sample_times(uses: Sequence[Use]) -> Times:
     """Both sides of every edge and, for parts of time, up to a year of days or hours after it."""
-    points = [np.array(["2000-01-01"], "M8[s]")]
-    for use in uses:
-        points.append(np.array(use.operands, "M8[s]"))
-        points.append(np.array(use.operands, "M8[D]").astype("M8[s]") + 86_400)
-        if isinstance(use.axis, Periods):
-            points.append(use.axis.edges().astype("M8[s]"))
-    edges = np.unique(np.concatenate(points))
-    samples = [edges - 1, edges, edges + 1]
-    if parts := {use.part for use in uses if use.part}:
-        step = np.timedelta64(1, "h" if "hour" in parts else "D")
-        spans = pairwise([edges[0] - _YEAR, *edges, edges[-1] + _YEAR])
-        samples += [np.arange(start, min(end, start + _YEAR), step) for start, end in spans]
-    return np.concatenate(samples)
-
-
-def _of_times(use: Use, times: NDArray[Any]) -> Ints:
-    outcome, days = np.zeros(len(times), np.int64), times.astype("M8[D]")
-    if isinstance(use.axis, Periods):
-        index = np.searchsorted(use.axis.edges().astype("M8[s]"), times, "right") - 1
-        outcome = np.where((index >= 0) & (index < len(use.axis)), index, OUTSIDE)
-    elif use.part:
-        unit, cycle, first = {"hour": ("h", 24, 0), "weekday": ("D", 7, 3), "month": ("M", 12, 0)}[
-            use.part
-        ]
-        outcome = (times.astype(f"M8[{unit}]").astype(np.int64) + first) % cycle
-    for condition in use.conditions:
-        pairs = [
-            (times if isinstance(moment, datetime) else days, np.datetime64(moment))
-            for moment in condition.operands
-            if isinstance(moment, date)
-        ]
-        outcome[~_meets(condition, pairs)] = OUTSIDE
-    return outcome
-
-
-def _meets(condition: Condition, pairs: Sequence[tuple[NDArray[Any], Any]]) -> Bools:
-    compare = ORDERINGS.get(condition.operator, operator.eq)
-    met = np.any([compare(values, operand) for values, operand in pairs], axis=0)
-    return np.asarray(met != (condition.operator in ("!=", "not in")))
+    edges = np.union1d(_ANY_DAY, turning_times([use.test for use in uses if use.test is not None]))
+    times = np.union1d(edges - 1, edges)
+    if steps := {use.repeat_step for use in uses if use.repeat_step}:
+        return with_recurring(times, "h" if "h" in steps else "D")
+    return times
 
 
 def _key(value: object) -> str:

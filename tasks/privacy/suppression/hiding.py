@@ -37,8 +37,8 @@ def hide(spec: Spec, pooled: Sequence[Pooled]) -> list[Shown]:
 
 
 def _columns(chart: ChartSpec) -> list[str]:
-    tested = [condition.column for condition in (*chart.where, *(chart.value.share or ()))]
-    summed = [chart.value.column] if chart.value.column else []
+    tested = [condition.column for condition in (*chart.where, *chart.statistic.conditions)]
+    summed = [chart.statistic.column] if chart.statistic.column else []
     return [axis.column for axis in chart.axes.values()] + tested + summed
 
 
@@ -46,7 +46,11 @@ def _stands_apart(one: Pooled, uses: Counter[str]) -> bool:
     """Only its total ties it to other charts, and its hidden rows could be fewer or elsewhere."""
     absent = one.tally.grid.size - int(one.large.sum())
     hidden = int(one.counts[~one.large].sum())
-    loose = absent > 1 and 0 < hidden < absent * (one.min_count - 1) and not one.chart.value.share
+    loose = (
+        absent > 1
+        and 0 < hidden < absent * (one.min_count - 1)
+        and not one.chart.statistic.conditions
+    )
     return loose and all(uses[column] == 1 for column in _columns(one.chart))
 
 

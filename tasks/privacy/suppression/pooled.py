@@ -41,8 +41,5 @@ class Pooled:
 
     @cached_property
     def large(self) -> Bools:
-        """The cells that reach min-count. A share of 0% or 100% tells of every row in its cell."""
-        least = self.tally.count
-        if (hits := self.tally.features.get(HITS)) is not None:
-            least = np.minimum(hits, least - hits)
-        return np.asarray(least >= self.min_count)
+        """The cells that reach min-count."""
+        return np.asarray(self.chart.statistic.smallest_group(self.tally) >= self.min_count)

@@ -38,7 +38,7 @@ def tabulate(classes: Classes, views: Sequence[View]) -> list[Table]:
         box = _box(classes, view, usual, first)
         first += len(view.pooled.tally.cells)
         sides = _sides(classes, view, box)
-        tables += sides if view.pooled.chart.value.share else [box, *sides]
+        tables += sides if view.pooled.chart.statistic.conditions else [box, *sides]
         tables += _by_value(classes, view, box)
         boxes += [(view, each) for each in (box, *sides) if each.exact and each.without is None]
 
@@ -121,7 +121,7 @@ def _sides(classes: Classes, view: View, box: Table) -> list[Table]:
         replace(side, examples=_moved_into(classes, side, box.examples))
         for side in (replace(box, within=view.hits, counts=hits), misses)
     ]
-    if pooled.chart.value.share:
+    if pooled.chart.statistic.conditions:
         return [replace(s, small=(s.counts <= s.ceiling) & (s.ceiling > 0)) for s in sides]
     return [replace(side, small=None, ceiling=UNBOUNDED) for side in sides]
 

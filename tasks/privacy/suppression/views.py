@@ -15,12 +15,11 @@ from itertools import pairwise
 import numpy as np
 
 from tasks.arrays import Bools, Ints
-from tasks.grid.axes import Labels
-from tasks.grid.layout import MISSING
+from tasks.grid.axis import MISSING
 from tasks.privacy.suppression.classes import Use, classify
 from tasks.privacy.suppression.pooled import Pooled
 from tasks.spec import Condition, Spec
-from tasks.spec.value_spec import Scalar
+from tasks.spec.conditions import Scalar
 
 
 @dataclass(frozen=True)
@@ -61,12 +60,12 @@ class View:
 def view_all(spec: Spec, charts: Sequence[Pooled]) -> tuple[Classes, list[View]]:
     uses = [list(_uses(spec, pooled)) for pooled in charts]
     every = [use for of_chart in uses for use in of_chart]
-    joined = {use.column for use in every if use.within_days}
+    joined = {use.column for use in every if use.splits_days}
     by_column: dict[tuple[str, bool, bool], list[Use]] = defaultdict(list)
     for use in every:  # the hour of the day is a column apart, unless something ties it to the day
-        by_column[use.column, use.timed, use.part == "hour" and use.column not in joined].append(
-            use
-        )
+        by_column[
+            use.column, use.kind == "time", use.repeat_step == "h" and use.column not in joined
+        ].append(use)
     outcomes = [classify(of_column) for of_column in by_column.values()]
     read = {
         id(use): (column, outcome)
@@ -74,7 +73,7 @@ def view_all(spec: Spec, charts: Sequence[Pooled]) -> tuple[Classes, list[View]]
         for use, outcome in zip(of_column, outcomes[column], strict=True)
     }
     classes = Classes(np.repeat(np.arange(len(outcomes)), [each.shape[1] for each in outcomes]))
-    labelled = {read[id(use)][0] for use in every if isinstance(use.axis, Labels)}
+    labelled = {read[id(use)][0] for use in every if (use.role, use.kind) == ("axis", "label")}
     views = [
         _view(pooled, classes, [(use, *read[id(use)]) for use in of_chart], labelled)
         for pooled, of_chart in zip(charts, uses, strict=True)
@@ -93,18 +92,15 @@ def _uses(spec: Spec, pooled: Pooled) -> Iterator[Use]:
     chart, value = pooled.chart, pooled.chart.value
     for channel, stated in chart.axes.items():
         name, axis = stated.column, pooled.tally.grid.axes[channel]
-        yield Use(name, "axis", missing(name, stated.missing), axis=axis, stated=stated)
-        if dates := stated.dates:
-            ends = Condition(name, ">=", dates[0]), Condition(name, "<=", dates[1])
-            yield Use(name, "range", (), ends)
-    for condition in chart.where:
-        yield Use(condition.column, "filter", missing(condition.column), (condition,))
-    for condition in value.share or ():
-        yield Use(condition.column, "share", missing(condition.column, value.missing), (condition,))
-    if value.column:
-        yield Use(value.column, "value", missing(value.column, value.missing))
-    if value.column and pooled.hits is not None:
-        yield Use(value.column, "share", (), (Condition(value.column, ">", 0),))
+        yield Use(name, chart.reads(channel), "axis", missing(name, stated.missing), axis)
+    for test in chart.where:
+        yield Use(test.column, test.kind, "filter", missing(test.column), test)
+    for test in chart.statistic.conditions:
+        yield Use(test.column, test.kind, "share", missing(test.column, value.missing), test)
+    if summed := chart.statistic.column:
+        yield Use(summed, "number", "value", missing(summed, value.missing))
+        if pooled.hits is not None:
+            yield Use(summed, "number", "share", (), Condition(summed, ">", 0))
 
 
 def _view(

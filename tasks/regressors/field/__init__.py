@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from tasks.arrays import Ints
-from tasks.grid.axes import Grid
+from tasks.grid.cell_grid import Grid
 from tasks.regressors.field.field_network import Field, flat, map_shape, ordered_axes
 from tasks.regressors.field.survey import Survey
 from tasks.regressors.field.weights import Problem

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tasks.arrays import Floats
-from tasks.grid.axes import Grid, Labels
+from tasks.grid.cell_grid import Grid
 from tasks.regressors.field.pyramid import MAP_AXES
 from tasks.regressors.field.tree import Tree
 from tasks.regressors.network import Network
@@ -16,7 +16,7 @@ _ONE_ROW = 0.999  # as 32-bit weights may reproduce it
 
 
 def ordered_axes(grid: Grid) -> list[bool]:
-    return [not isinstance(axis, Labels) or axis.ordered for axis in grid.axes.values()]
+    return [not axis.is_ranked for axis in grid.axes.values()]
 
 
 def map_shape(grid: Grid) -> tuple[int, ...]:

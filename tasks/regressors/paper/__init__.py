@@ -7,7 +7,7 @@ import torch
 
 from tasks.arrays import Ints
 from tasks.errors import SpecError
-from tasks.grid.axes import Grid
+from tasks.grid.cell_grid import Grid
 from tasks.regressors.network import one_thread
 from tasks.regressors.paper.epoch import train_epoch
 from tasks.regressors.paper.paper_network import (

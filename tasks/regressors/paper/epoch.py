@@ -7,7 +7,7 @@ in place. A test holds the result to theirs.
 import torch
 from torch import Tensor
 
-from tasks.grid.axes import Grid
+from tasks.grid.cell_grid import Grid
 from tasks.regressors.paper.paper_network import layers
 
 BATCH = 32

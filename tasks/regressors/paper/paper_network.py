@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from tasks.arrays import Floats
-from tasks.grid.axes import Grid
+from tasks.grid.cell_grid import Grid
 from tasks.regressors.network import Network
 
 DEPTH = 5

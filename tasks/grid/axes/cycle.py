@@ -1,0 +1,70 @@
+"""A recurring part of a time: its hour of the day, its weekday or its month of the year."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from tasks.arrays import Ints
+from tasks.grid import sql
+from tasks.grid.axes.labels import Labels
+from tasks.grid.axis import Axis
+from tasks.grid.findings import Days
+from tasks.grid.spans import Spans, ends_of, within
+from tasks.spec import ChartSpec
+from tasks.spec.spelling import MONTHS, WEEKDAYS
+
+_PARTS = {
+    "hour": ("hour({})", tuple(map(str, range(24)))),
+    "weekday": ("isodow({}) - 1", tuple(day[:3] for day in WEEKDAYS)),
+    "month": ("month({}) - 1", tuple(month[:3] for month in MONTHS)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle(Labels):
+    """Once its rows are placed it is an ordered list of labels, and is saved as one."""
+
+    part: str = field(default="hour", compare=False)
+    spans: Spans = field(default=(), compare=False)  # rows outside them are left out
+
+    how_to_state = "Give it a range of dates."
+    found_from = "the number of rows on each day of {}"
+
+    @classmethod
+    def is_stated(cls, chart: ChartSpec, channel: str) -> bool:
+        """Only `per = "day"` needs to know the dates."""
+        return not chart.per or any(axis.dates for axis in chart.axes.values())
+
+    @classmethod
+    def lay_out(cls, chart: ChartSpec, channel: str, title: str, found: Days | None) -> Self:
+        stated = chart.axes[channel]
+        part, span = str(stated.part), stated.dates or found
+        spans = (span,) if span else ()
+        return cls(
+            stated.column, stated.title or part, _PARTS[part][1], True, part=part, spans=spans
+        )
+
+    def place(self, column: str) -> str:
+        return sql.placed(column, {within(column, self.spans): _PARTS[self.part][0].format(column)})
+
+    def positions(self, placed: NDArray[Any]) -> Ints:
+        return Axis.positions(self, placed)
+
+    def landmarks(self) -> Sequence[date]:
+        return ends_of(self.spans)
+
+    @property
+    def repeat_step(self) -> str:
+        return "h" if self.part == "hour" else "D"
+
+    @property
+    def splits_days(self) -> bool:
+        ends = ends_of(self.spans)
+        return any(self.part == "hour" or hasattr(end, "hour") for end in ends)
+
+    @property
+    def stored(self) -> tuple[str, dict[str, Any]]:
+        return Labels.__name__, super().stored[1]

@@ -1,0 +1,34 @@
+"""SQL that finds a number's bin, exactly as comparing it with each edge would."""
+
+import math
+from collections.abc import Sequence
+
+from tasks.grid.edges import even_edges, even_terms
+from tasks.grid.sql import number, placed
+
+
+def bin_index(column: str, edges: Sequence[float]) -> str:
+    """A bin holds its lower edge, and the last one its upper edge too."""
+    low, high = number(edges[0]), number(edges[-1])
+    inside = {f"{column} >= {low} AND {column} < {high}": _search(column, tuple(edges), 0)}
+    return placed(column, inside | {f"{column} = {high}": str(len(edges) - 2)})
+
+
+def _search(column: str, edges: tuple[float, ...], first: int) -> str:
+    """Arithmetic where the edges are even; else halve them until they are."""
+    bins, low, high = len(edges) - 1, edges[0], edges[-1]
+    if bins == 1:
+        return str(first)
+    if bins > 4 and math.isfinite(high - low) and edges == even_edges(low, high, bins):
+        start, width, divisor = even_terms(low, high, bins)
+        # Rounding may move a value across an edge, so find the nearest edge and compare with it.
+        nearest = f"floor(({column} - {number(low)}) * {number(bins / (high - low))} + 0.5)"
+        edge = f"({number(start)} + {nearest} * {number(width)}) / {number(divisor)}"
+        index = f"{nearest} - ({column} < {edge})::DOUBLE"
+        if (start / divisor, (start + bins * width) / divisor) != (low, high):
+            index = f"greatest(0, least({index}, {bins - 1}))"  # ends with many digits may be off
+        return f"{first} + {index}" if first else index
+    middle = 1 if math.isinf(low) else bins - 1 if math.isinf(high) else bins // 2
+    lower = _search(column, edges[: middle + 1], first)
+    upper = _search(column, edges[middle:], first + middle)
+    return f"CASE WHEN {column} < {number(edges[middle])} THEN {lower} ELSE {upper} END"

@@ -1,0 +1,47 @@
+"""How many calendar days each cell stands for, which `per = "day"` divides by."""
+
+from datetime import date
+
+import numpy as np
+
+from tasks.arrays import Floats, Ints
+from tasks.binning.samples import place_samples, turning_times
+from tasks.grid.axis import Axis
+from tasks.grid.cell_grid import Grid
+from tasks.grid.spans import first_instant, last_instant
+from tasks.spec import ChartSpec, Condition
+
+
+def counted_span(chart: ChartSpec, grid: Grid) -> tuple[date, date]:
+    """The first and the last day that every axis of time admits."""
+    spans = [axis.spans for axis in _time_axes(chart, grid).values() if axis.spans]
+    first = max((each[0][0] for each in spans), key=first_instant)
+    return first, min((each[-1][1] for each in spans), key=last_instant)
+
+
+def days_in_cells(chart: ChartSpec, grid: Grid, cells: Ints) -> Floats:
+    """Counts the days that the axes and `where` admit, with or without rows in them."""
+    axes = _time_axes(chart, grid)
+    column = next(iter(axes.values())).column
+    conditions = [test for test in chart.where if test.column == column and test.kind == "time"]
+    tests: list[Axis | Condition] = [*axes.values(), *conditions]
+    step = "h" if any(axis.repeat_step == "h" for axis in axes.values()) else "D"
+    first, last = counted_span(chart, grid)
+    start, end = np.datetime64(first).astype(f"M8[{step}]"), np.datetime64(last_instant(last))
+    regular = np.arange(start, end.astype(start.dtype) + 1)
+    times = np.union1d(regular, turning_times(tests))
+    places = place_samples(times, [("time", test) for test in tests])
+    admitted = (places >= 0).all(axis=0)
+
+    # Cells that differ only on other axes stand for the same days.
+    of_time = Grid(axes)
+    days = times[admitted].astype("M8[D]").astype(np.int64)
+    by_day = np.unique(np.stack([of_time.cells_at(places[: len(axes), admitted]), days]), axis=1)[0]
+    wanted = of_time.cells_at(np.array([grid.along(cells, channel) for channel in axes]))
+    return np.asarray(
+        np.searchsorted(by_day, wanted, "right") - np.searchsorted(by_day, wanted), float
+    )
+
+
+def _time_axes(chart: ChartSpec, grid: Grid) -> dict[str, Axis]:
+    return {channel: axis for channel, axis in grid.axes.items() if chart.is_time(channel)}
