@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
-from fedvis_app.cli import app  # also switches off the calls home, before any test imports Flower
+from fedvis_app.cli import app  # also switches off telemetry, before any test imports Flower
 from tasks.errors import FedvisError
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -15,10 +15,13 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of public data sets, which the project does not ship."""
-    folder = Path(os.environ.get("FEDVIS_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
+    if named := os.environ.get("FEDVIS_DATA"):  # then a wrong path must not pass as a skip
+        assert Path(named).is_dir(), f"FEDVIS_DATA names {named}, which is no folder"
+        return Path(named).absolute()
+    beside = Path(__file__).parents[2] / "shared" / "data"
+    if not beside.is_dir():
         pytest.skip("set FEDVIS_DATA to the folder of public data sets")
-    return folder
+    return beside
 
 
 @pytest.fixture
