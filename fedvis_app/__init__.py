@@ -1,9 +1,11 @@
 """One chart of several organisations' data, without pooling their rows."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fedvis_app.flower.telemetry import disable_telemetry
+from fedvis_app.package_names import OWN_PROCESS, load_packages
 
 if TYPE_CHECKING:
     from fedvis_app.api import run
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["FedvisError", "Result", "load_model", "run"]
 
 # Imported on first use, so that the command line starts quickly.
-_HOMES = {
+_MODULES = {
     "run": "fedvis_app.api",
     "Result": "fedvis_app.results.result",
     "FedvisError": "tasks.errors",
@@ -22,9 +24,12 @@ _HOMES = {
 }
 
 disable_telemetry()
+if OWN_PROCESS.items() <= os.environ.items():
+    load_packages(own_process=True)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    load_packages(own_process=False)
+    return getattr(import_module(_MODULES[name]), name)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.arrays import Floats
+Floats = NDArray[np.float64]  # not from `tasks`, which a module of the user's may hide
 
 LON, LAT = (-30.18, -29.82), (38.42, 38.56)  # open sea on real maps
 FIRMS = ("Harbour Cabs", "Northside Taxis", "Airport Cars")

@@ -1,5 +1,6 @@
 """The `fedvis` command. Each subcommand imports what it needs, so that help comes at once."""
 
+# ruff: noqa: E402
 import gc
 import os
 import sys
@@ -7,6 +8,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from fedvis_app.package_names import load_packages
+
+load_packages(own_process=True)  # before anything imports `tasks`
 
 from fedvis_app.cli import deployment_commands, render
 from fedvis_app.cli.terminal import summary, training_bars

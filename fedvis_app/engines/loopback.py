@@ -13,11 +13,12 @@ from typing import Self
 from fedvis_app.coordinator import control
 from fedvis_app.coordinator.coordinator_folder import CoordinatorFolder
 from fedvis_app.federation.files import DeploymentError
+from fedvis_app.package_names import OWN_PROCESS
 from fedvis_app.site.settings import SiteSettings
 from fedvis_app.site.site_folder import SiteFolder
 
 COORDINATOR = "coordinator"
-FEDVIS = (sys.executable, "-m", "fedvis_app.engines.child")
+FEDVIS = (sys.executable, "-P", "-m", "fedvis_app.engines.child")
 START_SECONDS_EACH = 30
 
 
@@ -70,7 +71,7 @@ class Loopback:
                 stdout=log,
                 stderr=log,
                 cwd=self.root,
-                env=os.environ | {"no_proxy": "*"} | scratch,
+                env=os.environ | OWN_PROCESS | {"no_proxy": "*"} | scratch,
                 start_new_session=True,  # Ctrl-C is for the parent, which then tidies up
             )
 

@@ -10,6 +10,7 @@ import tempfile
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -96,7 +97,8 @@ def flwr_apps(tmp_path, monkeypatch):
     (tmp_path / "ray_bootstrap_config.yaml").touch()  # so that the import leaves HOME alone
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(sys, "tracebacklimit", 1000, raising=False)
-    from fedvis_app.engines.simulation.apps import client, server
+    with patch.dict(os.environ):  # the import sets variables for Ray
+        from fedvis_app.engines.simulation.apps import client, server
 
     def run(**given):
         config = dict.fromkeys(["sites", "data", "read", "split-by"], "")
@@ -177,6 +179,7 @@ def test_a_failed_simulation_exits_non_zero_with_the_cause(job, tmp_path):
 def test_flwr_run_gives_the_local_tables(job, tmp_path, federation):
     sites = ",".join(str(job / f"{name}.csv") for name in "abc")
     config = f"spec='{job / 'spec.toml'}' sites='{sites}' out='{tmp_path / 'out'}'"
+    (tmp_path / "tasks.py").write_text("raise SystemExit")  # in Flower's working directory
     with own_superlink(tmp_path) as env:
         command = ["flwr", "run", ".", "--stream", "--run-config", config, *federation]
         log = subprocess.check_output(command, env=env, cwd=CHECKOUT, text=True, timeout=300)

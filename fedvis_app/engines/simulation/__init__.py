@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fedvis_app.engines.simulation.relay import FOLDER_VARIABLE, listen
+from fedvis_app.package_names import OWN_PROCESS
 from tasks.errors import RunFailed
 
 if TYPE_CHECKING:  # the runtime and its actors import this package too, and need none of these
@@ -53,7 +54,9 @@ def _runtime(folder: Path, log: Path) -> Iterator[subprocess.Popen[bytes]]:
         log.open("wb") as output,
         subprocess.Popen(
             [sys.executable, "-P", "-m", "fedvis_app.engines.simulation"],
-            env=os.environ | dict.fromkeys((FOLDER_VARIABLE, "TMPDIR", "RAY_TMPDIR"), str(folder)),
+            env=os.environ
+            | OWN_PROCESS
+            | dict.fromkeys((FOLDER_VARIABLE, "TMPDIR", "RAY_TMPDIR"), str(folder)),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

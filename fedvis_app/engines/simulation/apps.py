@@ -18,9 +18,12 @@ from flwr.serverapp import Grid, ServerApp
 from fedvis_app.engines.simulation.relay import FOLDER_VARIABLE, ask_worker
 from fedvis_app.flower import grids
 from fedvis_app.flower.telemetry import disable_cloud_probe
+from fedvis_app.package_names import OWN_PROCESS
 from tasks.errors import RunFailed
 
-disable_cloud_probe()  # Flower imports this module before it starts Ray
+# Flower imports this module before it starts Ray, whose actors inherit the environment.
+disable_cloud_probe()
+os.environ.update(OWN_PROCESS)
 
 client = ClientApp()
 server = ServerApp()
