@@ -1,6 +1,6 @@
 """A site's rows for the length of one run: read at most once, however many questions follow."""
 
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -18,14 +18,12 @@ Answer = dict[str, NDArray[Any]]
 
 
 class SiteRows:
-    """`answers` remembers each query's result, so that a replayed program reads nothing."""
+    """Remembers each query's result, so that `read_ahead` can ask before the run does."""
 
-    def __init__(
-        self, spec: Spec, source: Source, answers: MutableMapping[str, Answer] | None = None
-    ) -> None:
+    def __init__(self, spec: Spec, source: Source) -> None:
         self.spec = spec
         self._source, self._columns = source, spec_columns(spec)
-        self._answers = {} if answers is None else answers
+        self._answers: dict[str, Answer] = {}
         self._open = ExitStack()
         self._rows: Rows | None = None
 
