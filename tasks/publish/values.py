@@ -26,9 +26,11 @@ def make_chart(
     chart = Chart(
         name, stated, *cells, _value_title(spec, name), method, low, high, finished.digits
     )
+    if (undefined := np.isnan(chart.values)).any():
+        chart = chart.select(~undefined)
     if stated.per:
         first, last = counted_span(stated, shown.grid)
-        chart = _divided(chart, days_in_cells(stated, shown.grid, shown.cells))
+        chart = _divided(chart, days_in_cells(stated, shown.grid, chart.cells))
         chart = chart.noted(f"Per calendar day from {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
     if stated.groups is not None:
         group = chart.grid.groups(chart.cells, stated.groups)

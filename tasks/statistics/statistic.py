@@ -29,7 +29,7 @@ Interval = tuple[Floats, Floats]
 class Values:
     """What some cells show."""
 
-    values: Floats
+    values: Floats  # NaN where there is none, which leaves the cell out
     interval: Interval | None = None  # at 95%
     digits: tuple[str, ...] | None = None  # exact ones, which a float may round
 
