@@ -18,6 +18,7 @@ class _Statistics(TomlTable):
 
     sum: str | None = None
     mean: str | None = None
+    sd: str | None = None
     share: Conditions | None = Field(None, min_length=1)
 
 
