@@ -38,7 +38,7 @@ def run(
     Args:
         spec: a TOML file, or the same as a dict.
         sites: a file, folder, glob or data frame for each site; as a dict, by site name.
-        data: instead of `sites`, one table to be played as several sites.
+        data: instead of `sites`, one table to split into several sites.
         split_by: the column of `data` that names each row's site.
         out: a folder for the page, the tables and the report. Without it nothing is written.
         engine: "local", "simulation" or "deployment".

@@ -57,7 +57,7 @@ TEN_CHARTS: dict[str, Any] = {
     "mean-fare": {"type": "bar", "x": "district", "value": {"mean": "fare"}},
     "takings": {"type": "bar", "x": "payment", "value": {"sum": "fare"}},
     "split": {"type": "bar", "x": "district", "color": "payment"},
-    "dear": {"type": "bar", "x": "district", "value": {"share": [["fare", ">", 20]]}},
+    "expensive": {"type": "bar", "x": "district", "value": {"share": [["fare", ">", 20]]}},
     "long": {"type": "histogram", "x": "lon", "where": [["fare", ">", 20]]},
     "fare-map": heatmap(72, value={"mean": "fare"}),
 }

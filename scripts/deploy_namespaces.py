@@ -1,4 +1,4 @@
-"""A coordinator and sites on machines of their own, played by network namespaces."""
+"""A coordinator and sites, each in a network namespace that stands for its own machine."""
 
 import os
 import re

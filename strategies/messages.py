@@ -15,7 +15,7 @@ A site may answer with a Failure at any point, and the others are then sent an A
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from strategies.ckks import Ciphertexts
 
@@ -31,7 +31,7 @@ class _Message(Struct, tag=True, frozen=True):
 
 
 class Hello(_Message, frozen=True):
-    spec_text: str = field(name="agenda")  # opaque here; its name on the wire is fixed
+    spec_text: str  # passed on unread
 
 
 class Greeting(Struct, frozen=True):

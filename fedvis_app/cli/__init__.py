@@ -50,7 +50,7 @@ def run_spec(
         typer.Option(metavar="PATH", help="One site's file, folder or glob. Give three or more."),
     ] = None,
     data: Annotated[
-        str | None, typer.Option(metavar="PATH", help="One table to play as several sites.")
+        str | None, typer.Option(metavar="PATH", help="One table to split into several sites.")
     ] = None,
     split_by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column of --data that names the site.")

@@ -27,10 +27,6 @@ def socket_path(folder: Path) -> Iterator[str]:
         yield str(link / SOCKET)
 
 
-def run_name(run_id: int) -> str:
-    return f"{run_id:016x}"[:8]
-
-
 def online(folder: Path) -> dict[str, bool]:
     return cast(dict[str, bool], _ask(folder, {"ask": "status"}, lambda _: None)["online"])
 

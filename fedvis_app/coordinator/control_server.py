@@ -8,10 +8,10 @@ from contextlib import suppress
 from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
 from typing import Any
 
-from fedvis_app.coordinator.control import Event, run_name
+from fedvis_app.coordinator.control import Event
 from fedvis_app.coordinator.deployed_grid import POLL_SECONDS, DeployedGrid
 from fedvis_app.federation.files import DeploymentError
-from fedvis_app.federation.server_log import log, printable
+from fedvis_app.federation.server_log import log, printable, run_name
 from fedvis_app.flower.link_state import RosterLinkState
 from fedvis_app.server_app import coordinate
 from tasks.errors import FedvisError, RunFailed

@@ -8,7 +8,7 @@ from typing import Self
 from fedvis_app.federation.cards import Address, Card, RosterFile, split_address
 from fedvis_app.federation.files import (
     DeploymentError,
-    Stored,
+    VersionedFile,
     make_folder,
     require_own_folder,
     write_file,
@@ -17,7 +17,7 @@ from fedvis_app.federation.keys import make_certificate
 from tasks.errors import suggest
 
 
-class CoordinatorSettings(Stored):
+class CoordinatorSettings(VersionedFile):
     listen: Address
 
 
@@ -69,13 +69,13 @@ class CoordinatorFolder:
                     "If that site has made new ones, add --replace."
                 )
             members[card.name] = card
-        self._enrol(members.values())
+        self._write_members(members.values())
 
     def remove(self, name: str) -> None:
         roster = self.roster()
         if name not in roster.names:
             raise DeploymentError(f"{name} is not on the roster. {suggest(name, roster.names)}")
-        self._enrol(card for card in roster.members if card.name != name)
+        self._write_members(card for card in roster.members if card.name != name)
 
     def rekey(self, address: str | None = None, listen: str | None = None) -> None:
         before = self.roster()
@@ -86,7 +86,7 @@ class CoordinatorFolder:
         roster.write(self.roster_file, public=True)
         settings.write(self.settings_file)
 
-    def _enrol(self, members: Iterable[Card]) -> None:
+    def _write_members(self, members: Iterable[Card]) -> None:
         changed = self.roster().model_dump() | {"members": tuple(members)}
         RosterFile.parse(changed, "the roster").write(self.roster_file, public=True)
 

@@ -1,4 +1,4 @@
-"""The real thing on loopback: a process for the coordinator and for each site, over TLS."""
+"""A deployment on loopback: a process for the coordinator and for each site, over TLS."""
 
 import tempfile
 from collections.abc import Callable

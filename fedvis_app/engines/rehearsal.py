@@ -1,4 +1,4 @@
-"""A site in a rehearsal, where one user plays them all: throwaway keys, and no policy."""
+"""A site in a rehearsal, a run with every site on one machine: throwaway keys, and no policy."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor

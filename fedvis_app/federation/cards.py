@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from fedvis_app.federation.files import Stored
+from fedvis_app.federation.files import VersionedFile
 from strategies.roster import MAX_SITES, Member, Roster
 
 NODE_CURVE = ec.SECP384R1()
@@ -42,7 +42,7 @@ SiteName = Annotated[str, AfterValidator(_site_name)]
 Address = Annotated[str, AfterValidator(_address)]
 
 
-class Card(Stored):
+class Card(VersionedFile):
     """A site's public keys, in hexadecimal."""
 
     name: SiteName
@@ -69,7 +69,7 @@ def _node_pem(key: str) -> bytes:
     return point.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
 
 
-class RosterFile(Stored):
+class RosterFile(VersionedFile):
     """Where the coordinator is, how to recognise it, and who the members are."""
 
     address: Address

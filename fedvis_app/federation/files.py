@@ -28,7 +28,7 @@ def check_version(version: object) -> None:
         )
 
 
-class Stored(TomlTable):
+class VersionedFile(TomlTable):
     """A TOML file that outlives the fedvis that wrote it."""
 
     version: int = VERSION

@@ -17,13 +17,13 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from pydantic import Field
 
 from fedvis_app.federation.cards import NODE_CURVE, Card, SiteName
-from fedvis_app.federation.files import Stored
+from fedvis_app.federation.files import VersionedFile
 from strategies.roster import Identity
 
 CERTIFICATE_LIFE = timedelta(days=3650)
 
 
-class SiteKeys(Stored):
+class SiteKeys(VersionedFile):
     """The private halves of a card."""
 
     name: SiteName

@@ -39,5 +39,5 @@ def with_metadata(message: Message, **changes: Any) -> Message:
 
 
 def with_id(message: Message) -> Message:
-    """A message that is sent goes by the hash of all else in it."""
+    """Flower expects a message's id to be the hash of the rest of the message."""
     return with_metadata(message, message_id=message.object_id)

@@ -28,7 +28,7 @@ class RetryingFleetClient(FleetHttpClient):
     @overrides(FleetHttpClient)
     def _unary_unary(self, *, path: str, timeout: float | None = None, **request: Any) -> Any:
         call = path.rpartition("/")[2]
-        if call == "pull-messages":  # where a site mostly is when a connection dies in silence
+        if call == "pull-messages":  # the long poll, in which a dead connection could go unnoticed
             timeout = PULL_TIMEOUT_SECONDS
         attempt = partial(super()._unary_unary, path=path, timeout=timeout, **request)
         return self.retry(call, attempt)

@@ -107,7 +107,7 @@ class RosterLinkState(InMemoryLinkState):
         self.acknowledge_task_heartbeat(self._main_tasks[run_id])
 
     def post(self, run_id: int, messages: Iterable[Message]) -> list[str]:
-        """Returns their ids. Flower gave them the process's one run, and this one has several."""
+        """Returns their ids. Sets each one's run, since Flower assumes one run per process."""
         with self._posted, no_object_id_recompute():
             own = [with_id(with_metadata(message, run_id=run_id)) for message in messages]
             for message in own:

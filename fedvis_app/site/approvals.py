@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fedvis_app.federation.cards import RosterFile
-from fedvis_app.federation.files import DeploymentError, Stored
+from fedvis_app.federation.files import DeploymentError, VersionedFile
 from tasks.errors import Refusal
 from tasks.spec import Spec
 
@@ -15,14 +15,14 @@ MAX_WAITING = 100
 WAITING = "the spec waits for approval"
 
 
-class Request(Stored):
+class ApprovalRequest(VersionedFile):
     spec: str
     members: tuple[str, ...]
     roster: str
     approved: bool | None = None
 
     @classmethod
-    def of(cls, spec: Spec, roster: RosterFile) -> "Request":
+    def of(cls, spec: Spec, roster: RosterFile) -> "ApprovalRequest":
         return cls(spec=spec.to_text(), members=tuple(roster.names), roster=roster.fingerprint)
 
     @property
@@ -34,7 +34,7 @@ class Request(Stored):
         """The spec's tables, as TOML can hold them."""
         return dict(json.loads(self.spec, object_hook=_without_nulls))
 
-    def is_same(self, other: "Request") -> bool:
+    def is_same(self, other: "ApprovalRequest") -> bool:
         """Names are short enough to type, so two specs can be made to share one."""
         return (self.spec, self.roster) == (other.spec, other.roster)
 
@@ -47,15 +47,19 @@ def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:
 class Approvals:
     folder: Path
 
-    def find(self, request: Request) -> Request | None:
+    def find(self, request: ApprovalRequest) -> ApprovalRequest | None:
         file = self._file(request.name)
-        return kept if file.exists() and (kept := Request.read(file)).is_same(request) else None
+        return (
+            kept
+            if file.exists() and (kept := ApprovalRequest.read(file)).is_same(request)
+            else None
+        )
 
-    def waiting(self) -> list[Request]:
-        requests = map(Request.read, sorted(self.folder.glob("*.toml")))
+    def waiting(self) -> list[ApprovalRequest]:
+        requests = map(ApprovalRequest.read, sorted(self.folder.glob("*.toml")))
         return [request for request in requests if request.approved is None]
 
-    def require(self, request: Request) -> None:
+    def require(self, request: ApprovalRequest) -> None:
         """Pass an approved spec. A new one joins those that wait."""
         kept = self.find(request)
         if kept is None:
@@ -68,12 +72,12 @@ class Approvals:
         if not kept.approved:
             raise Refusal(f"rule approval: spec {request.name} was declined. Ask the site why.")
 
-    def named(self, name: str) -> Request:
+    def named(self, name: str) -> ApprovalRequest:
         if not self._file(name).is_file():
             raise DeploymentError(f"there is no spec {name}. `fedvis site pending` lists them.")
-        return Request.read(self._file(name))
+        return ApprovalRequest.read(self._file(name))
 
-    def decide(self, request: Request, approved: bool) -> None:
+    def decide(self, request: ApprovalRequest, approved: bool) -> None:
         request.model_copy(update={"approved": approved}).write(self._file(request.name))
 
     def _file(self, name: str) -> Path:

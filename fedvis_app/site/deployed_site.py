@@ -9,12 +9,11 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from fedvis_app.coordinator.control import run_name
 from fedvis_app.federation.files import write_file
-from fedvis_app.federation.server_log import log
+from fedvis_app.federation.server_log import log, run_name
 from fedvis_app.flower.bundle import BUNDLE_HASH
 from fedvis_app.results.output import check_writable, write_output
-from fedvis_app.site.approvals import Request
+from fedvis_app.site.approvals import ApprovalRequest
 from fedvis_app.site.interface import Site, Terms, Traffic
 from fedvis_app.site.site_folder import SiteFolder
 from strategies.messages import ProtocolError
@@ -25,7 +24,7 @@ from tasks.publish.chart import Outcome
 from tasks.spec import Spec
 from tasks.sums.program import Progress
 
-MAX_OBJECTIONS = 10
+MAX_VIOLATIONS = 10
 LATEST = "latest"
 
 
@@ -50,11 +49,11 @@ class DeployedSite(Site):
         except FedvisError as error:
             log(str(error))
             raise Refusal("its site.toml has an error. The reason is shown at that site.") from None
-        if broken := self._folder.objections(settings, spec, len(self.roster.members)):
-            raise Refusal("\n  ".join(broken[:MAX_OBJECTIONS]))
+        if broken := self._folder.violations(settings, spec, len(self.roster.members)):
+            raise Refusal("\n  ".join(broken[:MAX_VIOLATIONS]))
         check_spec(spec)
         if settings.policy.approval:
-            self._folder.approvals.require(Request.of(spec, self._pinned))
+            self._folder.approvals.require(ApprovalRequest.of(spec, self._pinned))
         self._output = self._folder.output(settings) / self._run
         check_writable(self._output)
         self._name, self._privacy = settings.dataset_name(spec), spec.privacy

@@ -34,7 +34,7 @@ class Ledger:
     def charge(self, dataset: str, epsilon: float, limit: float | None, run: str) -> None:
         """Record a run's epsilon on disk, or refuse it.
 
-        Every call is charged: a run's name is the coordinator's word, and may be repeated.
+        Every call is charged: the coordinator chooses a run's name, and could repeat one.
         """
         if not epsilon > 0:
             raise ValueError("a charge must be above zero")

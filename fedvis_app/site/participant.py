@@ -6,8 +6,8 @@ of two stated labels, at a site with 3 and 4 rows of them:
     message   the participant                                             reply
     Hello     asks the site whether it admits the spec                    Welcome
     Start     starts the program, which yields [3, 4]                     Contribution
-    Total     decrypts [10, 12] and sends it in; the program's charts     Done
-              go to the site
+    Total     decrypts [10, 12] and sends it to the program, which        Done
+              returns the charts; delivers those to the site
 """
 
 from contextlib import suppress
@@ -51,7 +51,7 @@ _KINDS: dict[type[Exception], FailureKind] = {
 
 
 class Participant:
-    """Also the program's `Peers`."""
+    """Implements `Peers`, which is all that the program sees of the other sites."""
 
     def __init__(self, site: Site) -> None:
         self.site = site

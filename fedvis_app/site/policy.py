@@ -25,7 +25,7 @@ class Policy(TomlTable):
     models: tuple[Literal["table", "field", "paper"], ...] = ("table", "field")
     approval: bool = False
 
-    def objections(self, spec: Spec, sites: int) -> Iterator[str]:
+    def violations(self, spec: Spec, sites: int) -> Iterator[str]:
         if sites < self.min_sites:
             yield f"rule min-sites: it needs {self.min_sites} sites, and the roster has {sites}."
         elif sites < FEWEST_WITHOUT_NOISE and not spec.privacy:
@@ -55,7 +55,7 @@ class Allow(TomlTable):
             )
         return self
 
-    def objections(self, spec: Spec) -> Iterator[str]:
+    def violations(self, spec: Spec) -> Iterator[str]:
         rules = {
             "axis": ("axes", self.axes),
             "value": ("values", self.values),
@@ -91,7 +91,7 @@ class PrivacyRules(TomlTable):
         """A cap demands noise too, or leaving [privacy] out would be the way around it."""
         return any((self.required, self.require_person, self.epsilon_per_run, self.epsilon_total))
 
-    def objections(self, spec: Spec, sites: int, left: float | None) -> Iterator[str]:
+    def violations(self, spec: Spec, sites: int, left: float | None) -> Iterator[str]:
         if not spec.privacy:
             if self.demanded:
                 yield "rule privacy: it answers only with noise. Add [privacy] with an epsilon."

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from fedvis_app.federation.files import VERSION, Stored
+from fedvis_app.federation.files import VERSION, VersionedFile
 from fedvis_app.site.policy import Allow, Policy, PrivacyRules
 from tasks.errors import Refusal
 from tasks.reading import ReadOptions, Source
@@ -58,7 +58,7 @@ class Dataset(ReadOptions):
         return Source(path, ReadOptions(**reading), self.only)
 
 
-class SiteSettings(Stored):
+class SiteSettings(VersionedFile):
     output: str = Field("charts", min_length=1)
     outline: str | None = None
     tiles: str | None = None

@@ -116,16 +116,16 @@ class SiteFolder:
         self.audit.append(event, name=name, spec=request.stated, roster=request.roster)
         self.approvals.decide(request, approved)
 
-    def objections(self, settings: SiteSettings, spec: Spec, sites: int) -> list[str]:
+    def violations(self, settings: SiteSettings, spec: Spec, sites: int) -> list[str]:
         """Every rule that the spec breaks, approval aside."""
         name = settings.dataset_name(spec)
         dataset = settings.datasets[name]
         total = dataset.privacy.epsilon_total
         left = self.ledger.left(name, total) if total else None
         broken = [
-            *settings.policy.objections(spec, sites),
-            *dataset.allow.objections(spec),
-            *dataset.privacy.objections(spec, sites, left),
+            *settings.policy.violations(spec, sites),
+            *dataset.allow.violations(spec),
+            *dataset.privacy.violations(spec, sites, left),
         ]
         return list(dict.fromkeys(broken))
 

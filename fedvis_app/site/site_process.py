@@ -73,7 +73,7 @@ def _exit(*_signal: object) -> None:
 
 
 def _answer(app: ClientApp, message: Message, node_id: int) -> Message:
-    # The run's config is the coordinator's word, so the app is shown none of it.
+    # The run's config comes from the coordinator and is not trusted, so the app gets none of it.
     context = Context(message.metadata.run_id, node_id, {}, RecordDict(), {})
     try:
         return app(message, context)

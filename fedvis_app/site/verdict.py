@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fedvis_app.results.output import check_writable
-from fedvis_app.site.approvals import Request
+from fedvis_app.site.approvals import ApprovalRequest
 from fedvis_app.site.disclosure import who_learns_what
 from fedvis_app.site.interface import Terms
 from fedvis_app.site.policy import FEWEST_WITHOUT_NOISE
@@ -52,10 +52,10 @@ def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
         *_failure(lambda: folder.basemap(settings)),
         *_failure(lambda: check_writable(folder.output(settings) / "run")),
     ]
-    broken = folder.objections(settings, spec, sites)
+    broken = folder.violations(settings, spec, sites)
     notes = [] if roster else [f"No roster is pinned yet, so this assumes {sites} sites."]
     if settings.policy.approval:
-        request = folder.approvals.find(Request.of(spec, roster)) if roster else None
+        request = folder.approvals.find(ApprovalRequest.of(spec, roster)) if roster else None
         if request is None or request.approved is None:
             notes.append("The spec will wait for `fedvis site approve`.")
         elif not request.approved:

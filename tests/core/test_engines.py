@@ -1,4 +1,4 @@
-"""Every front door gives the local engine's tables."""
+"""Every engine, `flwr run` and a wheel give the local engine's tables."""
 
 import json
 import os
@@ -22,7 +22,7 @@ from fedvis_app.flower.telemetry import TELEMETRY_OFF
 from fedvis_app.site import participant
 from fedvis_app.synthetic import LAT, LON, city_rides
 from scripts.superlink import own_superlink
-from tasks.binning import site_rows as scan
+from tasks.binning import site_rows
 from tasks.errors import RunFailed
 from tests.pooled import pooled_map
 
@@ -71,13 +71,15 @@ def assets_are_in(page):
 
 
 def test_a_site_opens_its_rows_once(job, monkeypatch):
-    opened, open_rows = [], scan.open_rows
-    monkeypatch.setattr(scan, "open_rows", lambda *a, **k: opened.append(a) or open_rows(*a, **k))
+    opened, open_rows = [], site_rows.open_rows
+    monkeypatch.setattr(
+        site_rows, "open_rows", lambda *a, **k: opened.append(a) or open_rows(*a, **k)
+    )
     fedvis_app.run(job / "spec.toml", sorted(job.glob("*.csv")))
     assert len(opened) == 3
 
 
-def test_calls_home_are_off_before_flower_or_ray_start(tmp_path):
+def test_telemetry_is_off_before_flower_or_ray_start(tmp_path):
     code = (
         "import json, os, sys, fedvis_app; assert 'flwr' not in sys.modules\n"
         "early = dict(os.environ)\n"

@@ -100,7 +100,7 @@ def test_new_keys_replace_a_members_only_when_asked(fedvis, folders, north):
 
 
 def test_one_key_cannot_count_as_two_sites(fedvis, folders, north, tmp_path):
-    north.keys().card.model_copy(update={"name": "twin"}).write(card := tmp_path / "twin.card")
+    north.keys().card.model_copy(update={"name": "copy"}).write(card := tmp_path / "copy.card")
     status, text = fedvis("coordinator", "add", folders.coordinator.path, card)
     assert status == 1 and "share a name or a key" in text
 

@@ -28,14 +28,14 @@ def spec_of(*charts, **keys):
     return load_spec({"charts": {f"c{i}": chart for i, chart in enumerate(charts)}, **keys})
 
 
-def objections(spec, **finest):
+def violations(spec, **finest):
     columns = ("sex", "age", "time")
     allow = Allow(axes=columns, values=columns, filters=columns, finest=finest)
-    return " ".join(allow.objections(spec))
+    return " ".join(allow.violations(spec))
 
 
 def test_no_column_is_allowed_until_it_is_listed():
-    assert list(Allow().objections(spec_of(bar()))) == [
+    assert list(Allow().violations(spec_of(bar()))) == [
         "rule axes: column 'sex' is not allowed as axis."
     ]
 
@@ -53,16 +53,16 @@ def test_no_column_is_allowed_until_it_is_listed():
 )
 def test_a_column_is_allowed_only_in_the_roles_that_list_it(rule, spec):
     everywhere = dict.fromkeys(("axes", "values", "filters"), ("sex", "name"))
-    assert not list(Allow(**everywhere).objections(spec))
-    (objection,) = Allow(**everywhere | {rule: ("sex",)}).objections(spec)
-    assert objection.startswith(f"rule {rule}: column 'name'")
+    assert not list(Allow(**everywhere).violations(spec))
+    (violation,) = Allow(**everywhere | {rule: ("sex",)}).violations(spec)
+    assert violation.startswith(f"rule {rule}: column 'name'")
 
 
 def test_only_the_named_column_can_be_the_person():
     chart = bar(x={"column": "sex", "categories": ["f", "m"]})
     spec = spec_of(chart, privacy={"epsilon": 1, "person": "visit"})
-    assert "rule person" in next(Allow(axes=("sex",), person="patient").objections(spec))
-    assert not list(Allow(axes=("sex",), person="visit").objections(spec))
+    assert "rule person" in next(Allow(axes=("sex",), person="patient").violations(spec))
+    assert not list(Allow(axes=("sex",), person="visit").violations(spec))
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_only_the_named_column_can_be_the_person():
     ],
 )
 def test_cuts_on_the_sites_marks_are_allowed(charts):
-    assert objections(spec_of(*charts), age=5) == ""
+    assert violations(spec_of(*charts), age=5) == ""
 
 
 @pytest.mark.parametrize(
@@ -105,17 +105,17 @@ def test_cuts_on_the_sites_marks_are_allowed(charts):
     ],
 )
 def test_no_way_of_cutting_finer_is_allowed(remedy, charts):
-    assert remedy in objections(spec_of(*charts), age=5)
-    assert objections(spec_of(*charts)) == ""
+    assert remedy in violations(spec_of(*charts), age=5)
+    assert violations(spec_of(*charts)) == ""
 
 
 def test_missing_values_for_the_whole_spec_cut_finer_too():
     spec = spec_of(ages(edges=[40, 45]), columns={"age": {"missing": [41]}})
-    assert "single values" in objections(spec, age=5)
+    assert "single values" in violations(spec, age=5)
 
 
 def test_decimal_marks_are_not_lost_to_rounding():
-    assert objections(spec_of(ages(range=[110.14, 110.52], bins=380)), age=0.001) == ""
+    assert violations(spec_of(ages(range=[110.14, 110.52], bins=380)), age=0.001) == ""
 
 
 @pytest.mark.parametrize(
@@ -139,12 +139,12 @@ def test_decimal_marks_are_not_lost_to_rounding():
     ],
 )
 def test_time_is_cut_only_into_whole_units(finest, chart, allowed):
-    assert (objections(spec_of(chart), time=finest) == "") == allowed
+    assert (violations(spec_of(chart), time=finest) == "") == allowed
 
 
 def test_a_time_zone_cannot_shift_the_finest_bins():
     spec = spec_of(times(unit="day"), timezone="Europe/Berlin")
-    assert "rule timezone" in objections(spec, time="day")
+    assert "rule timezone" in violations(spec, time="day")
 
 
 def test_a_misspelt_finest_column_is_an_error_and_not_a_gap():
@@ -153,22 +153,22 @@ def test_a_misspelt_finest_column_is_an_error_and_not_a_gap():
 
 
 def test_the_paper_model_is_off_by_default():
-    assert "rule models" in next(Policy().objections(spec_of(bar(model="paper")), 3))
-    assert not list(Policy().objections(spec_of(bar(model="field")), 3))
+    assert "rule models" in next(Policy().violations(spec_of(bar(model="paper")), 3))
+    assert not list(Policy().violations(spec_of(bar(model="field")), 3))
 
 
 def test_two_sites_need_both_the_sites_consent_and_noise():
     exact, noised = spec_of(bar()), spec_of(bar(), privacy={"epsilon": 1})
-    assert "needs 3 sites" in next(Policy().objections(noised, 2))
-    assert "Add [privacy]" in next(Policy(min_sites=2).objections(exact, 2))
-    assert not list(Policy(min_sites=2).objections(noised, 2))
+    assert "needs 3 sites" in next(Policy().violations(noised, 2))
+    assert "Add [privacy]" in next(Policy(min_sites=2).violations(exact, 2))
+    assert not list(Policy(min_sites=2).violations(noised, 2))
 
 
 @pytest.mark.parametrize("key", ["required", "epsilon_per_run", "epsilon_total", "require_person"])
 def test_leaving_privacy_out_is_no_way_around_its_rules(key):
-    assert not list(PrivacyRules().objections(spec_of(bar()), 3, None))
+    assert not list(PrivacyRules().violations(spec_of(bar()), 3, None))
     rules = PrivacyRules(**{key: 1})
-    assert "rule privacy" in next(rules.objections(spec_of(bar()), 3, None))
+    assert "rule privacy" in next(rules.violations(spec_of(bar()), 3, None))
 
 
 @pytest.mark.parametrize(
@@ -182,8 +182,8 @@ def test_leaving_privacy_out_is_no_way_around_its_rules(key):
 )
 def test_each_privacy_rule_names_itself(rule, rules, left):
     spec = spec_of(bar(), privacy={"epsilon": 1})
-    (objection,) = PrivacyRules(**rules).objections(spec, 3, left)
-    assert objection.startswith(f"rule {rule}:")
+    (violation,) = PrivacyRules(**rules).violations(spec, 3, left)
+    assert violation.startswith(f"rule {rule}:")
 
 
 def test_a_spec_can_name_a_data_set_but_never_a_path():
