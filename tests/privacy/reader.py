@@ -40,8 +40,10 @@ def places(frame, chart):
 class Reader:
     def __init__(self, frame, charts, result, values=None):
         values = values or [sorted(frame[column].unique()) for column in frame]
-        self.kinds = pd.DataFrame(itertools.product(*values), columns=frame.columns)
-        self.truth = frame.value_counts().reindex(pd.MultiIndex.from_frame(self.kinds)).fillna(0)
+        self.row_types = pd.DataFrame(itertools.product(*values), columns=frame.columns)
+        self.truth = (
+            frame.value_counts().reindex(pd.MultiIndex.from_frame(self.row_types)).fillna(0)
+        )
         self.truth = self.truth.to_numpy()
         self.known, self.hidden, self.further = [], {}, 0
         for name, chart in charts.items():
@@ -49,18 +51,18 @@ class Reader:
 
     def _read(self, name, chart, text):
         listed = [(a["column"], "in", a["categories"]) for a in axes(chart) if "categories" in a]
-        cells = places(self.kinds, chart)
-        offered = meets(self.kinds, [*chart.get("where", ()), *listed])
+        cells = places(self.row_types, chart)
+        offered = meets(self.row_types, [*chart.get("where", ()), *listed])
         shown = {tuple(row[: len(cells[0])]) for row in list(csv.reader(io.StringIO(text)))[1:]}
         value, least = chart.get("value", {}), chart.get("min-count", 3)
         for cell in sorted(set(cells)):
             sides = [offered & np.array([each == cell for each in cells])]
             if "share" in value:
-                hits = meets(self.kinds, value["share"])
+                hits = meets(self.row_types, value["share"])
                 sides = [sides[0] & hits, sides[0] & ~hits]
             counts = [self.truth @ side for side in sides]
             summed = value.get("sum") or value.get("mean")
-            stated = [*sides, sides[0] * self.kinds[summed].to_numpy()] if summed else sides
+            stated = [*sides, sides[0] * self.row_types[summed].to_numpy()] if summed else sides
             if cell in shown:
                 assert min(counts) >= least
                 self.known += [(side, self.truth @ side, self.truth @ side) for side in stated]
@@ -74,9 +76,10 @@ class Reader:
 
     def recovered(self):
         """The hidden cells that have one value in all data which fit the page."""
-        return [cell for cell, sides in self.hidden.items() if all(map(self.pinned, sides))]
+        return [cell for cell, sides in self.hidden.items() if all(map(self.determined, sides))]
 
-    def pinned(self, rows):
+    def determined(self, rows):
+        """Whether the page leaves the sum of these row types only one possible value."""
         matrix, low, high = map(np.array, zip(*self.known, strict=True))
         fits = LinearConstraint(matrix.astype(float), low, high)
         true, rows = self.truth @ rows, rows.astype(float)

@@ -32,10 +32,10 @@ def read(frame, charts, values=None):
 
 
 @pytest.fixture
-def unguard(monkeypatch):
-    """Leaves only min-count, to show that a test's page would leak."""
+def primary_only(monkeypatch):
+    """Turns complementary suppression off, to show that a test's page would leak."""
     only_large = lambda spec, charts: [one.large for one in charts]  # noqa: E731
-    return lambda: monkeypatch.setattr(hiding, "safe_cells", only_large)
+    return lambda: monkeypatch.setattr(hiding, "publishable_cells", only_large)
 
 
 PAGES = {
@@ -61,13 +61,13 @@ PAGES = {
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_no_hidden_cell_follows_from_related_charts(page, unguard):
+def test_no_hidden_cell_follows_from_related_charts(page, primary_only):
     listed, further = PAGES[page]
     charts = {f"c{index}": chart for index, chart in enumerate(listed)}
-    guarded = read(ROWS, charts)
-    assert guarded.recovered() == []
-    assert guarded.further <= further
-    unguard()
+    protected = read(ROWS, charts)
+    assert protected.recovered() == []
+    assert protected.further <= further
+    primary_only()
     assert read(ROWS, charts).recovered()
 
 
@@ -86,7 +86,7 @@ def test_no_hidden_cell_follows_from_bounds_that_take_several_charts(seed):
     assert reader.recovered() == []
 
 
-def test_the_hospitals_hidden_cells_cannot_be_recovered(real_data, unguard):
+def test_the_hospitals_hidden_cells_cannot_be_recovered(real_data, primary_only):
     patients = pd.read_parquet(real_data / "heart_disease_4_hospitals.parquet")
     age = {"column": "age", "edges": list(range(25, 85, 5))}
     everyone = bar(age, color={"column": "sex", "categories": [0, 1]})
@@ -99,7 +99,7 @@ def test_the_hospitals_hidden_cells_cannot_be_recovered(real_data, unguard):
     }
     patients = patients[["age", "sex", "num"]]
     assert read(patients, charts).recovered() == []
-    unguard()
+    primary_only()
     assert ("ill", ("40", "0")) in read(patients, charts).recovered()
 
 
@@ -113,9 +113,11 @@ def test_two_shown_cells_under_nested_filters_do_not_differ_by_a_small_one():
 def test_a_trained_chart_does_not_give_an_exact_one_away():
     result = run(ROWS, {"exact": bar(color=B), "trained": bar(model="field")})
     assert not ("0" in cells(result["trained"]) and ("0", "0") in cells(result["exact"]))
-    twins = run(ROWS, {"exact": bar(color=B), "trained": bar(color=B, model="field", rounds=1)})
-    assert len(cells(twins["exact"])) == 5
-    assert ("0", "1") not in cells(twins["trained"])
+    same_cells = run(
+        ROWS, {"exact": bar(color=B), "trained": bar(color=B, model="field", rounds=1)}
+    )
+    assert len(cells(same_cells["exact"])) == 5
+    assert ("0", "1") not in cells(same_cells["trained"])
 
 
 @pytest.mark.parametrize(
@@ -160,12 +162,12 @@ def test_a_huge_sparse_map_keeps_its_margin(searched):
 def test_nothing_further_is_hidden_where_nothing_follows(monkeypatch):
     by_c = bar({"column": "c", "categories": [0, 1, 2]}, color=B, facet=A)
     assert read(ROWS, {"fine": by_c, "margin": bar()}).further == 0
-    monkeypatch.setattr(hiding, "safe_cells", None)
+    monkeypatch.setattr(hiding, "publishable_cells", None)
     assert len(cells(run(ROWS, {"lone": bar(color=B)})["lone"])) == 5
 
 
 def test_a_search_past_its_limit_is_refused_and_not_cut_short(monkeypatch):
-    monkeypatch.setattr("tasks.privacy.suppression.web.MAX_LOOKUPS", 100)
+    monkeypatch.setattr("tasks.privacy.suppression.linked_tables.MAX_LOOKUPS", 100)
     with pytest.raises(LimitError, match="coarser bins"):
         run(ROWS, {"fine": bar(color=B), "its-margin": bar()})
 

@@ -1,1 +1,27 @@
-"""Cell suppression: hides small cells, and those that would give them away."""
+"""Cell suppression: hides small cells, and those that would give them away.
+
+The modules share one example: a chart of 50 people by age and sex, and another by age alone.
+
+                  f     m        by age
+    under 40     21     2          23
+    40 or more   15    12          27
+
+With a min-count of 3, the 2 is a *sensitive* cell, and hiding it is *primary suppression*. The
+charts are *linked tables*, which count the same rows, so *differencing* gives it back: 23 - 21.
+*Complementary suppression* therefore hides the 21 as well. A sensitive cell is *protected* once
+there is an *alternative*: other data, here with 22 and 1, that would give the same page.
+
+    hiding             the entry point: primary suppression, and whether more may be needed
+    pooled             its input: a chart with nothing hidden yet
+    notes              what a chart says of the rows that it leaves out
+    complementary      complementary suppression, which takes these steps in order:
+      value_classes      groups each column's values that all charts treat alike
+      classified_charts  states each chart's filter and cells in those classes
+      count_tables       lists every table of counts that the page states or implies
+      linked_tables      indexes them all, to cost a change to the data by the cells it would hide
+      example_rows       finds a row that each sensitive cell may hold
+      path_search        finds a cheap alternative for each, and hides the cells that it alters
+      audit              on a small page, tries to recover each hidden cell with a solver
+
+None of it reads a site's rows. A "row" here is a list of classes, one for each column.
+"""

@@ -1,9 +1,6 @@
-"""Hides further cells, until no small cell follows from a page's charts together.
+"""Complementary suppression: hides further cells, until no sensitive one follows from the page.
 
-`classes` sorts each column's values by how the charts treat them, `views` and `tables` state every
-published or implied figure as a count of rows of certain classes, and `twins` looks, for each small
-cell, for other data that has another count there and gives the same page. On a small page, `audit`
-then checks the outcome with a solver.
+The package's docstring has an example, and lists the steps of `_search`.
 """
 
 import hashlib
@@ -14,20 +11,20 @@ import numpy as np
 
 from tasks.arrays import Bools
 from tasks.errors import LimitError
+from tasks.privacy.suppression.audit import audit
+from tasks.privacy.suppression.classified_charts import classify_charts
+from tasks.privacy.suppression.count_tables import tabulate
+from tasks.privacy.suppression.linked_tables import LinkedTables
+from tasks.privacy.suppression.path_search import protect
 from tasks.privacy.suppression.pooled import Pooled
-from tasks.privacy.suppression.solver import audit
-from tasks.privacy.suppression.tables import tabulate
-from tasks.privacy.suppression.twins import protect
-from tasks.privacy.suppression.views import view_all
-from tasks.privacy.suppression.web import Web
 from tasks.spec import Spec
 
-# A rehearsal asks the same question once for each site that it plays.
+# The last answer, because a rehearsal repeats the same search for each site that it plays.
 _latest: dict[bytes, list[Bools] | LimitError] = {}
 _searching = threading.Lock()
 
 
-def safe_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
+def publishable_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
     """For each chart, which of its tally's cells may be shown."""
     question = hashlib.sha256(spec.to_text().encode())
     for one in charts:
@@ -50,9 +47,9 @@ def safe_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
 
 
 def _search(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
-    classes, views = view_all(spec, charts)
-    tables = tabulate(classes, views)
-    web = Web(classes, charts, tables)
-    protect(web)
-    audit(classes, tables, web.prices)
-    return np.split(web.prices[:-1] > 0, np.cumsum([len(c.tally.cells) for c in charts])[:-1])
+    classes, classified = classify_charts(spec, charts)
+    tables = tabulate(classes, classified)
+    linked = LinkedTables(classes, charts, tables)
+    protect(linked)
+    audit(classes, tables, linked.costs)
+    return np.split(linked.costs[:-1] > 0, np.cumsum([len(c.tally.cells) for c in charts])[:-1])

@@ -1,4 +1,4 @@
-"""Chooses the cells that a page may show."""
+"""Chooses the cells that a page may show: primary suppression, then complementary if needed."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tasks.arrays import Bools
-from tasks.privacy.suppression.complementary import safe_cells
+from tasks.privacy.suppression.complementary import publishable_cells
 from tasks.privacy.suppression.notes import left_out_notes
 from tasks.privacy.suppression.pooled import Pooled
 from tasks.spec import ChartSpec, Spec
@@ -24,14 +24,15 @@ class Shown:
 def hide(spec: Spec, pooled: Sequence[Pooled]) -> list[Shown]:
     """Hide the cells under min-count, and then those that would give them away."""
     uses = Counter(column for one in pooled for column in _columns(one.chart))
-    linked = [one for one in pooled if len(one.tally.cells) and not _stands_apart(one, uses)]
+    linked = [one for one in pooled if len(one.tally.cells) and not _is_unlinked(one, uses)]
     keep = {one.name: one.large for one in pooled}
+    # With a filter, the difference of two charts may be small though none of their cells is.
     at_risk = any(
         one.min_count > 1 and (not one.large.all() or any(each.chart.where for each in linked))
         for one in linked
     )
     if len(linked) > 1 and at_risk:
-        safe = safe_cells(spec, [_corrected(one, linked) for one in linked])
+        safe = publishable_cells(spec, [_with_true_counts(one, linked) for one in linked])
         keep |= {one.name: cells for one, cells in zip(linked, safe, strict=True)}
     return [Shown(keep[one.name], _notes(one, keep[one.name])) for one in pooled]
 
@@ -42,19 +43,19 @@ def _columns(chart: ChartSpec) -> list[str]:
     return [axis.column for axis in chart.axes.values()] + tested + summed
 
 
-def _stands_apart(one: Pooled, uses: Counter[str]) -> bool:
-    """Only its total ties it to other charts, and its hidden rows could be fewer or elsewhere."""
+def _is_unlinked(one: Pooled, uses: Counter[str]) -> bool:
+    """Whether it shares no column with another chart, and its total fixes no hidden cell."""
     absent = one.tally.grid.size - int(one.large.sum())
     hidden = int(one.counts[~one.large].sum())
-    loose = (
+    undetermined = (
         absent > 1
         and 0 < hidden < absent * (one.min_count - 1)
         and not one.chart.statistic.conditions
     )
-    return loose and all(uses[column] == 1 for column in _columns(one.chart))
+    return undetermined and all(uses[column] == 1 for column in _columns(one.chart))
 
 
-def _corrected(one: Pooled, charts: Sequence[Pooled]) -> Pooled:
+def _with_true_counts(one: Pooled, charts: Sequence[Pooled]) -> Pooled:
     """A trained chart with the true counts of an exact one of the same cells, if there is one."""
     for other in charts if one.estimated else ():
         same = all(
@@ -72,7 +73,8 @@ def _notes(one: Pooled, keep: Bools) -> tuple[str, ...]:
     if one.estimated:
         hidden = min(hidden, rows.binned)
     if hidden and hidden == (one.tally.grid.size - int(keep.sum())) * (one.min_count - 1):
-        # Every absent cell is as full as it can be, which a note that starts here would tell.
+        # Every absent cell holds min-count - 1 rows. A note whose rounding steps up at exactly
+        # this total would tell a reader so.
         hidden, rows = hidden - 1, replace(rows, binned=rows.binned - 1)
     further = (FURTHER,) if (keep != one.large).any() else ()
     return left_out_notes(rows, hidden, one.min_count) + further

@@ -7,7 +7,7 @@ _MANY_HIDDEN = 5
 
 
 def left_out_notes(rows: RowCounts, hidden_rows: float, min_count: int) -> tuple[str, ...]:
-    """Worked out from the shown rows and from counts rounded to twice min-count, and nothing else.
+    """Sentences that rest only on the shown rows and on counts rounded to twice min-count.
 
     So none, one and two left-out rows read the same, and no wording marks an exact count.
     """
@@ -15,18 +15,20 @@ def left_out_notes(rows: RowCounts, hidden_rows: float, min_count: int) -> tuple
     exact = {"lack a value": rows.missing, "are out of range": rows.outside}
     if min_count > 1 or rows.rare or hidden_rows:
         exact["are hidden"] = round(hidden_rows) + rows.rare
-    rounded = {fate: (count + block // 2) // block * block for fate, count in exact.items()}
+    rounded = {reason: (count + block // 2) // block * block for reason, count in exact.items()}
     shown = max(rows.binned - round(hidden_rows), 0)
     total = shown + sum(rounded.values())
     step = next((step for step in _STEPS if step * total >= 100 * block), None)
     if step is None:
         return ("There are too few rows to say how many are left out.",)
-    percents = {fate: step * round(100 * count / total / step) for fate, count in rounded.items()}
+    percents = {
+        reason: step * round(100 * count / total / step) for reason, count in rounded.items()
+    }
     if 100 * (sum(rounded.values()) + 3 * block // 2) < total:
         return ("Under 1% of the rows are left out.",)
     *others, last = (
-        f"{f'about {percent}' if percent else f'under {step}'}% {fate}"
-        for fate, percent in percents.items()
+        f"{f'about {percent}' if percent else f'under {step}'}% {reason}"
+        for reason, percent in percents.items()
     )
     notes = [f"Of the rows, {', '.join(others)} and {last}."]
     if 100 * rounded.get("are hidden", 0) > _MANY_HIDDEN * total:

@@ -1,4 +1,4 @@
-"""A chart's pooled features, with nothing hidden yet."""
+"""A chart's pooled sums, with nothing hidden yet."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +21,7 @@ class Pooled:
 
     @property
     def estimated(self) -> bool:
+        """Whether its counts come from a trained model."""
         return self.tally.count.dtype.kind == "f"
 
     @cached_property
@@ -29,7 +30,10 @@ class Pooled:
 
     @cached_property
     def hits(self) -> Ints | None:
-        """A share's rows that meet its conditions; or a sum, if its values may all be 0 or 1."""
+        """By cell, the rows that meet a share's conditions, or the 1s of a sum of 0s and 1s.
+
+        A sum counts as one of 0s and 1s whenever its totals allow that.
+        """
         if (totals := self.tally.features.get(TOTAL)) is None:
             return self.tally.features.get(HITS)
         ones, fraction = (
@@ -41,5 +45,5 @@ class Pooled:
 
     @cached_property
     def large(self) -> Bools:
-        """The cells that reach min-count."""
+        """By cell, whether it reaches min-count, and so survives primary suppression."""
         return np.asarray(self.chart.statistic.smallest_group(self.tally) >= self.min_count)

@@ -1,4 +1,14 @@
-"""Sorts the values of a column into classes, within which no chart tells them apart."""
+"""Groups the values of a column into classes, within which no chart tells them apart.
+
+Say that one chart bins age by the edges 0, 40 and 100, and another keeps the rows with age >= 65.
+`classify` places sample ages as a site would, and keeps one class for each distinct outcome:
+
+    class     below 0   above 100   no value   0 to 40   40 to 65   65 to 100
+    axis      OUTSIDE   OUTSIDE     MISSING    0         1          1
+    filter    OUTSIDE   0           MISSING    OUTSIDE   OUTSIDE    0
+
+That array has the shape (uses, classes). Later steps need the outcomes only, and not the values.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,10 +30,10 @@ _ANY_DAY = np.array(["2000-01-01"], "M8[us]")
 
 
 @dataclass(frozen=True)
-class Use:
+class ColumnUse:
     """One way in which a chart reads a column.
 
-    It gives each value an outcome: a place on the axis, 0 for conditions that are met, or else
+    It gives each value an outcome: a position on the axis, 0 if it meets the condition, or else
     MISSING or OUTSIDE.
     """
 
@@ -44,8 +54,8 @@ class Use:
         return self.test is not None and self.test.splits_days
 
 
-def classify(uses: Sequence[Use]) -> Ints:
-    """The outcomes of one column's uses: a row for each use, and a column for each class."""
+def classify(uses: Sequence[ColumnUse]) -> Ints:
+    """The outcomes of one column's uses, in the shape (uses, classes)."""
     keys = [] if uses[0].kind == "time" else _sample_keys(uses)
     samples = keys or _sample_times(uses)
     outcomes = np.zeros((len(uses), len(samples) + 1), np.int64)
@@ -60,10 +70,10 @@ def classify(uses: Sequence[Use]) -> Ints:
     return np.unique(outcomes, axis=1)
 
 
-def _sample_keys(uses: Sequence[Use]) -> list[str]:
+def _sample_keys(uses: Sequence[ColumnUse]) -> list[str]:
     """Every value that a use names, and one from each gap between the numbers among them."""
     named: set[Any] = {_UNLISTED}
-    tops = set()  # a last edge is no class of its own: whole numbers often stop just short of it
+    last_edges = set()  # not sampled themselves: whole numbers often stop just short of one
     for use in uses:
         named.update(map(label_text, use.missing))
         if isinstance(use.test, Condition):
@@ -71,18 +81,20 @@ def _sample_keys(uses: Sequence[Use]) -> list[str]:
         elif use.test is not None:
             landmarks = list(use.test.landmarks())
             if use.kind == "number":
-                tops.add(landmarks.pop())
+                last_edges.add(landmarks.pop())
             named.update(landmarks)
     keys = set(map(_key, named)) - {""}
-    points = sorted(number for number in tops.union(map(_number, keys)) if np.isfinite(number))
+    points = sorted(
+        number for number in last_edges.union(map(_number, keys)) if np.isfinite(number)
+    )
     gaps = [(low + high) / 2 for low, high in pairwise(points)]
-    if all(point.is_integer() for point in points):  # then a reader may know that all values are
+    if all(point.is_integer() for point in points):  # a reader may know that the values are whole
         gaps = [gap // 1 for gap in gaps]
     beyond = [-2 * abs(points[0]) - 1, 2 * abs(points[-1]) + 1] if points else []
     return sorted(keys | set(map(_key, gaps + beyond)))
 
 
-def _sample_times(uses: Sequence[Use]) -> Times:
+def _sample_times(uses: Sequence[ColumnUse]) -> Times:
     """Both sides of every edge and, for parts of time, up to a year of days or hours after it."""
     edges = np.union1d(_ANY_DAY, turning_times([use.test for use in uses if use.test is not None]))
     times = np.union1d(edges - 1, edges)
