@@ -102,7 +102,7 @@ class Conversion:
     def plain(self, mark: str | None) -> str:
         """The value of a text that SQL can cast, or else NULL."""
         if self.kind == "number":
-            value = numbers.plain_number_sql(self.text, mark)
+            value = numbers.plain_number_sql(self.text, mark, self.field.casts_safely)
         else:
             dates, zone = self.request.options.dates, self.request.timezone
             value = times.plain_time_sql(self.text, dates, zone)

@@ -42,6 +42,8 @@ def read_number(text: str, mark: str) -> float | None:
     digits = pieces["digits"]
     if sign is None or digits == mark or not _DIGITS[mark].fullmatch(digits):
         return None
+    if pieces["prefix"] and pieces["suffix"] == "%":
+        return None
     return float(sign + digits.translate(_TO_PLAIN[mark]) + (pieces["exponent"] or ""))
 
 
@@ -60,9 +62,31 @@ def is_number(text: str) -> bool:
     return any(read(text) is not None for read in PARSERS.values())
 
 
-def plain_number_sql(text: str, mark: str | None) -> str:
+def may_be_miscast(data: bytes) -> bool:
+    """Whether bytes hold what DuckDB casts but is no number: 1_2 would be 12, and +-1 be -1."""
+    if b"_" not in data and b"+" not in data:
+        return False
+    import numpy as np
+
+    codes = np.frombuffer(b" " + data + b" ", np.uint8)
+    underscores, pluses = (np.flatnonzero(codes == ord(sign)) for sign in "_+")
+    digit_before, digit_after = (codes[underscores + step] - ord("0") < 10 for step in (-1, 1))
+    return bool((digit_before & digit_after).any() or (codes[pluses + 1] == ord("-")).any())
+
+
+def cast_sql(text: str, casts_safely: bool = False) -> str:
+    """SQL for a number with a decimal point, or NULL. See `may_be_miscast`."""
+    cast = f"TRY_CAST({text} AS DOUBLE)"
+    if casts_safely:
+        return cast
+    # Only spaces and a plus sort before a minus, so most values are spared the second search.
+    miscast = f"contains({text}, '_') OR ({text} < '-' AND contains({text}, '+-'))"
+    return f"CASE WHEN {miscast} THEN NULL ELSE {cast} END"
+
+
+def plain_number_sql(text: str, mark: str | None, casts_safely: bool) -> str:
     """SQL for the numbers that it can cast, NULL for the rest. With no mark, only whole ones."""
     if mark == ".":
-        return f"TRY_CAST({text} AS DOUBLE)"
+        return cast_sql(text, casts_safely)
     pointed = f"replace({text}, ',', '.')" if mark else text
-    return f"CASE WHEN NOT contains({text}, '.') THEN TRY_CAST({pointed} AS DOUBLE) END"
+    return f"CASE WHEN NOT contains({text}, '.') THEN {cast_sql(pointed, casts_safely)} END"

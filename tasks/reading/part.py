@@ -73,6 +73,7 @@ class StoredColumn:
     sql: str
     type: str = "VARCHAR"
     zone: str | None = None
+    casts_safely: bool = False  # it is known to hold no text such as 1_2
 
     @property
     def is_zoned(self) -> bool:

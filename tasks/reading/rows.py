@@ -22,6 +22,8 @@ from tasks.errors import DataError
 from tasks.reading.conversion import SQL_TYPES, streaming_selects
 from tasks.reading.database import Connection, IrregularInput, QueryError
 from tasks.reading.formats import open_parts
+from tasks.reading.formats.frames import FRAME
+from tasks.reading.formats.listing import Listing
 from tasks.reading.part import FileScan, Part, ReadRequest
 from tasks.reading.source import Column, SharedFile, Source
 from tasks.reading.value_parser import load_parsed
@@ -50,14 +52,24 @@ class _AllRows:
         self, connection: Connection, source: Source, request: ReadRequest, reuse: bool
     ) -> None:
         self._connection, self._request = connection, request
-        self._parts = open_parts(connection, source.data, request)
-        self._name = self._parts[0].name if len(self._parts) == 1 else str(source.data)
-        self._views = [] if reuse else self._streaming_views()
-        self._is_loaded = False
-        if not self._views:
-            self._load(scans_rejected=False)
+        self._listing = source.shared.listing if source.shared else Listing(source.data)
+        with self._listing.verified(), _naming(str(source.data) if self._listing.paths else FRAME):
+            self._parts = open_parts(connection, source.data, self._listing, request)
+            self._name = self._parts[0].name if len(self._parts) == 1 else str(source.data)
+            self._views = [] if reuse else self._streaming_views()
+            if not self._views:
+                self._load(scans_rejected=False)
+        self._is_loaded = not self._views
 
     def query(self, sql: str, parameters: Parameters = None) -> "dict[str, NDArray[Any]]":
+        if self._is_loaded:
+            return self._connection.arrays(sql, parameters)
+        with self._listing.verified():
+            answer = self._query_files(sql, parameters)
+        self._is_loaded = not self._views
+        return answer
+
+    def _query_files(self, sql: str, parameters: Parameters) -> "dict[str, NDArray[Any]]":
         while self._views:
             with _naming(self._name):
                 try:
@@ -65,9 +77,8 @@ class _AllRows:
                     return self._connection.arrays(sql, parameters)
                 except IrregularInput:
                     del self._views[0]
-        if not self._is_loaded:
-            # Of several files, most may be regular; a single one is known not to be.
-            self._load(scans_rejected=len(self._parts) == 1)
+        # Of several files, most may be regular; a single one is known not to be.
+        self._load(scans_rejected=len(self._parts) == 1)
         return self._connection.arrays(sql, parameters)
 
     def _streaming_views(self) -> list[str]:
@@ -94,7 +105,6 @@ class _AllRows:
                 if scans_rejected or not any(self._insert(part, scan) for scan in part.scans):
                     load_parsed(connection, request, part, "loaded")
         connection.run("CREATE OR REPLACE TEMP VIEW rows AS FROM loaded")
-        self._is_loaded = True
 
     def _insert(self, part: Part, scan: FileScan) -> bool:
         """Load a part's rows, unless the scan rejects them."""
@@ -186,13 +196,15 @@ def open_rows(
 
 def check_source(source: Source, columns: Sequence[Column]) -> None:
     """Check that every file opens and has the columns, without reading its values."""
-    with closing(Connection()) as connection:
-        open_parts(connection, source.data, _request(source, columns))
+    listing = Listing(source.data)
+    with closing(Connection()) as connection, listing.verified():
+        open_parts(connection, source.data, listing, _request(source, columns))
 
 
 def split(source: Source, column: str) -> dict[str, Source]:
     """One source played as several sites, by the labels in a column."""
     names: dict[str, str] = {}
+    shared = SharedFile(Listing(source.data))
     with open_rows(source, [Column(column, "label")]) as rows:
         # The first rows are enough to refuse a column of identifiers.
         for some in ("(FROM rows LIMIT 20000)", "rows"):
@@ -209,7 +221,6 @@ def split(source: Source, column: str) -> dict[str, Source]:
                     f"column {column!r} is missing in some rows, which would belong to no site. "
                     "Fill it in, or split by another column."
                 )
-    shared = SharedFile()
     return {
         name: replace(source, only=(column, name), shared=shared) for name in sorted(names.values())
     }

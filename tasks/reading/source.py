@@ -2,11 +2,14 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
 from tasks.spec.toml_table import TomlTable
+
+if TYPE_CHECKING:
+    from tasks.reading.formats.listing import Listing
 
 Kind = Literal["number", "label", "time"]
 
@@ -70,12 +73,13 @@ def setting(key: str, *values: object) -> str:
 class SharedFile:
     """Lets the sources of one split load their file once. Another process starts afresh."""
 
-    def __init__(self) -> None:
+    def __init__(self, listing: "Listing") -> None:
+        self.listing = listing  # as it was when the sites were named
         self.lock = threading.Lock()
         self.loaded: dict[str, Any] = {}
 
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return SharedFile, ()
+    def __reduce__(self) -> tuple[type, tuple["Listing"]]:
+        return SharedFile, (self.listing,)
 
 
 @dataclass(frozen=True)

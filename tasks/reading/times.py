@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from zoneinfo import ZoneInfo
 
 from tasks.reading.database import quote_text
+from tasks.reading.numbers import cast_sql
 from tasks.reading.source import DATE_NUMBERS, DATE_ORDERS
 
 _MONTH_NAMES = (
@@ -147,7 +148,7 @@ def on_clock_sql(instant: str, zone: str | None) -> str:
 
 
 def _counted_time_sql(text: str, dates: str, zone: str | None) -> str:
-    count = f"TRY_CAST(replace({text}, ',', '.') AS DOUBLE)"
+    count = cast_sql(f"replace({text}, ',', '.')")
     seconds = {
         "excel": f"round(({count} - 25569) * 86400)",
         "unix": count,

@@ -1,9 +1,16 @@
 """Numbers, labels and times are read as they were meant, or refused."""
 
+from contextlib import closing
+from itertools import product
+
+import pyarrow as pa
 import pytest
 
 from tasks.errors import DataError, SpecError
 from tasks.reading import ReadOptions, Source, open_rows
+from tasks.reading.database import Connection
+from tasks.reading.formats import csv_bytes
+from tasks.reading.numbers import cast_sql, may_be_miscast, read_number
 from tests.reading.reading import MANY, label, number, read, refusal, time
 
 
@@ -200,3 +207,40 @@ def test_a_bad_value_stops_a_query_that_does_not_use_it(write, sql, reuse, usual
 def test_a_wrong_setting_is_refused(given):
     with pytest.raises(SpecError, match=next(iter(given))):
         ReadOptions.parse(given, "read")
+
+
+@pytest.mark.parametrize("cell", ["1_2", "1_000.5", "1e1_0", "+-1", " +-1.5", "0x1A", "1f", "$5%"])
+@pytest.mark.parametrize("usual", ["1", "NA", "1,5"])
+def test_what_only_a_program_takes_for_a_number_is_refused(column, cell, usual):
+    cells = [usual] * MANY + [cell]
+    for data in (column(*cells, separator="," if usual != "1,5" else ";"), pa.table({"x": cells})):
+        assert f"{cell!r} is not a number" in refusal(data, number())
+
+
+def test_a_counted_time_is_no_programmers_number(column):
+    assert "'1_2' is not a date" in refusal(column("1_2"), time(), dates="unix")
+
+
+@pytest.mark.parametrize("offset", range(4))
+def test_such_text_is_found_across_two_chunks_of_a_file(write, monkeypatch, offset):
+    monkeypatch.setattr(csv_bytes, "CHUNK_BYTES", 1000)
+    path = write("x,y\n" + "1,a\n" * (MANY - 3) + "1," + "a" * (2 + offset) + "\n1_2,a\n")
+    assert "'1_2' is not a number" in refusal(path, number())
+
+
+def test_underscores_in_other_columns_do_no_harm(write):
+    assert read(write("x,y\n1.5,1_2\n+2,+-\n"), number()) == [1.5, 2]
+
+
+def test_sql_casts_no_short_text_otherwise_than_python_reads_it():
+    texts = ["".join(each) for size in range(6) for each in product("1_.e+- x", repeat=size)]
+    with closing(Connection()) as connection:
+        connection.register("texts", pa.table({"text": texts}))
+        casts = connection.run(
+            f"SELECT text, {cast_sql('text', True)} AS bare, {cast_sql('text')} FROM texts "
+            "WHERE bare NOTNULL"
+        )
+    assert len(casts) > 300
+    for text, bare, guarded in casts:
+        assert guarded == read_number(text, ".")
+        assert may_be_miscast(text.encode()) == (bare != guarded)

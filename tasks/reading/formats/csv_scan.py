@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tasks.reading.database import quote_text
+from tasks.reading.formats.csv_bytes import survey_bytes
 from tasks.reading.formats.footer import CREDIT, PROSE, REMARK, TOTAL
 from tasks.reading.formats.sheet import Sheet
 from tasks.reading.formats.text_file import path_sql
@@ -25,6 +26,7 @@ def with_scans(part: Part, path: Path, separator: str, sheet: Sheet, request: Re
     if not compression or options.skip or options.quotes == "backslash" or separator == " ":
         return part
     quote = quote_text("" if options.quotes == "none" else '"')
+    survey = survey_bytes(path, any(column.kind == "number" for column in request.columns))
 
     def scan(numbers: Collection[int], blank: str, irregular: str) -> FileScan:
         types = ["DOUBLE" if i in numbers else "VARCHAR" for i in range(len(sheet.header))]
@@ -35,11 +37,14 @@ def with_scans(part: Part, path: Path, separator: str, sheet: Sheet, request: Re
             "header = false, auto_detect = false, strict_mode = true, hive_partitioning = false, "
             "buffer_size = 16777216"
         )
-        fields = tuple(StoredColumn(f"f{i}", types[i]) for i in sheet.positions)
+        fields = tuple(
+            StoredColumn(f"f{i}", types[i], casts_safely=survey.casts_safely)
+            for i in sheet.positions
+        )
         return FileScan(path_sql(path), fields, "read_csv", arguments, blank, irregular)
 
     marked = [CREDIT] if options.totals == "keep" else [CREDIT, TOTAL]
-    numbers = _plain_numbers(part, sheet, request)
+    numbers = _plain_numbers(part, sheet, request) if survey.casts_safely else []
     return replace(
         part,
         scan=scan((), _surely_blank(sheet), _doubt(sheet, marked)),

@@ -10,6 +10,7 @@ from tasks.errors import DataError
 from tasks.reading.cell_text import cell_text
 from tasks.reading.database import Connection, QueryError, quote_name, quote_text
 from tasks.reading.formats.choice import choose
+from tasks.reading.formats.listing import changed, version
 from tasks.reading.part import FileScan, Part, ReadRequest, Record, StoredColumn
 
 
@@ -17,7 +18,15 @@ def open_sqlite(path: Path, request: ReadRequest) -> Part:
     def select(sql: str, *parameters: str) -> Iterator[tuple[object, ...]]:
         try:
             with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as file:
-                yield from file.execute(sql, parameters)
+                [(journal,)] = file.execute("PRAGMA journal_mode")
+                file.execute("BEGIN")
+                rows = file.execute(sql, parameters)
+                # The transaction now keeps SQLite's own writers out of the file, unless it has a
+                # write-ahead log. It cannot keep out a program that copies over the file.
+                before = version(path)
+                yield from rows
+                if journal != "wal" and version(path) != before:
+                    raise changed(path)
         except sqlite3.Error as error:
             raise DataError(f"cannot read {path}: {error}. Check the database.") from None
 
@@ -40,8 +49,8 @@ def open_sqlite(path: Path, request: ReadRequest) -> Part:
 
 def open_duckdb(connection: Connection, path: Path, request: ReadRequest) -> Part:
     file = str(path.resolve())
-    # Sites that share a file must attach it under one name.
-    alias = "file_" + hashlib.sha256(file.encode()).hexdigest()[:16]
+    # Sites that share a file must attach it under one name, but a replaced file under a new one.
+    alias = "file_" + hashlib.sha256(repr((file, version(path))).encode()).hexdigest()[:16]
     try:
         connection.run(
             f"ATTACH IF NOT EXISTS {quote_text(file)} AS {alias} (READ_ONLY, TYPE duckdb)"

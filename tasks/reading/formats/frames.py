@@ -9,7 +9,7 @@ from tasks.reading.database import Connection
 from tasks.reading.part import FileScan, Part, ReadRequest, StoredColumn
 from tasks.reading.source import Kind
 
-_NAME = "the data frame"
+FRAME = "the data frame"
 
 
 def open_frame(connection: Connection, frame: Any, request: ReadRequest) -> Part:
@@ -21,7 +21,7 @@ def open_frame(connection: Connection, frame: Any, request: ReadRequest) -> Part
     elif "polars" in libraries and hasattr(frame, "lazy"):
         arrays, length = _from_polars(frame.lazy(), request)
     elif isinstance(frame, pyarrow.Table | pyarrow.RecordBatch):
-        arrays = [frame.column(i) for i in request.positions(frame.column_names, _NAME)]
+        arrays = [frame.column(i) for i in request.positions(frame.column_names, FRAME)]
         length = frame.num_rows
     else:
         raise DataError(
@@ -33,12 +33,12 @@ def open_frame(connection: Connection, frame: Any, request: ReadRequest) -> Part
         StoredColumn(name, stored, getattr(array.type, "tz", None))
         for (name, stored, *_), array in zip(connection.run("DESCRIBE frame"), arrays, strict=False)
     )
-    return Part(_NAME, FileScan("frame", tuple(fields)))
+    return Part(FRAME, FileScan("frame", tuple(fields)))
 
 
 def _from_polars(frame: Any, request: ReadRequest) -> tuple[list[Any], int]:
     header = frame.collect_schema().names()
-    names = [header[i] for i in request.positions(header, _NAME)]
+    names = [header[i] for i in request.positions(header, FRAME)]
     collected = frame.select(list(dict.fromkeys(names or header[:1]))).collect()
     return [collected[name].to_arrow() for name in names], collected.height
 
@@ -52,7 +52,7 @@ def _from_pandas(frame: Any, request: ReadRequest) -> list[Any]:
             frame.iloc[:, i] if i < width else frame.index.get_level_values(levels[i - width]),
             column.kind,
         )
-        for i, column in zip(request.positions(header, _NAME), request.columns, strict=True)
+        for i, column in zip(request.positions(header, FRAME), request.columns, strict=True)
     ]
 
 

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from tasks.errors import DataError
 from tasks.reading.database import Connection, QueryError, quote_name, quote_text
+from tasks.reading.formats.parquet_pages import verify_pages
 from tasks.reading.formats.text_file import path_sql
 from tasks.reading.part import FileScan, Part, ReadRequest, StoredColumn, name_key
 
@@ -28,8 +29,10 @@ def open_parquet(connection: Connection, path: Path, request: ReadRequest) -> Pa
             header.append(name)
             fields.append(StoredColumn(quote_text(value.replace("__HIVE_DEFAULT_PARTITION__", ""))))
 
+    positions = request.positions(header, str(path))
+    verify_pages(connection, path, {header[index] for index in positions})
     wanted = []
-    for index in request.positions(header, str(path)):
+    for index in positions:
         field = fields[index]
         if field.is_zoned and not request.timezone:
             field = StoredColumn(field.sql, field.type, _arrow_schema(path)[1][index])

@@ -1,24 +1,18 @@
 """Opening a file as text, and saying why that failed."""
 
-import bz2
 import glob
-import gzip
 import io
 import json
-import lzma
 import os
 import re
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from tasks.errors import DataError
 from tasks.reading.database import quote_text
+from tasks.reading.formats.compression import open_bytes
 from tasks.reading.source import setting
-
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @contextmanager
@@ -32,18 +26,19 @@ def read_errors(name: str) -> Iterator[None]:
             f"{setting('encoding', 'NAME')}: often cp1252 in Western Europe and the Americas, "
             "gbk in China, cp932 in Japan. Or save it as UTF-8."
         ) from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        cause = getattr(error, "strerror", None) or error
+    except OSError as error:
+        cause = error.strerror or error
         raise DataError(f"cannot read {name}: {cause}. Check the file.") from None
 
 
 @contextmanager
 def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
-    with read_errors(str(path)), _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
-        encoding = encoding or json.detect_encoding(file.peek(4)[:4])
+    with read_errors(str(path)), open_bytes(path) as file:
+        start = file.peek(4)[:4]
+        encoding = encoding or json.detect_encoding(start)
         with io.TextIOWrapper(file, encoding, newline="") as text:
-            if text.read(1) != "\ufeff":
-                text.seek(0)
+            if start.decode(encoding, "ignore").startswith("\ufeff"):
+                text.read(1)
             yield text
 
 
