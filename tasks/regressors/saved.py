@@ -23,7 +23,7 @@ from tasks.regressors.network import Network, one_thread
 VERSION = 1
 
 _KEY = "fedvis"
-_NETWORKS = {"field": "Field", "paper": "Paper"}
+_NETWORKS = {"field": "FieldNetwork", "paper": "Paper"}
 
 
 class _Versioned(msgspec.Struct):

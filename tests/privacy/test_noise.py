@@ -29,7 +29,7 @@ def private(value="count", charts=1, **privacy):
     return load_spec({"charts": named, "privacy": {"epsilon": 1, **privacy}})
 
 
-def alike(values, cells=CELLS):
+def repeated(values, cells=CELLS):
     """A tally in which every cell holds rows with these values."""
     grid = Grid({"x": Bins("x", "x", tuple(range(cells + 1)))})
     features = {COUNT: np.full(cells, len(values)), TOTAL: np.full(cells, sum(values), object)}
@@ -41,11 +41,11 @@ def sent(spec, own, sites, coalition):
     return next(noisy_sum(spec, "c0", own, PlainPeers(sites, b""), coalition)).compute()
 
 
-def fit(sample, chances, values):
+def p_value(sample, pmf, values):
     """The p-value of a sample against a distribution, with the tails pooled."""
-    common = chances * len(sample) > 20
+    common = pmf * len(sample) > 20
     observed = np.array([(sample == value).sum() for value in values[common]])
-    observed, expected = np.append(observed, len(sample) - observed.sum()), chances[common]
+    observed, expected = np.append(observed, len(sample) - observed.sum()), pmf[common]
     return stats.chisquare(observed, np.append(expected, 1 - expected.sum()) * len(sample)).pvalue
 
 
@@ -53,32 +53,34 @@ def fit(sample, chances, values):
     ("sites", "coalition", "epsilon"), [(3, 1, 1), (2, 1, 0.7), (5, 2, 0.1), (12, 0, 2.5)]
 )
 def test_the_shares_outside_a_coalition_add_up_to_discrete_laplace(sites, coalition, epsilon):
-    spec, own, values = private(epsilon=epsilon), alike([]), np.arange(-200, 201)
+    spec, own, values = private(epsilon=epsilon), repeated([]), np.arange(-200, 201)
     noise = sum(sent(spec, own, sites, coalition) for _ in range(sites - coalition))
-    assert fit(noise, stats.dlaplace.pmf(values, epsilon), values) > RARE
-    assert fit(noise, stats.dlaplace.pmf(values, epsilon * 1.15), values) < RARE
+    assert p_value(noise, stats.dlaplace.pmf(values, epsilon), values) > RARE
+    assert p_value(noise, stats.dlaplace.pmf(values, epsilon * 1.15), values) < RARE
 
 
 @pytest.mark.parametrize(("sites", "coalition", "epsilon"), [(3, 1, 1), (5, 3, 0.2)])
 def test_all_shares_together_have_the_stated_distribution(sites, coalition, epsilon):
-    spec, own, sums = private(epsilon=epsilon), alike([]), []
+    spec, own, sums = private(epsilon=epsilon), repeated([]), []
     program = lambda _, peers: noisy_sum(spec, "c0", own, peers, coalition)  # noqa: E731
     noisy = run_plain(program, range(sites), sums)[0]
     (noise,), values = sums, np.arange(-400, 401)
     side = stats.nbinom.pmf(np.arange(401), sites / (sites - coalition), 1 - math.exp(-epsilon))
-    chances = np.convolve(side, side[::-1])
-    assert fit(noise, chances, values) > RARE
-    assert noisy.noise == pytest.approx(math.sqrt(chances @ values**2))
-    assert noisy.allowance.noise.chances(values) == pytest.approx(chances, abs=1e-9)
+    pmf = np.convolve(side, side[::-1])
+    assert p_value(noise, pmf, values) > RARE
+    assert noisy.noise == pytest.approx(math.sqrt(pmf @ values**2))
+    assert noisy.allowance.noise.pmf(values) == pytest.approx(pmf, abs=1e-9)
 
 
 def audited_epsilon(spec, rows, added):
     """A lower confidence bound on epsilon, for a member who subtracts its own share."""
     part = allowance(spec, "c0", 3, 1)
-    exact = [contribution(alike(each), part).reshape(-1, CELLS) for each in (rows, rows + added)]
+    exact = [contribution(repeated(each), part).reshape(-1, CELLS) for each in (rows, rows + added)]
     found = []
     for each in (rows, rows + added):
-        seen = (sent(spec, alike(each), 3, 1) + sent(spec, alike([]), 3, 1)).reshape(-1, CELLS)
+        seen = (sent(spec, repeated(each), 3, 1) + sent(spec, repeated([]), 3, 1)).reshape(
+            -1, CELLS
+        )
         found.append(int(((seen >= exact[1]) | (exact[0] == exact[1])).all(axis=0).sum()))
     without, within = (stats.binomtest(n, CELLS).proportion_ci(1 - RARE) for n in found)
     return math.log(within.low / without.high)
@@ -109,21 +111,21 @@ def test_one_row_moves_the_vector_by_its_weight_whatever_the_rounding():
     part, random = allowance(private(MEAN), "c0", 3, 1), np.random.default_rng(0)
     for _ in range(300):
         rows = random.integers(-10, 31, random.integers(1, 9)).tolist()
-        change = contribution(alike(rows, 1), part) - contribution(alike(rows[1:], 1), part)
+        change = contribution(repeated(rows, 1), part) - contribution(repeated(rows[1:], 1), part)
         assert np.abs(change).sum() == part.weight
 
 
 def test_no_two_runs_or_sites_share_noise():
     def drawn():
         np.random.seed(0)
-        return sent(private(), alike([]), 3, 1)
+        return sent(private(), repeated([]), 3, 1)
 
     assert abs(np.corrcoef(drawn(), drawn())[0, 1]) < 0.03
 
 
 def test_a_hundred_sites_at_the_largest_scale_fit_the_sum():
     spec = private({"sum": "v", "bounds": [-1e12, 1e12]}, epsilon=1e-6)
-    own = alike([10**21], 20)
+    own = repeated([10**21], 20)
     noisy = run_plain(lambda _, peers: noisy_sum(spec, "c0", own, peers, 98), range(100))[0]
     assert noisy.noise == pytest.approx(1e6 * math.sqrt(200))
 
@@ -134,7 +136,7 @@ def test_a_hundred_sites_at_the_largest_scale_fit_the_sum():
     ids=["count", "share", "mean", "sum"],
 )
 def test_small_charts_are_unbiased_and_their_intervals_hold_the_truth(value, truth):
-    spec, own = private(value), alike([-4, 5, 5, 30] * 10, 399)
+    spec, own = private(value), repeated([-4, 5, 5, 30] * 10, 399)
     values, covered = [], []
     for _ in range(20):
         noisy = run_plain(lambda _, peers: noisy_sum(spec, "c0", own, peers, 1), range(3))[0]
@@ -147,7 +149,7 @@ def test_small_charts_are_unbiased_and_their_intervals_hold_the_truth(value, tru
     assert abs(np.mean(values) - truth) < 0.1 * np.std(values)
 
 
-def test_the_reach_of_large_noise_is_its_95_percent_point():
+def test_the_margin_of_error_of_large_noise_is_its_95_percent_point():
     noise = Noise(Fraction(5000), 3, 1)
     summed = sum(noise.share(CELLS) for _ in range(3))
     assert np.mean(np.abs(summed) <= noise.reach) == pytest.approx(0.95, abs=0.007)

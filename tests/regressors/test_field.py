@@ -50,7 +50,7 @@ def test_the_file_is_no_larger_than_the_parameters_allowed(pooled, parameters, t
 def test_neither_the_sums_nor_the_model_depend_on_how_rows_are_split():
     pooled, nothing = city((60, 40)), np.zeros((60, 40), int)
     splits = [by_lot(pooled), by_district(pooled), by_lot(pooled, (0.9, 0.05, 0.05))]
-    alone = []  # the first sum ends in blinded residues, the estimate's
+    alone = []  # compared up to 1,024 values: the first sum goes on with the error sketch
     model = trained(field, [pooled], alone, parameters=400).model
     for sites in [*splits, [nothing, pooled, nothing]]:
         sums = []
@@ -94,7 +94,7 @@ def test_a_small_model_keeps_isolated_peaks():
     assert np.array_equal(fit.pooled.dense()[peaks], pooled.flat[peaks])
 
 
-def test_labels_without_an_order_do_not_lean_towards_their_neighbours():
+def test_labels_without_an_order_are_not_interpolated_from_their_neighbours():
     pooled, names = np.arange(1, 257) * 100, tuple(map(str, range(256)))
     steps = {}
     for ordered in (False, True):
@@ -104,7 +104,7 @@ def test_labels_without_an_order_do_not_lean_towards_their_neighbours():
 
 
 @pytest.fixture(scope="module")
-def halves():
+def samples():
     """Two samples of one map by hour, whose rush hour moves from west to east."""
     random = np.random.default_rng(0)
     rush = np.linspace(6, 18, 60)[:, None, None]
@@ -112,14 +112,16 @@ def halves():
     return random.poisson(rates), random.poisson(rates)
 
 
-def test_slices_predict_held_out_rows_better_than_their_own_table(halves):
-    seen, unseen = halves
+def test_slices_predict_held_out_rows_better_than_their_own_table(samples):
+    seen, unseen = samples
     table = np.abs(seen - unseen).sum() / unseen.sum()
     assert error(trained(field, by_lot(seen), parameters=20_000), unseen) < 0.9 * table
 
 
-def test_slices_follow_the_pooled_counts_when_a_tolerance_asks_for_them(halves):
-    assert error(trained(field, [halves[0]], parameters=20_000, tolerance=0.02), halves[0]) < 0.025
+def test_slices_follow_the_pooled_counts_when_a_tolerance_asks_for_them(samples):
+    assert (
+        error(trained(field, [samples[0]], parameters=20_000, tolerance=0.02), samples[0]) < 0.025
+    )
 
 
 def test_slices_of_a_sparse_map_are_exact():

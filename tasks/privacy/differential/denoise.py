@@ -1,8 +1,15 @@
 """Estimates counts from noisy ones by empirical Bayes. It reads nothing but the noisy sums.
 
-A regression ranks the cells by what their surroundings suggest. Among cells of like rank, the
-distribution of true counts is found by deconvolution, and is each one's prior. The estimate is the
-posterior median, which has the least absolute error and leaves empty regions empty.
+A regression ranks the cells by what their surroundings predict, and cells of like rank form a
+*stratum*. In each, the distribution of true counts is found by deconvolution, and is its cells'
+prior. The estimate is the posterior median, which has the least absolute error.
+
+Take a noisy count of 3, under noise with a standard deviation of 2. On a map's open water, nearly
+all of its stratum is truly empty, so the estimate is 0. Among streets whose cells hold 2 to 6 rows,
+it stays near 3.
+
+Counts and strata have the shape (cells,), covariates (covariates, cells), priors (strata, true
+values) and the likelihood (noisy values, true values).
 """
 
 import math
@@ -14,14 +21,14 @@ from tasks.arrays import Bools, Floats, Ints
 from tasks.grid.cell_grid import Grid
 from tasks.privacy.differential.noise import Noise
 
-MIN_CELLS = 400  # fewer teach no prior, and are drawn as summed
-_GROUP_CELLS = 200
-_MAX_GROUPS = 48
+MIN_CELLS = 400  # fewer are too few to estimate a prior from, and are left as summed
+_STRATUM_CELLS = 200
+_MAX_STRATA = 48
 _RADII = (1, 2, 4, 10)
-_CLEAR = 12  # standard deviations above zero, past which a count is left as it is
+_CLEAR_DEVIATIONS = 12  # a count this far above zero is left as it is
 _FITTED_CELLS = 200_000
 _EM_STEPS = 150
-_STRAY_CELLS = 0.1  # in each group, this many are expected to hold any count at all
+_PSEUDO_CELLS = 0.1  # added to each stratum's prior, evenly, so that no count is ruled out
 
 
 def denoised(grid: Grid, counts: Floats, noise: Noise) -> Floats:
@@ -29,20 +36,22 @@ def denoised(grid: Grid, counts: Floats, noise: Noise) -> Floats:
         return counts
     estimate = counts
     for _ in range(2):  # the second time, the surroundings are themselves denoised
-        rank = _suggested(grid, counts, estimate, noise.deviation)
-        estimate = _posterior_median(counts, _groups(rank, counts > noise.deviation), noise)
+        rank = _predicted(grid, counts, estimate, noise.deviation)
+        estimate = _posterior_median(counts, _strata(rank, counts > noise.deviation), noise)
     return estimate
 
 
-def _suggested(grid: Grid, counts: Floats, estimate: Floats, deviation: float) -> Floats:
+def _predicted(grid: Grid, counts: Floats, estimate: Floats, deviation: float) -> Floats:
+    """Each cell's count, on an arcsinh scale, by least squares on its surroundings."""
     scaled = [(values / deviation).reshape(grid.shape) for values in (counts, estimate)]
-    clues = np.array([np.ones(grid.size), *_clues(grid, *scaled)], np.float32)
-    some = slice(None, None, 2 * (grid.size // _FITTED_CELLS // 2) + 1)
-    weights = np.linalg.lstsq(clues.T[some], np.arcsinh(counts[some] / deviation), rcond=1e-5)[0]
-    return np.asarray(weights.astype(np.float32) @ clues)
+    covariates = np.array([np.ones(grid.size), *_covariates(grid, *scaled)], np.float32)
+    sample = slice(None, None, 2 * (grid.size // _FITTED_CELLS // 2) + 1)
+    response = np.arcsinh(counts[sample] / deviation)
+    weights = np.linalg.lstsq(covariates.T[sample], response, rcond=1e-5)[0]
+    return np.asarray(weights.astype(np.float32) @ covariates)
 
 
-def _clues(grid: Grid, counts: Floats, estimate: Floats) -> Iterator[Floats]:
+def _covariates(grid: Grid, counts: Floats, estimate: Floats) -> Iterator[Floats]:
     """Summaries of each cell's surroundings, none of which includes the cell itself."""
     axes = [axis for axis, length in enumerate(grid.shape) if length > 1]
     ordered = [
@@ -50,19 +59,19 @@ def _clues(grid: Grid, counts: Floats, estimate: Floats) -> Iterator[Floats]:
         for index, axis in enumerate(grid.axes.values())
         if len(axis) > 1 and not axis.is_ranked
     ]
-    plane, damped = ordered[:2], np.arcsinh(estimate)
+    plane, compressed = ordered[:2], np.arcsinh(estimate)
     for axis in axes:
         others = (counts.sum(axis, keepdims=True) - counts) / (grid.shape[axis] - 1)
         yield np.arcsinh(others).ravel()
     for axis in ordered:
-        yield _around(damped, [axis], 1)
-        yield _around(damped, [axis], 2)
+        yield _neighbour_mean(compressed, [axis], 1)
+        yield _neighbour_mean(compressed, [axis], 2)
     for radius in _RADII if plane else ():
-        yield np.arcsinh(_around(counts, plane, radius))
-        yield _around(damped, plane, radius)
+        yield np.arcsinh(_neighbour_mean(counts, plane, radius))
+        yield _neighbour_mean(compressed, plane, radius)
 
 
-def _around(values: Floats, axes: list[int], radius: int) -> Floats:
+def _neighbour_mean(values: Floats, axes: list[int], radius: int) -> Floats:
     """The mean of the other cells in a box."""
     from scipy.ndimage import uniform_filter
 
@@ -71,43 +80,45 @@ def _around(values: Floats, axes: list[int], radius: int) -> Floats:
     return np.asarray((box - values) / (cells - 1)).ravel()
 
 
-def _groups(rank: Floats, raised: Bools) -> Ints:
+def _strata(rank: Floats, above_noise: Bools) -> Ints:
     """Runs of cells by rank, shorter where more of them stand out from the noise."""
     order = np.argsort(rank, kind="stable")
-    reached = np.cumsum(0.1 + raised[order])
-    groups = min(_MAX_GROUPS, len(rank) // _GROUP_CELLS)
-    ends = rank[order][np.searchsorted(reached, reached[-1] * np.arange(1, groups) / groups)]
+    reached = np.cumsum(0.1 + above_noise[order])
+    strata = min(_MAX_STRATA, len(rank) // _STRATUM_CELLS)
+    ends = rank[order][np.searchsorted(reached, reached[-1] * np.arange(1, strata) / strata)]
     return np.searchsorted(ends, rank)
 
 
-def _posterior_median(counts: Floats, group: Ints, noise: Noise) -> Floats:
+def _posterior_median(counts: Floats, stratum: Ints, noise: Noise) -> Floats:
     step = max(1, int(noise.deviation / 8))
-    top = math.ceil(_CLEAR * noise.deviation / step) + 3
-    seen, truths = np.arange(-top, 2 * top + 1), np.arange(2 * top + 1)
-    likelihood = noise.chances(step * (seen[:, None] - truths))
+    top = math.ceil(_CLEAR_DEVIATIONS * noise.deviation / step) + 3
+    noisy_values, true_values = np.arange(-top, 2 * top + 1), np.arange(2 * top + 1)
+    likelihood = noise.pmf(step * (noisy_values[:, None] - true_values))
     level = np.clip(np.rint(counts / step), -top, 2 * top).astype(np.int64) + top
-    groups = int(group.max()) + 1
-    observed = np.bincount(group * len(seen) + level, minlength=groups * len(seen))
-    observed = observed.reshape(groups, -1)
+    strata = int(stratum.max()) + 1
+    observed = np.bincount(
+        stratum * len(noisy_values) + level, minlength=strata * len(noisy_values)
+    )
+    observed = observed.reshape(strata, -1)
 
-    prior = np.tile(1 / (1.0 + truths), (groups, 1))
+    prior = np.tile(1 / (1.0 + true_values), (strata, 1))
     for _ in range(_EM_STEPS):
         prior *= (observed / (prior @ likelihood.T)) @ likelihood
         prior = _smoothed(prior) + 1e-9
-    # Take each cell's own vote out of its prior, or every outlier would vouch for itself.
+    # Leave each cell out of its own prior, or an outlier would be its own evidence.
     own = prior[:, None, :] * likelihood / (prior @ likelihood.T)[:, :, None]
-    others = np.maximum(prior[:, None, :] - own, 0) + _STRAY_CELLS / len(truths)
-    below = np.cumsum(others * likelihood, axis=2)
-    median = (below < below[:, :, -1:] / 2).sum(axis=2) * step
-    return np.where(level - top > top, counts, median[group, level])
+    others = np.maximum(prior[:, None, :] - own, 0) + _PSEUDO_CELLS / len(true_values)
+    cumulative = np.cumsum(others * likelihood, axis=2)
+    median = (cumulative < cumulative[:, :, -1:] / 2).sum(axis=2) * step
+    return np.where(level - top > top, counts, median[stratum, level])
 
 
 def _smoothed(prior: Floats) -> Floats:
     """Keeps the prior from breaking into spikes, except at zero, where there is a true one."""
-    flow = np.diff(prior[:, 1:], axis=1) * np.minimum(
+    diffusion = np.diff(prior[:, 1:], axis=1) * np.minimum(
         0.25, 0.002 * np.arange(1, prior.shape[1] - 1) ** 2
     )
     smoothed = prior.copy()
-    smoothed[:, 1:-1] += flow
-    smoothed[:, 2:] -= flow
+    smoothed[:, 1:-1] += diffusion
+    smoothed[:, 2:] -= diffusion
     return smoothed

@@ -2,6 +2,12 @@
 
 Discrete Laplace noise is the difference of two geometric variables, and a geometric variable is
 the sum of n independent Pólya variables of shape 1/n. So the shares of any n sites add up to it.
+
+With three sites and a coalition of one, n is 2. Each site adds X - Y to each value, where X and Y
+are Pólya variables of shape 1/2. A site that subtracts its own share is left with the other two,
+which make the full noise. The pooled sum has all three, and so 1.5 times the variance.
+
+Arrays are flat, with one element for each value of a site's vector.
 """
 
 import math
@@ -13,8 +19,8 @@ import numpy as np
 
 from tasks.arrays import Bools, Floats, Ints
 
-_FINE = 2**16  # a scale is rounded up to a multiple of 1 / _FINE
-_TABULATED_SCALE = 64  # past it, the distribution only stretches
+_SCALE_DENOMINATOR = 2**16  # a scale is rounded up to a fraction with this denominator
+_TABULATED_SCALE = 64  # a larger scale's distribution is taken to be this one's, stretched
 
 
 @dataclass(frozen=True)
@@ -26,11 +32,11 @@ class Noise:
     coalition: int
 
     def share(self, length: int) -> Ints:
-        outside = self.sites - self.coalition
-        if outside == 1:
-            return _whole_laplace(self.scale, length)
-        up, down = _polya(_geometric(self.scale, 2 * length), outside).reshape(2, length)
-        return np.asarray(up - down)
+        honest = self.sites - self.coalition
+        if honest == 1:
+            return _discrete_laplace(self.scale, length)
+        positive, negative = _polya(_geometric(self.scale, 2 * length), honest).reshape(2, length)
+        return np.asarray(positive - negative)
 
     @property
     def deviation(self) -> float:
@@ -40,15 +46,15 @@ class Noise:
 
     @property
     def reach(self) -> float:
-        """All sites' shares together are within this of zero at least 95% of the time."""
+        """The margin of error: all sites' shares add up to no more, either way, 95% of the time."""
         tabulated = Noise(min(self.scale, Fraction(_TABULATED_SCALE)), self.sites, self.coalition)
-        chances = tabulated.chances(np.arange(math.ceil(4 * tabulated.deviation) + 2))
-        reach = int(np.searchsorted(2 * chances.cumsum() - chances[0], 0.95))
+        pmf = tabulated.pmf(np.arange(math.ceil(4 * tabulated.deviation) + 2))
+        reach = int(np.searchsorted(2 * pmf.cumsum() - pmf[0], 0.95))
         stretch = float(self.scale / tabulated.scale)
         return reach if stretch == 1 else (reach + 0.5) * stretch
 
-    def chances(self, values: Ints) -> Floats:
-        """How likely all sites' shares are to add up to each value."""
+    def pmf(self, values: Ints) -> Floats:
+        """How likely all sites' shares are to add up to each value, by Fourier inversion."""
         stretch = max(1.0, float(self.scale) / _TABULATED_SCALE)
         decay = math.exp(-stretch / float(self.scale))
         size = 2 ** math.ceil(math.log2(64 + 64 * self.deviation / stretch))
@@ -61,11 +67,12 @@ class Noise:
 
     @property
     def _shape(self) -> float:
+        """Of the Pólya variables of all sites, added up."""
         return self.sites / (self.sites - self.coalition)
 
 
-def _whole_laplace(scale: Fraction, length: int) -> Ints:
-    """OpenDP's sampler. It has none for a part of the noise."""
+def _discrete_laplace(scale: Fraction, length: int) -> Ints:
+    """The full noise, from OpenDP, which has no sampler for a share of it."""
     from opendp import domains, measurements, metrics, mod
 
     mod.enable_features("contrib")
@@ -84,8 +91,8 @@ def _polya(geometric: Ints, parts: int) -> Ints:
     kept, left = np.zeros_like(geometric), geometric.copy()
     at = np.flatnonzero(left)
     while len(at):
-        cycle = 1 + _below(left[at])
-        kept[at] += cycle * (_below(np.full(len(at), parts)) == 0)
+        cycle = 1 + _uniform_below(left[at])
+        kept[at] += cycle * (_uniform_below(np.full(len(at), parts)) == 0)
         left[at] -= cycle
         at = at[left[at] > 0]
     return kept
@@ -93,33 +100,33 @@ def _polya(geometric: Ints, parts: int) -> Ints:
 
 def _geometric(scale: Fraction, length: int) -> Ints:
     """P(G = g) ~ exp(-g / scale), as in Canonne, Kamath and Steinke (2020)."""
-    period = math.ceil(scale * _FINE)
+    period = math.ceil(scale * _SCALE_DENOMINATOR)
     drawn = np.zeros(length, np.int64)
     at = np.arange(length)
     while len(at):  # the remainder of a geometric variable of scale `period`
-        drawn[at] = _below(np.full(len(at), period))
-        at = at[~_survives(drawn[at], period)]
+        drawn[at] = _uniform_below(np.full(len(at), period))
+        at = at[~_bernoulli_exp(drawn[at], period)]
     at = np.arange(length)
     while len(at):  # and its quotient
-        at = at[_survives(np.ones_like(at), 1)]
+        at = at[_bernoulli_exp(np.ones_like(at), 1)]
         drawn[at] += period
-    return drawn // _FINE
+    return drawn // _SCALE_DENOMINATOR
 
 
-def _survives(numerators: Ints, denominator: int) -> Bools:
+def _bernoulli_exp(numerators: Ints, denominator: int) -> Bools:
     """True with chance exp(-numerator / denominator), for fractions up to 1."""
-    survives, at, term = np.ones(len(numerators), bool), np.arange(len(numerators)), 1
+    success, at, term = np.ones(len(numerators), bool), np.arange(len(numerators)), 1
     while len(at):
-        at = at[_below(np.full(len(at), denominator * term)) < numerators[at]]
-        survives[at] = term % 2 == 0
+        at = at[_uniform_below(np.full(len(at), denominator * term)) < numerators[at]]
+        success[at] = term % 2 == 0
         term += 1
-    return survives
+    return success
 
 
-def _below(limits: Ints) -> Ints:
-    """A uniform integer from zero up to each limit."""
+def _uniform_below(limits: Ints) -> Ints:
+    """A uniform integer from zero up to but not including each limit, by rejection sampling."""
     words = (np.frombuffer(os.urandom(8 * len(limits)), np.uint64) >> 2).astype(np.int64)
     drawn = words % limits
-    if (uneven := words - drawn + limits > 2**62).any():
-        drawn[uneven] = _below(limits[uneven])
+    if (rejected := words - drawn + limits > 2**62).any():
+        drawn[rejected] = _uniform_below(limits[rejected])
     return drawn

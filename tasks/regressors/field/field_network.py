@@ -1,4 +1,10 @@
-"""The field as a torch module: trees for the peaks and for the ground between them."""
+"""The model as a torch module. Its attributes' names are the tensors' names in a saved file.
+
+    whole.peaks, whole.ground    the fullest cells of the whole grid, and all its other cells
+    map.peaks, map.ground        the same for the slices added up; only in a large sliced grid
+
+Each is a `Tree`. Where there is a `map`, its prediction is the baseline of `whole`.
+"""
 
 from collections.abc import Sequence
 from typing import Self
@@ -12,7 +18,7 @@ from tasks.regressors.field.pyramid import MAP_AXES
 from tasks.regressors.field.tree import Tree
 from tasks.regressors.network import Network
 
-_ONE_ROW = 0.999  # as 32-bit weights may reproduce it
+_ONE_ROW = 0.999  # 32-bit weights may predict a single row as slightly less than 1
 
 
 def ordered_axes(grid: Grid) -> list[bool]:
@@ -24,13 +30,16 @@ def map_shape(grid: Grid) -> tuple[int, ...]:
     return tuple(n if axis < MAP_AXES else 1 for axis, n in enumerate(grid.shape))
 
 
-def flat(shape: tuple[int, ...]) -> Tensor:
-    """The base that prefers no cell."""
+def uniform(shape: tuple[int, ...]) -> Tensor:
+    """The baseline that prefers no cell."""
     return torch.ones((), dtype=torch.float64).expand(shape)
 
 
-class Relief(nn.Module):
-    """The fullest cells, and the rest. Apart, a peak costs one weight, not one at every level."""
+class TreePair(nn.Module):
+    """One tree for the fullest cells, and one for the background.
+
+    In a tree of their own, isolated peaks cost one weight each, and not one at every level.
+    """
 
     def __init__(self, peaks: Tree, ground: Tree) -> None:
         super().__init__()
@@ -40,19 +49,19 @@ class Relief(nn.Module):
     def size(self) -> int:
         return self.peaks.size + self.ground.size
 
-    def forward(self, base: Tensor, ordered: Sequence[bool]) -> Tensor:
+    def forward(self, baseline: Tensor, ordered: Sequence[bool]) -> Tensor:
         if not self.peaks.rows:
-            return self.ground.forward(base, ordered)
-        peaks = self.peaks.forward(base, ordered)
-        return peaks + self.ground.forward(base * (peaks == 0), ordered)
+            return self.ground.forward(baseline, ordered)
+        peaks = self.peaks.forward(baseline, ordered)
+        return peaks + self.ground.forward(baseline * (peaks == 0), ordered)
 
 
-class Field(Network):
-    """A relief of the whole grid, which may take its detail from a relief of the map alone."""
+class FieldNetwork(Network):
+    """The trees of the whole grid, which may take their detail from those of the map alone."""
 
     kind = "field"
 
-    def __init__(self, grid: Grid, whole: Relief, map_: Relief | None = None) -> None:
+    def __init__(self, grid: Grid, whole: TreePair, map_: TreePair | None = None) -> None:
         super().__init__()
         self.grid, self.whole, self.map = grid, whole, map_
 
@@ -62,7 +71,8 @@ class Field(Network):
             return Tree(*(state[f"{name}.{part}"] for part in ("rows", "marks", "odds")))
 
         names = ["whole", "map"] if "map.peaks.rows" in state else ["whole"]
-        return cls(grid, *(Relief(tree(f"{name}.peaks"), tree(f"{name}.ground")) for name in names))
+        pairs = [TreePair(tree(f"{name}.peaks"), tree(f"{name}.ground")) for name in names]
+        return cls(grid, *pairs)
 
     @property
     def size(self) -> int:
@@ -70,10 +80,10 @@ class Field(Network):
 
     def forward(self) -> Tensor:
         """Every cell's count, shaped."""
-        base, ordered = flat(map_shape(self.grid)), ordered_axes(self.grid)
+        baseline, ordered = uniform(map_shape(self.grid)), ordered_axes(self.grid)
         if self.map:
-            base = self.map(base, ordered)
-        counts: Tensor = self.whole(base.expand(self.grid.shape), ordered)
+            baseline = self.map(baseline, ordered)
+        counts: Tensor = self.whole(baseline.expand(self.grid.shape), ordered)
         return counts
 
     def counts(self) -> Floats:

@@ -1,4 +1,12 @@
-"""A grid at every resolution, from one box down to its cells, halving one axis at a time."""
+"""A grid at every resolution, from one box down to its cells, halving one axis at a time.
+
+For the package's example, `pyramid((4,))` has two levels, of one box and of two:
+
+    box_sums([9, 3, 4, 0])    [16, 0]    [12, 4, 0]    [9, 3, 4, 0, 0]
+
+A tensor over a level has the shape (boxes + 1,). Its last element is a zero that stands for every
+box beyond the grid's edge, such as the second half of the last box of an odd number.
+"""
 
 import math
 from dataclasses import dataclass
@@ -13,10 +21,7 @@ MAP_AXES = 2  # the first two axes are the map; any others slice it
 
 @dataclass(frozen=True)
 class Level:
-    """The boxes of one resolution, numbered in C order, and the axis along which each splits.
-
-    A tensor over a level ends in a spare zero, which stands for every box beyond the grid's edge.
-    """
+    """The boxes of one resolution, numbered in C order, and the axis along which each splits."""
 
     shape: tuple[int, ...]
     finer: tuple[int, ...]
@@ -31,14 +36,14 @@ class Level:
         return math.prod(self.finer)
 
     def halves(self, boxes: Tensor) -> Tensor:
-        """Each box's first and second half on the next level, as two rows."""
+        """Each box's first and second half on the next level: (2, boxes)."""
         return torch.stack([side.take(boxes) for side in self._halves])
 
     def neighbours(self, boxes: Tensor) -> Tensor:
-        """The boxes before and after each one along the axis, as two rows."""
+        """The boxes before and after each one along the axis: (2, boxes)."""
         return torch.stack([side.take(boxes) for side in self._neighbours])
 
-    def gather(self, finer: Tensor) -> Tensor:
+    def sum_halves(self, finer: Tensor) -> Tensor:
         """Add up each box's halves."""
         lines = finer[:-1].view(-1, self.finer[self.axis], self._stride)
         sums = finer.new_zeros(self.size + 1)
@@ -69,7 +74,7 @@ class Level:
 
 @lru_cache(maxsize=8)
 def pyramid(shape: tuple[int, ...]) -> tuple[Level, ...]:
-    """The levels above the cells, coarsest first. Slices part first, then the map's longer side."""
+    """The levels above the cells, coarsest first. Slices split first, then the longer map axis."""
     levels: list[Level] = []
     while math.prod(shape) > 1:
         axis = max(range(len(shape)), key=lambda a: (shape[a] > 1, a < MAP_AXES, shape[a]))
@@ -83,5 +88,5 @@ def box_sums(cells: Tensor, shape: tuple[int, ...]) -> list[Tensor]:
     """The sum in each box of each level, and last the cells themselves."""
     sums = [pad(cells.flatten(), (0, 1))]
     for level in reversed(pyramid(shape)):
-        sums.insert(0, level.gather(sums[0]))
+        sums.insert(0, level.sum_halves(sums[0]))
     return sums

@@ -1,5 +1,15 @@
 """Rows passed down a pyramid, by one learnt weight for each split: a hierarchical softmax.
 
+Only boxes that hold rows are stored, level by level. Each has a *mark*, its `SplitKind` in two
+bits, and a weighted one also has odds. The package's example is:
+
+    rows     16                               shape ()
+    marks    WEIGHTED; WEIGHTED, FIRST        (bytes,), four to a byte
+    odds     12 / 4;   9 / 3                  (weighted splits,)
+
+Below an untrained split, rows are interpolated. They follow a *baseline*, which has the grid's
+shape and acts as a Poisson regression's exposure: it is uniform, or another tree's prediction.
+
 A cell's log-count is a sum with one term from each resolution. Predictions only add, multiply and
 divide, element by element, which every processor rounds alike.
 """
@@ -15,15 +25,15 @@ from torch.nn.functional import pad
 
 from tasks.regressors.field.pyramid import Level, box_sums, pyramid
 
-WORD = 32  # bits in a parameter
-MARK = 2  # bits that say what kind of split a box has
-EMPTY_SIZE = 2  # parameters; a tree's number of rows has 64 bits
+PARAMETER_BITS = 32
+MARK_BITS = 2
+EMPTY_SIZE = 2  # in parameters: every tree stores its number of rows, in 64 bits
 
-_MARK_SHIFTS = torch.arange(0, 8, MARK, dtype=torch.uint8)
-_OWN_PULL = 3  # a half lies three times as near its own box's centre as its neighbour's
+_MARK_SHIFTS = torch.arange(0, 8, MARK_BITS, dtype=torch.uint8)
+_OWN_WEIGHT = 3  # a half lies three times as near its own box's centre as its neighbour's
 
 
-class Split(IntEnum):
+class SplitKind(IntEnum):
     """One bit for each half that has rows. An untrained split, and all below it, interpolate."""
 
     UNTRAINED = 0
@@ -54,49 +64,52 @@ class Tree(nn.Module):
 
     @property
     def size(self) -> int:
-        return EMPTY_SIZE + len(self.odds) + math.ceil(len(self.marks) * 8 / WORD)
+        return EMPTY_SIZE + len(self.odds) + math.ceil(len(self.marks) * 8 / PARAMETER_BITS)
 
-    def forward(self, base: Tensor, ordered: Sequence[bool]) -> Tensor:
-        """Share the rows among the cells. Where untrained, in proportion to the shaped `base`."""
+    def forward(self, baseline: Tensor, ordered: Sequence[bool]) -> Tensor:
+        """Share the rows among the cells. The result has the shape of `baseline`."""
         if not self.rows:
-            return torch.zeros_like(base)
-        marks = ((self.marks[:, None] >> _MARK_SHIFTS) & Split.WEIGHTED).flatten()
-        odds, bases = self.odds.double(), box_sums(base, base.shape)
+            return torch.zeros_like(baseline)
+        marks = ((self.marks[:, None] >> _MARK_SHIFTS) & SplitKind.WEIGHTED).flatten()
+        odds, baselines = self.odds.double(), box_sums(baseline, baseline.shape)
         mass, marked = pad(self.rows.double().view(1), (0, 1)), torch.tensor([0])
-        for depth, level in enumerate(pyramid(base.shape)):
+        for depth, level in enumerate(pyramid(baseline.shape)):
             kinds, marks = marks[: len(marked)], marks[len(marked) :]
-            trained, kinds = marked[kinds != Split.UNTRAINED], kinds[kinds != Split.UNTRAINED]
+            is_trained = kinds != SplitKind.UNTRAINED
+            trained, kinds = marked[is_trained], kinds[is_trained]
             filled = filled_halves(kinds)
-            weighted = (kinds == Split.WEIGHTED).nonzero().flatten()
-            pulls = filled.double()
-            pulls[0, weighted], odds = odds[: len(weighted)], odds[len(weighted) :]
+            weighted = (kinds == SplitKind.WEIGHTED).nonzero().flatten()
+            rates = filled.double()
+            rates[0, weighted], odds = odds[: len(weighted)], odds[len(weighted) :]
 
-            guessed = (mass > 0).index_fill_(0, trained, False).nonzero().flatten()
-            guess = interpolate(level, guessed, mass, bases[depth : depth + 2], ordered)
-            boxes = torch.cat([trained, guessed])
+            untrained = (mass > 0).index_fill_(0, trained, False).nonzero().flatten()
+            guess = interpolate(level, untrained, mass, baselines[depth : depth + 2], ordered)
+            boxes = torch.cat([trained, untrained])
             halves = level.halves(boxes)
-            parts = mass.take(boxes) * torch.cat([shares(pulls), guess], 1)
+            parts = mass.take(boxes) * torch.cat([shares(rates), guess], 1)
             mass = mass.new_zeros(level.finer_size + 1).put_(halves, parts)
             marked = halves[:, : len(trained)][filled]
-        return mass[:-1].view(base.shape)
+        return mass[:-1].view(baseline.shape)
 
 
 def filled_halves(kinds: Tensor) -> Tensor:
-    return torch.stack([kinds & Split.FIRST, kinds & Split.SECOND]).bool()
+    """Whether each split's first and second half has rows: (2, splits)."""
+    return torch.stack([kinds & SplitKind.FIRST, kinds & SplitKind.SECOND]).bool()
 
 
-def shares(pulls: Tensor) -> Tensor:
-    return pulls / (pulls[0] + pulls[1])
+def shares(rates: Tensor) -> Tensor:
+    """The rates of each box's halves, (2, boxes), scaled to add up to 1."""
+    return rates / (rates[0] + rates[1])
 
 
 def interpolate(
-    level: Level, boxes: Tensor, mass: Tensor, bases: Sequence[Tensor], ordered: Sequence[bool]
+    level: Level, boxes: Tensor, mass: Tensor, baselines: Sequence[Tensor], ordered: Sequence[bool]
 ) -> Tensor:
-    """The untrained shares of each box's halves: as their base, leaning to the fuller neighbour."""
-    base, finer_base = bases
-    pulls = finer_base.take(level.halves(boxes))
+    """Untrained splits' shares, (2, boxes): the baseline's, tilted to the fuller neighbour."""
+    baseline, finer_baseline = baselines
+    rates = finer_baseline.take(level.halves(boxes))
     if ordered[level.axis]:
         beside = level.neighbours(boxes)
-        near_mass = _OWN_PULL * mass.take(boxes) + mass.take(beside)
-        pulls = pulls * (near_mass / (_OWN_PULL * base.take(boxes) + base.take(beside)))
-    return shares(pulls)
+        near_mass = _OWN_WEIGHT * mass.take(boxes) + mass.take(beside)
+        rates = rates * (near_mass / (_OWN_WEIGHT * baseline.take(boxes) + baseline.take(beside)))
+    return shares(rates)
