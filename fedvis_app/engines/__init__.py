@@ -1,23 +1,36 @@
 """Ways to rehearse a federation on one machine. Each has a `run` with the same signature."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
-from tasks.reading import Source
+from tasks.errors import DataError
+from tasks.reading import Column, Source, save_frame
 
 ENGINES = ("local", "simulation", "deployment")
 
 
-def portable(sources: dict[str, Source], scratch: Path) -> dict[str, Source]:
-    """Sources that another process can open: absolute paths, with frames saved as Parquet."""
-    saved: dict[int, Path] = {}
-    for source in sources.values():
-        if isinstance(source.data, str | Path):
-            saved[id(source.data)] = Path(source.data).expanduser().absolute()
-        elif id(source.data) not in saved:
-            import pyarrow
-            import pyarrow.parquet
+def portable(
+    sources: dict[str, Source], columns: Sequence[Column], scratch: Path
+) -> dict[str, Source]:
+    """Sources that another process can open: absolute paths, and frames' columns as Parquet."""
+    saved: dict[str, Path] = {}
 
-            saved[id(source.data)] = path = scratch / f"frame-{len(saved)}.parquet"
-            pyarrow.parquet.write_table(pyarrow.table(source.data), path)
-    return {name: replace(source, data=saved[id(source.data)]) for name, source in sources.items()}
+    def path_of(name: str, source: Source) -> Path:
+        if isinstance(source.data, str | PathLike):
+            return Path(source.data).expanduser().absolute()
+        # The sites of a split share one file.
+        key = repr((id(source.data), source.options, source.only and source.only[0]))
+        if key not in saved:
+            saved[key] = scratch / f"frame-{len(saved)}.parquet"
+            try:
+                save_frame(source, columns, saved[key])
+            except DataError as error:
+                raise DataError(f"site {name}: {error}") from None
+        return saved[key]
+
+    return {
+        name: replace(source, data=path_of(name, source), shared=None)
+        for name, source in sources.items()
+    }

@@ -33,7 +33,7 @@ def run(
     # A user's names may be any text, and a deployed site's name is also a file's.
     names = {f"site-{number:03}": name for number, name in enumerate(sources, 1)}
     with tempfile.TemporaryDirectory(prefix="fedvis-") as scratch:
-        files = portable(sources, Path(scratch))
+        files = portable(sources, spec_columns(spec), Path(scratch))
         settings = {site: allowing(spec, files[name]) for site, name in names.items()}
         with Loopback(Path(scratch), settings) as deployment:
             deployment.start_all()

@@ -5,7 +5,16 @@ values in one streaming query, and `value_parser` parses all others in Python, o
 wrong with them. `rows` chooses between the two.
 """
 
-from tasks.reading.rows import Rows, check_source, open_rows, split
+from tasks.reading.rows import Rows, check_source, open_rows, save_frame, split
 from tasks.reading.source import Column, ReadOptions, Source
 
-__all__ = ["Column", "ReadOptions", "Rows", "Source", "check_source", "open_rows", "split"]
+__all__ = [
+    "Column",
+    "ReadOptions",
+    "Rows",
+    "Source",
+    "check_source",
+    "open_rows",
+    "save_frame",
+    "split",
+]

@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Iterable
-from datetime import date, time
+from datetime import date, time, timedelta
 from decimal import Decimal
+from typing import Any
 
 from tasks.reading.source import Kind
 
@@ -31,10 +32,32 @@ def cell_text(value: object) -> str:
         return ""
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float | Decimal):
+    if isinstance(value, float):
         return StoredNumber(str(value).removesuffix(".0")) if math.isfinite(value) else str(value)
+    if isinstance(value, int):
+        return str(value)
     if isinstance(value, date | time):
         return str(value).removesuffix(" 00:00:00")
+    return _rarer_text(value)
+
+
+def _rarer_text(value: Any) -> str:
+    if isinstance(value, Decimal):
+        return StoredNumber(re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", f"{value:f}"))
+    if isinstance(value, timedelta):
+        return cell_text(value / timedelta(seconds=1))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if type(value).__module__ == "numpy":
+        match value.dtype.kind:
+            case "f":
+                return cell_text(float(str(value)))  # widened directly, 0.7 would be 0.69999999
+            case "m":
+                return cell_text(float(value / type(value)(1, "s")))
+            case "M":
+                return cell_text(value.astype("M8[us]").item())
+            case "b":
+                return cell_text(bool(value))
     return str(value)
 
 

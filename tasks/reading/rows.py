@@ -15,14 +15,14 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from tasks.errors import DataError
 from tasks.reading.conversion import SQL_TYPES, streaming_selects
 from tasks.reading.database import Connection, IrregularInput, QueryError
 from tasks.reading.formats import open_parts
-from tasks.reading.formats.frames import FRAME
+from tasks.reading.formats.frames import FRAME, wanted_table
 from tasks.reading.formats.listing import Listing
 from tasks.reading.part import FileScan, Part, ReadRequest
 from tasks.reading.source import Column, SharedFile, Source
@@ -165,10 +165,6 @@ class _OneSite:
 
 
 def _request(source: Source, columns: Sequence[Column], timezone: str | None = None) -> ReadRequest:
-    try:
-        ZoneInfo(timezone) if timezone else None
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise DataError(f"unknown time zone {timezone!r}. Use a name like Asia/Tokyo.") from None
     site = [Column(source.only[0], "label")] if source.only else []
     return ReadRequest((*columns, *site), source.options, timezone)
 
@@ -199,6 +195,13 @@ def check_source(source: Source, columns: Sequence[Column]) -> None:
     listing = Listing(source.data)
     with closing(Connection()) as connection, listing.verified():
         open_parts(connection, source.data, listing, _request(source, columns))
+
+
+def save_frame(source: Source, columns: Sequence[Column], path: Path) -> None:
+    """Save what is wanted of a frame as a Parquet file, which reads as the frame would."""
+    import pyarrow.parquet
+
+    pyarrow.parquet.write_table(wanted_table(source.data, _request(source, columns)), path)
 
 
 def split(source: Source, column: str) -> dict[str, Source]:

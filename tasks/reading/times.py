@@ -1,11 +1,19 @@
-"""Dates and times as people write them. There is a parser for each order of day and month."""
+"""Dates and times as people write them. There is a parser for each order of day and month.
+
+    text                    day-first             month-first
+    03/04/2020              2020-04-03            2020-03-04
+    13/04/2020 5 PM         2020-04-13 17:00      fails
+    1 May 2020 12:00+02     2020-05-01 12:00, or 10:00 UTC if the spec has a time zone
+
+Only DuckDB moves an instant to a named zone. Its zone database comes with it on every platform, and
+the system's may be absent or of another year.
+"""
 
 import re
 import unicodedata
 from collections.abc import Callable
-from datetime import date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta, timezone
 from functools import lru_cache, partial
-from zoneinfo import ZoneInfo
 
 from tasks.reading.database import quote_text
 from tasks.reading.numbers import cast_sql
@@ -85,14 +93,8 @@ def offset_of(zone: str) -> timedelta | None:
     return -size if offset[1] == "-" else size
 
 
-def _on_clock(moment: datetime, zone: str | None) -> datetime:
-    if zone and moment.tzinfo:
-        moment = moment.astimezone(ZoneInfo(zone))
-    return moment.replace(tzinfo=None)
-
-
 def read_time(text: str, order: str, zone: str | None = None) -> datetime | None:
-    """The time that a text is, on the clock of `zone` if it has an offset; None if it is none."""
+    """The time that a text is, or None. It is in UTC if it has an offset and `zone` is given."""
     if len(text) > 80:
         return None
     text = " ".join(unicodedata.normalize("NFKC", text).split())
@@ -114,15 +116,22 @@ def read_time(text: str, order: str, zone: str | None = None) -> datetime | None
         if not (zone and clock["zone"]):
             return moment
         offset = offset_of(clock["zone"])
-        return None if offset is None else _on_clock(moment.replace(tzinfo=timezone(offset)), zone)
+        return None if offset is None else moment.replace(tzinfo=timezone(offset)).astimezone(UTC)
     except (ValueError, OverflowError):
         return None
 
 
 def _read_formatted(text: str, pattern: str, zone: str | None) -> datetime | None:
     try:
-        return _on_clock(datetime.strptime(text.strip(), pattern), zone)
-    except (ValueError, re.error):
+        # For %Z, `strptime` gives no offset, so the time would not be converted.
+        if zone and "%Z" in pattern and "%z" not in pattern:
+            moment = datetime.strptime(
+                re.sub("UTC|GMT", "Z", text.strip()), pattern.replace("%Z", "%z")
+            )
+        else:
+            moment = datetime.strptime(text.strip(), pattern)
+        return moment.astimezone(UTC) if zone and moment.tzinfo else moment.replace(tzinfo=None)
+    except (ValueError, OverflowError, re.error):
         # A spreadsheet's own dates arrive in ISO form, whatever its text cells look like.
         return read_time(text, "year-first", zone) if re.match(_ISO_DAY, text) else None
 
@@ -145,6 +154,12 @@ def on_clock_sql(instant: str, zone: str | None) -> str:
     if offset is None:
         return f"timezone({quote_text(str(zone))}, {instant})"
     return f"make_timestamp(epoch_us({instant}) + {offset // timedelta(microseconds=1)})"
+
+
+def parsed_time_sql(text: str, zone: str | None) -> str:
+    """SQL for the clock time of what a parser returned, as `str` writes it."""
+    converted = on_clock_sql(f"{text}::TIMESTAMPTZ", zone)
+    return f"CASE WHEN suffix({text}, '+00:00') THEN {converted} ELSE {text}::TIMESTAMP END"
 
 
 def _counted_time_sql(text: str, dates: str, zone: str | None) -> str:

@@ -18,8 +18,8 @@ from itertools import islice
 from tasks.errors import DataError
 from tasks.reading import numbers, times
 from tasks.reading.cell_text import for_kind
-from tasks.reading.conversion import SQL_TYPES, Conversion, conversions, finished, guarded
-from tasks.reading.database import Connection, IrregularInput
+from tasks.reading.conversion import Conversion, conversions, finished, guarded
+from tasks.reading.database import Connection, IrregularInput, quote_text
 from tasks.reading.inference import Parsers, decimal_mark, inferred_format
 from tasks.reading.part import Part, ReadRequest, StoredColumn
 from tasks.reading.source import DATE_NUMBERS, setting
@@ -46,7 +46,7 @@ def load_parsed(connection: Connection, request: ReadRequest, part: Part, table:
         f"INSERT INTO {table} SELECT {finished(columns)} "
         f"FROM (SELECT {', '.join(values) or 1} FROM copied {' '.join(joins)} {order})"
     )
-    for scratch in ("copied", "unparsed", *(f"read{i}" for i in range(len(columns)))):
+    for scratch in ("copied", "unparsed", "candidates", *(f"read{i}" for i in range(len(columns)))):
         connection.run(f"DROP TABLE IF EXISTS {scratch}")
 
 
@@ -79,7 +79,6 @@ class _ColumnParser:
     def __init__(self, connection: Connection, column: Conversion) -> None:
         self._connection, self._column = connection, column
         self._options = column.request.options
-        self._table = f"read{column.index}"
         self._units: dict[str, str] = {}
         self._parsers: Parsers = numbers.PARSERS
         if column.kind == "time":
@@ -89,7 +88,7 @@ class _ColumnParser:
 
     def parse(self) -> tuple[str, str]:
         """The SQL of the column's value, and the join that it needs."""
-        column, table = self._column, self._table
+        column, table = self._column, f"read{self._column.index}"
         plain = column.plain(column.decimal_mark)
         if not self._collect_unparsed(plain):
             return plain, ""
@@ -97,14 +96,16 @@ class _ColumnParser:
             plain = column.plain(None)  # the whole column outweighs its first rows
             self._collect_unparsed(plain)
         self._connection.run(
-            f"CREATE OR REPLACE TEMP TABLE {table} "
-            f"(format VARCHAR, text VARCHAR, value {SQL_TYPES[column.kind]})"
+            "CREATE OR REPLACE TEMP TABLE candidates (format VARCHAR, text VARCHAR, value VARCHAR)"
         )
         fitting = list(self._parsers)
         for batch in self._unparsed():
             fitting = self._read(batch, fitting)
+        zone = column.request.timezone
+        value = times.parsed_time_sql("value", zone) if column.kind == "time" else "value::DOUBLE"
         self._connection.run(
-            f"DELETE FROM {table} WHERE format != $f", {"f": self._choose(fitting)}
+            f"CREATE OR REPLACE TEMP TABLE {table} AS SELECT text, {value} AS value "
+            f"FROM candidates WHERE format = {quote_text(self._choose(fitting))}"
         )
         join = f"LEFT JOIN {table} ON {table}.text = {column.text}"
         return f"coalesce({table}.value, {plain})", join
@@ -142,7 +143,7 @@ class _ColumnParser:
             if is_number:
                 self._check_unit(text)
         for name, read in values.items():
-            self._connection.append(self._table, [[name] * len(texts), texts, read])
+            self._connection.append("candidates", [[name] * len(texts), texts, read])
         return list(values)
 
     def _check_unit(self, text: str) -> None:
@@ -155,7 +156,7 @@ class _ColumnParser:
     def _choose(self, fitting: list[str]) -> str:
         column = self._column
         differing = len(fitting) > 1 and self._connection.run(
-            f"SELECT text FROM {self._table} WHERE list_contains($fitting, format) GROUP BY text "
+            "SELECT text FROM candidates WHERE list_contains($fitting, format) GROUP BY text "
             "HAVING min(value) != max(value) ORDER BY min(rowid) LIMIT 1",
             {"fitting": fitting},
         )

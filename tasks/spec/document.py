@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,11 @@ class ColumnSpec(TomlTable):
 
     title: str | None = None
     missing: tuple[Scalar, ...] = ()
+
+
+_THREE_LETTER_ZONES = frozenset(
+    ("CET", "EET", "EST", "GMT", "HST", "MET", "MST", "PRC", "ROC", "ROK", "UCT", "UTC", "WET")
+)
 
 
 class Spec(TomlTable):
@@ -44,14 +50,23 @@ class Spec(TomlTable):
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, zone: str | None) -> str | None:
-        from zoneinfo import available_timezones
-
-        if zone is not None and zone not in available_timezones():
+        if zone is not None and zone not in _zone_names():
             raise ValueError(f'unknown time zone {zone!r}. Use a name such as "Europe/Berlin".')
         return zone
 
     def column_title(self, column: str) -> str:
         return self.columns.get(column, ColumnSpec()).title or column
+
+
+@cache
+def _zone_names() -> frozenset[str]:
+    """The IANA names in DuckDB's zone database, which is the one that converts times."""
+    import duckdb
+
+    with duckdb.connect(config={"autoload_known_extensions": False, "threads": 1}) as database:
+        names = database.execute("SELECT name FROM pg_timezone_names()").fetchall()
+    # It also has Java's three-letter names, in which BST is Bangladesh.
+    return frozenset(name for (name,) in names if len(name) != 3) | _THREE_LETTER_ZONES
 
 
 def load_spec(spec: "str | PathLike[str] | Mapping[str, Any] | Spec") -> Spec:

@@ -40,7 +40,8 @@ def test_it_gives_the_local_engines_charts_for_table_and_field():
 
 def test_it_shows_a_sites_own_error():
     sites = taxi_firms(1000)
-    sites[FIRMS[1]] = sites[FIRMS[1]].drop_columns("fare")
+    sites[FIRMS[1]] = sites[FIRMS[1]].rename_columns({"fare": "other", "payment": "fare"})
+    sites[FIRMS[1]] = sites[FIRMS[1]].append_column("payment", sites[FIRMS[1]]["fare"])
     with pytest.raises(DataError, match=rf"(?s)site {FIRMS[1]}: .*fare"):
         fedvis_app.run(FARES, sites, engine="deployment")
 

@@ -11,6 +11,7 @@ from tasks.reading.cell_text import cell_text
 from tasks.reading.database import Connection, QueryError, quote_name, quote_text
 from tasks.reading.formats.choice import choose
 from tasks.reading.formats.listing import changed, version
+from tasks.reading.formats.logical_types import logical_column
 from tasks.reading.part import FileScan, Part, ReadRequest, Record, StoredColumn
 
 
@@ -67,6 +68,7 @@ def open_duckdb(connection: Connection, path: Path, request: ReadRequest) -> Par
     schema, table, header, types = tables[chosen]
     name = f"{path}, table {chosen!r}"
     fields = tuple(
-        StoredColumn(quote_name(header[i]), types[i]) for i in request.positions(header, name)
+        logical_column(StoredColumn(quote_name(header[i]), types[i]), column, name)
+        for i, column in zip(request.positions(header, name), request.columns, strict=True)
     )
     return Part(name, FileScan(f"{alias}.{quote_name(schema)}.{quote_name(table)}", fields))
