@@ -11,17 +11,25 @@ from tasks.reading.source import Kind
 
 # Patterns here are read by both Python and DuckDB.
 SPACE = "[\\s\u00a0\u3000]*"
-_SHEET_ERRORS = r"#(?:N/A|NV|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!)"
+_SHEET_ERRORS = (
+    r"#(?:N/[ABD]|NV|GETTING_DATA|[¡¿]?(?:NULL?|NULO|DIV/0|VALUE|VALEUR|VALORE?|WERT|WAARDE|REF|RIF"
+    r"|BEZUG|VERW|NAME|NAAM|NOME?|NOMBRE|N[UÚ]M|ZAHL|GETAL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY"
+    r"|UNKNOWN|PYTHON|ERROR)[!?])|Err:5\d\d"
+)
 # Few, since NA is Namibia, Nan a province and None an answer.
 _NO_LABEL = rf"|NULL|null|N/A|n/a|NaN|nan|NaT|<NA>|\\N|{_SHEET_ERRORS}"
 _NO_VALUE = (
-    rf"{_NO_LABEL}|(?i:n\.?[ad]\.?|n/[ad]|-?nan|nat|null|\(null\)|none|nil|missing|k\.a\.)"
-    r"|[-–—.…?]+|0000-00-00(?: 00:00:00)?"
+    rf"{_NO_LABEL}|(?i:n\.?[ad]\.?|n/[ad]|[-+]?nan(?:\(\w*\))?|nat|null|\(null\)|none|nil|missing|k\.a\.)"
+    r"|[-–—.…?:]+|0000-00-00(?: 00:00:00)?"
 )
 
 
 class StoredNumber(str):
     """The text of a cell that was stored as a number, so its point is a decimal point."""
+
+
+class UnsavedFormula(str):
+    """A workbook's cell that has a formula but no result. Its text, 0, is only a placeholder."""
 
 
 def cell_text(value: object) -> str:

@@ -34,6 +34,7 @@ class ReadOptions(TomlTable):
     header: tuple[str, ...] = ()
     skip: tuple[int, ...] = ()
     totals: Literal["skip", "keep"] | None = None
+    notes: Literal["skip", "keep"] | None = None
     columns: dict[str, str] = Field(default_factory=dict)
 
     @field_validator("separator", "decimal", mode="before")

@@ -72,7 +72,7 @@ def test_sql_intervals_are_seconds_unless_they_count_months(tmp_path, everywhere
     with duckdb.connect(tmp_path / "a.db") as file:
         file.execute("CREATE TABLE t AS SELECT unnest($1) x, INTERVAL 1 MONTH y", [LENGTHS])
         file.execute(f"COPY (SELECT to_milliseconds(1234) x) TO '{tmp_path}/a.parquet'")
-        arrow = file.execute("FROM t").to_arrow_table()
+        arrow = file.sql("FROM t").to_arrow_table()
     assert read(tmp_path / "a.db", number(), label()) == SECONDS
     assert everywhere(arrow, number(), label(), has_parquet=False) == SECONDS
     assert read(tmp_path / "a.parquet", number(), decimal=",") == [1.234]

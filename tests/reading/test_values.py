@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from tasks.errors import DataError, SpecError
-from tasks.reading import ReadOptions, Source, open_rows
+from tasks.reading import ReadOptions, Source, open_rows, rows
 from tasks.reading.database import Connection
 from tasks.reading.formats import csv_bytes
 from tasks.reading.numbers import cast_sql, may_be_miscast, read_number
@@ -196,9 +196,9 @@ def test_a_bad_value_stops_a_query_that_does_not_use_it(write, sql, reuse, usual
     source = Source(write("x,y\n" + f"1,{usual}\n" * MANY + "2,oops\n"))
     with (
         pytest.raises(DataError, match=f"row {MANY + 2}, column 'y'"),
-        open_rows(source, [number("x"), number("y")], reuse=reuse) as rows,
+        open_rows(source, [number("x"), number("y")], reuse=reuse) as opened,
     ):
-        rows.query(sql)
+        opened.query(sql)
 
 
 @pytest.mark.parametrize(
@@ -244,3 +244,43 @@ def test_sql_casts_no_short_text_otherwise_than_python_reads_it():
     for text, bare, guarded in casts:
         assert guarded == read_number(text, ".")
         assert may_be_miscast(text.encode()) == (bare != guarded)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])  # read by DuckDB, and by Python
+@pytest.mark.parametrize("before", [1, MANY])
+@pytest.mark.parametrize(
+    ("header", "usual", "last", "values"),
+    [
+        ('"y","x"', '"a","yes"', '"a",NA\nNA,NA\n"a","NA"', [None, None, "NA"]),
+        ('"x","y"', '"DE",1.5', '"NA",NA\nNA,2', ["NA", None]),
+        ('"";"x"', '"1";"yes"', '"NA";NA', [None]),
+        ("y,x", 'a1,"yes"', 'a2,NA\n"b\n""NA""",NA', [None, None]),
+        ('"y","x"', '"a",NA', '"a","yes"', ["yes"]),
+        ('"y","x"', "TRUE,1", "FALSE,NA", [None]),
+        ('"x"', '"yes"', 'NA\n\n"NA"', [None, "NA"]),
+        ("y,x", "NA,yes\n7,no", '8,NA\n8,"NA"', [None, "NA"]),
+        ("y,x", "NA,DE\n7,FR", "8,NA", ["NA"]),
+        ("y,x", "7,yes", "8,NA", ["NA"]),
+        ('"y","x"', "7,DE", "8,NA", ["NA"]),
+        ("y,x", '"Bonn, Rhine",DE', '"Windhoek",NA', ["NA"]),
+    ],
+)
+def test_an_unquoted_na_is_missing_where_the_file_shows_it(
+    write, header, usual, last, values, before, encoding
+):
+    path = write(f"{header}\n" + f"{usual}\n" * before + f"{last}\n", encoding=encoding)
+    found = read(path, label())
+    assert found[before * len(usual.splitlines()) :] == values
+    assert "NA" not in found[:before]
+
+
+def test_an_r_file_is_streamed_and_each_column_has_its_own_rule(write, monkeypatch):
+    monkeypatch.delattr(rows, "load_parsed")
+    path = write('x,y,z\n"yes",DE,1\nNA,NA,NA\n"NA",,\n')
+    expected = [("yes", "DE", 1), (None, "NA", None), ("NA", None, None)]
+    assert read(path, label(), label("y"), number("z")) == expected
+
+
+def test_spreadsheet_errors_in_text_are_missing(column):
+    path = column("#SPILL!", "#WERT!", "#¡VALOR!", "#NOM?", "#N/D", "Err:502", "#1!")
+    assert read(path, label()) == [None] * 6 + ["#1!"]

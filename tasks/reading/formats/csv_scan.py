@@ -1,55 +1,75 @@
-"""How DuckDB reads a regular CSV file, and notices any row that `Sheet` might leave out."""
+"""The SQL with which DuckDB reads a regular CSV file.
+
+The file's columns are f0, f1, ... For the file
+
+    name,fare
+    Ann,1.5
+
+the typed scan is `read_csv(..., columns = {f0: 'VARCHAR', f1: 'DOUBLE'}, skip = 1)`, and the text
+scan reads both as VARCHAR. Each comes with a test for rows that `Sheet` must judge, such as
+"Total,9" or the header again. Only the first cell and the wanted ones are looked at, since DuckDB
+skips the others faster than it reads them.
+"""
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tasks.reading.database import quote_text
-from tasks.reading.formats.csv_bytes import survey_bytes
-from tasks.reading.formats.footer import CREDIT, PROSE, REMARK, TOTAL
+from tasks.reading.formats.bare_na import MISSING, NA
+from tasks.reading.formats.footer import MARKED_LONE_CELL, marked_row
 from tasks.reading.formats.sheet import Sheet
 from tasks.reading.formats.text_file import path_sql
 from tasks.reading.inference import decimal_mark
 from tasks.reading.numbers import is_number
 from tasks.reading.part import FileScan, Part, ReadRequest, StoredColumn
 
-_COMPRESSIONS = {".gz": "gzip", ".bz2": None, ".xz": None}
-# False of a row that starts like a number or a date, which spares it every pattern.
-_STARTS_WITH_TEXT = "(f0 >= ':' OR f0 < '-' OR f0 IS NULL)"
 _is_plain = re.compile(r"(-?[\d.]+([eE][-+]?\d+)?)?").fullmatch
 
 
-def with_scans(part: Part, path: Path, separator: str, sheet: Sheet, request: ReadRequest) -> Part:
-    options = request.options
-    compression = _COMPRESSIONS.get(path.suffix.lower(), "none")
-    if not compression or options.skip or options.quotes == "backslash" or separator == " ":
-        return part
-    quote = quote_text("" if options.quotes == "none" else '"')
-    survey = survey_bytes(path, any(column.kind == "number" for column in request.columns))
+@dataclass(frozen=True)
+class CsvDialect:
+    separator: str
+    missing_na: Collection[int]  # the columns in which an unquoted NA is missing
+    casts_safely: bool
 
-    def scan(numbers: Collection[int], blank: str, irregular: str) -> FileScan:
+
+def with_scans(
+    part: Part, path: Path, dialect: CsvDialect, sheet: Sheet, request: ReadRequest
+) -> Part:
+    quote = quote_text("" if request.options.quotes == "none" else '"')
+    compression = "gzip" if path.suffix.lower() == ".gz" else "none"
+    nulls = (
+        f", nullstr = ['{NA}', ' {NA}'], allow_quoted_nulls = false" if dialect.missing_na else ""
+    )
+
+    def scan(numbers: Collection[int]) -> FileScan:
         types = ["DOUBLE" if i in numbers else "VARCHAR" for i in range(len(sheet.header))]
         columns = ", ".join(f"f{i}: '{stored}'" for i, stored in enumerate(types))
         arguments = (
-            f"columns = {{{columns}}}, delim = {quote_text(separator)}, quote = {quote}, "
+            f"columns = {{{columns}}}, delim = {quote_text(dialect.separator)}, quote = {quote}, "
             f"escape = {quote}, skip = {sheet.start}, compression = '{compression}', "
             "header = false, auto_detect = false, strict_mode = true, hive_partitioning = false, "
-            "buffer_size = 16777216"
+            f"buffer_size = 16777216{nulls}"
         )
-        fields = tuple(
-            StoredColumn(f"f{i}", types[i], casts_safely=survey.casts_safely)
-            for i in sheet.positions
-        )
+        cells = [_cell(i, stored, dialect) for i, stored in enumerate(types)]
+        fields = tuple(cells[i] for i in sheet.positions)
+        # Empty rows are left out here if telling them takes no column that is not read anyway.
+        sees_all = not numbers and len({0, *_later_columns(sheet)}) >= len(cells)
+        blank = _blank(*cells) if sees_all else ""
+        irregular = _needs_judging(sheet, cells)
         return FileScan(path_sql(path), fields, "read_csv", arguments, blank, irregular)
 
-    marked = [CREDIT] if options.totals == "keep" else [CREDIT, TOTAL]
-    numbers = _plain_numbers(part, sheet, request) if survey.casts_safely else []
-    return replace(
-        part,
-        scan=scan((), _surely_blank(sheet), _doubt(sheet, marked)),
-        typed_scan=scan(numbers, "", _typed_doubt(numbers, marked)) if numbers else None,
-    )
+    numbers = _plain_numbers(part, sheet, request) if dialect.casts_safely else []
+    return replace(part, scan=scan(()), typed_scan=scan(numbers) if numbers else None)
+
+
+def _cell(place: int, stored: str, dialect: CsvDialect) -> StoredColumn:
+    sql = f"f{place}"
+    if dialect.missing_na and stored == "VARCHAR":  # then only an unquoted NA is NULL
+        sql = f"coalesce({sql}, '{MISSING if place in dialect.missing_na else NA}')"
+    return StoredColumn(sql, stored, casts_safely=dialect.casts_safely)
 
 
 def _plain_numbers(part: Part, sheet: Sheet, request: ReadRequest) -> list[int]:
@@ -66,45 +86,41 @@ def _plain_numbers(part: Part, sheet: Sheet, request: ReadRequest) -> list[int]:
     return sorted(plain)
 
 
-def _starts(*patterns: str) -> str:
-    return f"regexp_full_match(f0, {quote_text('|'.join(patterns))})"
-
-
-def _blank(*places: int) -> str:
-    tests = (f"(f{i} IS NULL OR (f{i} < '!' AND regexp_full_match(f{i}, '\\s*')))" for i in places)
-    return " AND ".join(tests)
-
-
-def _surely_blank(sheet: Sheet) -> str:
-    """A test for empty rows, if it takes no column that would not be read anyway."""
-    places = range(len(sheet.header))
-    return _blank(*places) if {0, *_later_columns(sheet)} >= set(places) else ""
-
-
 def _later_columns(sheet: Sheet) -> list[int]:
     return sorted(set(sheet.positions) - {0}) or [1]
 
 
-def _typed_doubt(numbers: list[int], marked: list[str]) -> str:
-    """A repeated header is no number, so fails by itself; a note leaves the numbers empty."""
-    if numbers[0] == 0:
-        return "f0 IS NULL"
-    return f"{_STARTS_WITH_TEXT} AND ({_blank(0)} OR f{numbers[0]} IS NULL OR {_starts(*marked)})"
+def _blank(*cells: StoredColumn) -> str:
+    def is_blank(cell: StoredColumn) -> str:
+        spaces = f" OR ({cell.sql} < '!' AND regexp_full_match({cell.sql}, '\\s*'))"
+        return f"({cell.sql} IS NULL{spaces if cell.type == 'VARCHAR' else ''})"
+
+    return " AND ".join(map(is_blank, cells))
 
 
-def _doubt(sheet: Sheet, marked: list[str]) -> str:
-    name = sheet.header[0].strip()
-    repeated = f"f0 IN ({quote_text(sheet.header[0])}, {quote_text(name)}) OR prefix(f0, '\ufeff')"
-    if len(sheet.header) == 1:
-        return f"{repeated} OR ({_STARTS_WITH_TEXT} AND {_starts(CREDIT, '```')})"
-    doubts = [
-        _starts(*marked),
-        f"{_blank(*_later_columns(sheet))} AND ({_blank(0)} OR {_starts(REMARK, PROSE)})",
-    ]
-    if TOTAL in marked:
-        # Where first cells are often empty, only a total that the second one names.
-        named = "true" if sheet.always_starts_filled else f"regexp_full_match(f1, '{TOTAL}')"
-        doubts.append(f"{_blank(0)} AND {named}")
-    if name[:1].isdigit():
-        return f"{repeated} OR ({_STARTS_WITH_TEXT} AND ({' OR '.join(doubts)}))"
-    return f"{_STARTS_WITH_TEXT} AND ({repeated} OR {' OR '.join(doubts)})"
+def _matches(cell: StoredColumn, pattern: str) -> str:
+    return f"regexp_full_match({cell.sql}, {quote_text(pattern)}, 's')"
+
+
+def _needs_judging(sheet: Sheet, cells: list[StoredColumn]) -> str:
+    """True of at least the rows that `Sheet` would leave out from the middle of a file."""
+    first, name = cells[0], sheet.header[0]
+    if first.type == "DOUBLE":
+        return _blank(first)  # any text makes the scan fail by itself
+    names = f"{quote_text(name)}, {quote_text(name.strip())}"
+    is_header = f"{first.sql} IN ({names}) OR prefix({first.sql}, '\ufeff')"
+    marked = marked_row(totals=sheet.may_have_totals and len(cells) > 1)
+    tests = [_matches(first, marked)]
+    if len(cells) > 1:
+        later = _blank(*(cells[i] for i in _later_columns(sheet)))
+        tests.append(f"{later} AND ({_blank(first)} OR {_matches(first, MARKED_LONE_CELL)})")
+        # Where first cells are often empty, the second one must carry the mark.
+        if sheet.always_starts_filled and sheet.may_have_totals:
+            tests.append(_blank(first))
+        elif cells[1].type == "VARCHAR":
+            tests.append(f"{_blank(first)} AND {_matches(cells[1], marked)}")
+    # False of a row that starts like a number or a date, which spares it every pattern.
+    is_text = f"({first.sql} >= ':' OR {first.sql} < '-' OR {first.sql} IS NULL)"
+    if name.strip()[:1].isdigit():
+        return f"{is_header} OR ({is_text} AND ({' OR '.join(tests)}))"
+    return f"{is_text} AND ({is_header} OR {' OR '.join(tests)})"

@@ -2,12 +2,16 @@
 
 import codecs
 import csv
-from collections.abc import Iterable, Iterator
+import io
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from tasks.errors import DataError
-from tasks.reading.formats.csv_scan import with_scans
+from tasks.reading.formats.bare_na import MISSING, NA, columns_with_missing_na
+from tasks.reading.formats.csv_bytes import ByteSurvey, survey_bytes
+from tasks.reading.formats.csv_scan import CsvDialect, with_scans
 from tasks.reading.formats.header import HEADER_ROWS, filled, find_header
 from tasks.reading.formats.sheet import Sheet
 from tasks.reading.formats.text_file import duckdb_can_open, open_text
@@ -17,6 +21,7 @@ from tasks.reading.source import ReadOptions, setting
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a single column, whose commas belong to its values
 _LONGEST_CELL = 1 << 24
+_TAIL_ROWS = 100
 
 
 def open_delimited(path: Path, request: ReadRequest) -> Part:
@@ -27,21 +32,36 @@ def open_delimited(path: Path, request: ReadRequest) -> Part:
         is_utf8 = codecs.lookup(text.encoding).name.startswith("utf-8")
     separator = options.separator or _find_separator(lines, request, str(path))
 
-    def records() -> Iterator[Record]:
-        with open_text(path, options.encoding) as text:
-            yield from _parse(text, separator, options, str(path))
+    def sheet_with(missing_na: Collection[int]) -> Sheet:
+        def records() -> Iterator[Record]:
+            with open_text(path, options.encoding) as text:
+                parse = partial(_parse, separator=separator, options=options, name=str(path))
+                yield from _marking_na(parse, text, missing_na) if missing_na else parse(text)
 
-    sheet = Sheet(str(path), records, request)
+        return Sheet(str(path), records, request)
+
+    sheet = sheet_with(())
+    if missing_na := _missing_na(lines, sheet, request):
+        sheet = sheet_with(missing_na)
     part = sheet.part(english_marks={",": ".,", _NO_SEPARATOR: "."}.get(separator, ""))
-    if is_utf8 and duckdb_can_open(path) and _is_regular(lines, sheet):
-        return with_scans(part, path, separator, sheet, request)
-    return part
+    if not (is_utf8 and _duckdb_reads(path, separator, options) and _is_regular(lines, sheet)):
+        return part
+    survey = survey_bytes(path, any(column.kind == "number" for column in request.columns))
+    if not sheet.are_plain_rows(_last_rows(survey, sheet, separator, options)):
+        return part
+    dialect = CsvDialect(separator, missing_na, survey.casts_safely)
+    return with_scans(part, path, dialect, sheet, request)
 
 
 def _parse(
-    lines: Iterable[str], separator: str, options: ReadOptions, name: str, strict: bool = True
+    lines: Iterable[str],
+    separator: str,
+    options: ReadOptions,
+    name: str,
+    strict: bool = True,
+    skips: bool = True,
 ) -> Iterator[Record]:
-    if skip := set(options.skip):  # these may not even parse
+    if skips and (skip := set(options.skip)):  # these may not even parse
         lines = ("\n" if number in skip else line for number, line in enumerate(lines, 1))
     reader = csv.reader(
         lines,
@@ -78,10 +98,65 @@ def _find_separator(lines: list[str], request: ReadRequest, name: str) -> str:
     return max([_NO_SEPARATOR, *present], key=score)
 
 
-def _is_regular(lines: list[str], sheet: Sheet) -> bool:
-    """Whether the first rows give DuckDB a chance, and it would count and unquote them alike."""
+def _missing_na(lines: list[str], sheet: Sheet, request: ReadRequest) -> set[int]:
+    wanted = zip(sheet.positions, request.columns, strict=True)
+    labels = [place for place, column in wanted if column.kind == "label"]
+    if not labels:
+        return set()
+    # Only the cells that these lines hold, since their quotes are looked up in them.
+    text = "".join(lines)
+    columns = [[cell for cell in dict.fromkeys(cells) if cell in text] for cells in sheet.sample]
+    return columns_with_missing_na(text, sheet.header, columns, labels)
+
+
+def _marking_na(
+    parse: Callable[..., Iterator[Record]], lines: Iterable[str], places: Collection[int]
+) -> Iterator[Record]:
+    """Python's `csv` does not tell which cells were quoted, so a row with "NA" is parsed twice."""
+    consumed: list[str] = []
+
+    def noting() -> Iterator[str]:
+        for line in lines:
+            consumed.append(line)
+            yield line
+
+    for number, cells in parse(noting()):
+        if NA in cells:
+            unquoted, raw = cells, "".join(consumed)
+            if f'"{NA}"' in raw:
+                [(_, unquoted)] = parse([raw.replace(f'"{NA}"', f'"{NA}."')], skips=False)
+            for place in places:
+                if unquoted[place : place + 1] == [NA]:
+                    cells[place] = MISSING
+        consumed.clear()
+        yield number, cells
+
+
+def _duckdb_reads(path: Path, separator: str, options: ReadOptions) -> bool:
     return (
-        all(len(cells) == len(sheet.header) for cells in sheet.first_rows)
+        duckdb_can_open(path)
+        and path.suffix.lower() not in (".bz2", ".xz")
+        and not (options.skip or options.quotes == "backslash" or separator == " ")
+    )
+
+
+def _is_regular(lines: list[str], sheet: Sheet) -> bool:
+    """Whether the first rows are plain, and DuckDB would count and unquote them as Python does."""
+    return (
+        sheet.are_plain_rows()
         and not any('  "' in line for line in lines)
         and (sheet.start <= 1 or not any('"' in line for line in lines[: sheet.start - 1]))
     )
+
+
+def _last_rows(
+    survey: ByteSurvey, sheet: Sheet, separator: str, options: ReadOptions
+) -> list[list[str]]:
+    lines = list(io.StringIO(survey.tail.decode(errors="replace"), newline=""))
+    first = max(len(lines) - _TAIL_ROWS, sheet.start if survey.is_whole else 1)
+    # A line starts a row, and is not inside a quoted cell, if an even number of quotes follow.
+    quotes = sum(line.count('"') for line in lines[first:]) if options.quotes != "none" else 0
+    while quotes % 2:
+        quotes -= lines[first].count('"')
+        first += 1
+    return [cells for _, cells in _parse(lines[first:], separator, options, sheet.name, False)]

@@ -1,23 +1,152 @@
-"""What stands below a table without being part of it: totals and notes."""
+"""What stands below a table without being part of it: totals, notes and legends.
+
+    Year  Rate
+    2020  5.5            data
+    2021  :              data
+    Total 5.5            a total
+                         a gap, which sets the rows below apart
+    Key to signs         a heading, which starts a legend
+    :     no figure      an entry of that legend
+    Source: the city     a note
+
+Rows are judged only here. DuckDB's scan just searches first cells for `marked_row` and
+`MARKED_LONE_CELL`, to learn whether a file has rows that need judging.
+"""
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
 
 from tasks.reading.cell_text import StoredNumber
-from tasks.reading.numbers import read_number
+from tasks.reading.formats.header import filled, is_value
+from tasks.reading.numbers import is_number, read_number
 
-# Patterns for a row's first cell, read by both Python and DuckDB.
-TOTAL = (
+_TOTAL = (
     r"\s*(?i:(?:grand |sub-? ?)?totals?|total g[eé]n[eé]ral|totaal|totale|sum|summe|gesamt"
     r"|insgesamt|gesamtergebnis|итого|всего|合计|总计|小计|合計|總計|総計|小計|합계)\s*[:：]?\s*"
 )
-CREDIT = r"\s*(?i:sources?|notes?|quelle|fuente|(?:数据|资料|資料)?[来來]源|注|备注)\s*[:：].*"
-REMARK = r"\s*(?:[*#]+ .*|©.*|```|\x1a|\(\d+ rows?(?: affected)?\))\s*"
-PROSE = r"\s*[^\d\s].*(?:[:：]| .* ).*"
-is_total, is_credit, is_remark, is_prose = (
-    re.compile(pattern).fullmatch for pattern in (TOTAL, CREDIT, REMARK, PROSE)
+_CREDIT_WORD = r"(?i:sources?|notes?|quelle|fuente|(?:数据|资料|資料)?[来來]源|注|备注)"
+_CREDIT = rf"\s*{_CREDIT_WORD}\s*[:：].*"
+_HEADING = (
+    rf"\s*(?:{_CREDIT_WORD}|(?i:(?:key|l[eé]gende?|leyenda|explanations?)(?: (?:to|of) [\w ]+)?"
+    r"|(?:foot|explanatory )notes?|(?:available |observation )?flags|special values?|symbols"
+    r"|abbreviations|codes|definitions|zeichenerklärung|anmerkungen|fußnoten|notas|说明|凡例))"
+    r"\s*[:：]?\s*"
 )
+_COMMENT = r"# .*"
+_REMARK = r"\s*(?:[*#]+ .*|©.*|```|\x1a|\(\d+ rows?(?: affected)?\)|[-_=*]{4,})\s*"
+_SIGN = r"[-–—.…:/*†‡#~^?<>!+×¹²³⁴⁵⁶⁷⁸⁹]{1,3}|[\[(]?(?:\d\d?|[a-z])[\])]|\[(?i:note) ?\d+\]"
+_FOOTNOTE = rf"\s*(?:(?:{_SIGN}) +[^\d\s]|[*†‡¹²³⁴⁵⁶⁷⁸⁹]+[^\d\s]|\S{{1,4}} ?= ?[^\d\s]).+"
+_PROSE = r"\s*(?:[^\d\s].*(?:[:：]| .* )|\d\d?\.? \S+ ).*"
+
+# The only cell of a row that may be no data, wherever the row stands.
+MARKED_LONE_CELL = f"{_HEADING}|{_REMARK}|{_FOOTNOTE}"
+
+is_total, is_credit, is_comment, _is_heading, _is_remark, _is_sign, _is_footnote, _is_prose = (
+    re.compile(pattern, re.DOTALL).fullmatch
+    for pattern in (_TOTAL, _CREDIT, _COMMENT, _HEADING, _REMARK, _SIGN, _FOOTNOTE, _PROSE)
+)
+
+_ROWS_FOR_SHAPE = 30
+
+
+def marked_row(totals: bool) -> str:
+    """A pattern for the first cell of a row that may be no data, whatever its other cells."""
+    return f"{_TOTAL}|{_CREDIT}" if totals else _CREDIT
+
+
+class RowRole(Enum):
+    """What a row is if no data follows it."""
+
+    DATA = auto()
+    NOTE = auto()  # or a subheading, or a row with only a name, if data does follow
+    HEADING = auto()
+    ENTRY = auto()  # of a legend, or a footnote
+    ODD = auto()  # unlike the table's rows, yet no evident note
+    FOREIGN = auto()  # the same, with words and no value where the table has values
+
+
+class TableShape:
+    """What a table's first rows have in common, by which later rows are judged."""
+
+    def __init__(
+        self, width: int, rows: Sequence[list[str]], is_absent: Callable[[str], object]
+    ) -> None:
+        rows = [row for row in rows if width == 1 or filled(row[1:])][:_ROWS_FOR_SHAPE]
+        self._width, self._is_absent = width, is_absent
+        self._has_short_rows = any(len(row) < width for row in rows)
+        self._has_numbered_labels = any(_is_footnote(row[0]) for row in rows)  # "1) Agree"
+        self._always_filled: list[int] = []
+        self._value_tests: dict[int, Callable[[str], bool]] = {}
+        for place in range(width):
+            cells = [_cell(row, place) for row in rows]
+            if cells and len(filled(cells)) == len(cells):
+                self._always_filled.append(place)
+            present = [cell for cell in cells if not is_absent(cell)]
+            for test in (is_number, is_value):
+                if present and 2 * sum(map(test, present)) > len(present):
+                    self._value_tests[place] = test
+                    break
+
+    def role(self, cells: list[str], apart: bool, in_legend: bool = False) -> RowRole:
+        """`apart` is true below a gap, a total or a note, and `in_legend` below a heading."""
+        written = filled(cells)
+        is_lone = len(written) == 1 and (apart or bool(cells[0].strip()))
+        if is_credit(cells[0]) and not (is_lone and _is_heading(cells[0])):
+            return RowRole.NOTE
+        if is_lone and (role := self._role_of_lone_cell(cells, written[0], apart, in_legend)):
+            return role
+        sign = written[0].strip()
+        is_pair = len(written) == 2 or (len(written) == 3 and written[1].strip() in ("=", "-", ":"))
+        if not apart and not (is_pair and _is_sign(sign)):
+            return RowRole.DATA
+
+        has_value, has_words = self._values_and_words(cells)
+        if has_value and not has_words:
+            return RowRole.DATA
+        if not apart:
+            return RowRole.ENTRY if has_words and not has_value else RowRole.DATA
+        is_unlike = has_words or any(not _cell(cells, i).strip() for i in self._always_filled)
+        if is_pair and is_unlike and _is_heading(sign):
+            return RowRole.HEADING
+        if is_pair and not is_value(written[-1]) and not self._is_absent(written[-1]):
+            is_flag = len(sign) == 1 and sign.islower()
+            if in_legend or _is_sign(sign) or (is_unlike and (is_flag or sign.endswith(":"))):
+                return RowRole.ENTRY
+        if has_words and not has_value and not is_lone:
+            return RowRole.FOREIGN
+        return RowRole.ODD if is_unlike and (self._value_tests or is_lone) else RowRole.DATA
+
+    def _role_of_lone_cell(
+        self, cells: list[str], text: str, apart: bool, in_legend: bool
+    ) -> RowRole | None:
+        if is_value(text) or (self._is_absent(text) and not _is_remark(text)):
+            return None
+        is_short = len(cells) < self._width and not self._has_short_rows
+        is_unlike = apart or is_short or 0 in self._value_tests
+        if _is_heading(text) and (is_unlike or text.rstrip().endswith((":", "："))):
+            return RowRole.HEADING
+        if self._width == 1 and not (apart and (in_legend or 0 in self._value_tests)):
+            return RowRole.NOTE if text == "```" else RowRole.DATA  # any text may be a label
+        if _is_footnote(text) and not is_comment(text) and (apart or not self._has_numbered_labels):
+            return RowRole.ENTRY
+        if _is_remark(text) or (is_unlike and _is_prose(text)) or (in_legend and self._width > 1):
+            return RowRole.NOTE
+        return None
+
+    def _values_and_words(self, cells: list[str]) -> tuple[bool, bool]:
+        """Whether the columns of numbers and dates hold any of those, and anything else."""
+        fits = [
+            test(cell)
+            for place, test in self._value_tests.items()
+            if not self._is_absent(cell := _cell(cells, place))
+        ]
+        return any(fits), not all(fits)
+
+
+def _cell(cells: Sequence[str], place: int) -> str:
+    return cells[place] if place < len(cells) else ""
 
 
 def adds_up(cells: Sequence[str], above: Iterable[Sequence[str]], tolerance: float) -> list[bool]:
@@ -28,7 +157,7 @@ def adds_up(cells: Sequence[str], above: Iterable[Sequence[str]], tolerance: flo
     for row in above:
         count += 1
         for i, mark in sums:
-            sums[i, mark] += _number(row[i], mark) if i < len(row) else 0
+            sums[i, mark] += _number(_cell(row, i), mark)
     agreeing = {p[0] for p in sums if math.isclose(sums[p], stated[p], rel_tol=tolerance)}
     return [count > 1 and i in agreeing for i in {i for i, _ in sums}]
 

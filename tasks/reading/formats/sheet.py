@@ -1,13 +1,30 @@
-"""The table inside a sheet that was laid out for people: below titles, above totals and notes."""
+"""The table inside a sheet that was laid out for people: below titles, above totals and notes.
+
+    1  Fares of May        a title, above the header
+    2  name   fare         the header, found by the wanted names
+    3         [EUR]        units
+    4  Ann    1.5          yields (4, ["1.5"]) if `fare` is wanted
+    5  Bo     3            yields (5, ["3"])
+    6  Total  4.5          left out, since it adds up
+
+A row that looks like a note is held back until the next row of data, or the end, shows what it was.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import dropwhile, islice, takewhile
 
 from tasks.errors import DataError
-from tasks.reading.cell_text import any_of, is_missing
-from tasks.reading.formats.footer import adds_up, is_credit, is_prose, is_remark, is_total
+from tasks.reading.cell_text import UnsavedFormula, any_of, is_missing
+from tasks.reading.formats.footer import (
+    RowRole,
+    TableShape,
+    adds_up,
+    is_comment,
+    is_credit,
+    is_total,
+)
 from tasks.reading.formats.header import HEADER_ROWS, filled, find_header, is_value
 from tasks.reading.inference import holds_only
 from tasks.reading.numbers import is_number
@@ -16,6 +33,7 @@ from tasks.reading.source import setting
 
 HEAD_ROWS = HEADER_ROWS + 200
 
+_is_number_or_date = re.compile(r"[-\d.,:/T ]+").fullmatch
 _is_unit = re.compile(r"\s*(\[.*\]|\(\D.*\)|:?-+:?)\s*").fullmatch
 
 
@@ -25,6 +43,9 @@ class Sheet:
     def __init__(self, name: str, records: Records, request: ReadRequest) -> None:
         self.name, self._records, self._request = name, records, request
         self._options = request.options
+        self.may_have_totals = self._options.totals != "keep"
+        declared = [value for column in request.columns for value in column.missing]
+        self._is_declared = re.compile(any_of([*declared, *self._options.missing])).fullmatch
         head = list(islice(self._unskipped(), HEAD_ROWS))
         if self._options.header:
             self.start, self.header = 0, list(self._options.header)
@@ -41,18 +62,52 @@ class Sheet:
             raise DataError(f"{error}{self._other_header(head)}") from None
         if self._has_units(head[self.start :]):
             self.start += 1
-        self.first_rows = [cells for _, cells in head[self.start :] if "".join(cells).strip()]
+        self._head = [cells for _, cells in head[self.start :]]
+        self.first_rows = list(filter(_is_written, self._head))
+        above_gap = takewhile(_is_written, dropwhile(lambda row: not _is_written(row), self._head))
+        self._shape = TableShape(len(self.header), list(above_gap), self._is_absent)
 
     def part(self, english_marks: str) -> Part:
         return Part(self.name, None, self._wanted_cells, self.sample, self.positions, english_marks)
 
     @cached_property
     def sample(self) -> list[list[str]]:
-        def is_typical(cells: list[str]) -> bool:
-            alone = len(self.header) > 1 and not "".join(cells[1:]).strip()
-            return not (alone or cells == self.header or is_total(cells[0]) or is_credit(cells[0]))
+        """The columns of the first rows that are plainly data."""
 
-        return _columns(list(filter(is_typical, self.first_rows)), len(self.header))
+        def is_typical(cells: list[str]) -> bool:
+            alone = len(self.header) > 1 and not _is_written(cells[1:])
+            return not (alone or cells == self.header or is_total(cells[0]))
+
+        data = (cells for cells, role in self._head_roles if role is RowRole.DATA)
+        return _columns(list(filter(is_typical, data)), len(self.header))
+
+    def are_plain_rows(self, last_rows: Iterable[list[str]] = ()) -> bool:
+        """Whether the first rows, and some from the end, are all data of the header's width."""
+        # The last rows may begin inside a long footer, which they have left once data follows.
+        last = list(self._roles(last_rows, apart=True))
+        from_data = list(dropwhile(lambda judged: judged[1] is not RowRole.DATA, last))
+        judged = [*self._head_roles, *(from_data or last)]
+        return all(
+            role is RowRole.DATA and len(cells) == len(self.header) for cells, role in judged
+        )
+
+    @cached_property
+    def _head_roles(self) -> list[tuple[list[str], RowRole]]:
+        return list(self._roles(self._head, apart=False))
+
+    def _roles(self, rows: Iterable[list[str]], apart: bool) -> Iterator[tuple[list[str], RowRole]]:
+        in_legend = False
+        for cells in rows:
+            if _is_written(cells):
+                role = self._shape.role(cells, apart, in_legend)
+                yield cells, role
+                apart = role is not RowRole.DATA
+                in_legend = apart and (in_legend or role is RowRole.HEADING)
+            else:
+                apart = True
+
+    def _is_absent(self, cell: str) -> bool:
+        return bool(is_missing(cell) or self._is_declared(cell))
 
     @cached_property
     def always_starts_filled(self) -> bool:
@@ -79,9 +134,7 @@ class Sheet:
         above_values = [c for c, below in zip(first, columns, strict=True) if _are_values(below)]
         if all(map(_is_unit, written)) and (filled(above_values) or "---" in written[0]):
             return True
-        declared = [value for column in self._request.columns for value in column.missing]
-        is_declared = re.compile(any_of([*declared, *self._options.missing])).fullmatch
-        words = {c for c in above_values if not is_missing(c) and not is_declared(c)}
+        words = {cell for cell in above_values if not self._is_absent(cell)}
         if len(words) > 1 and not any(map(is_missing, above_values)):
             raise DataError(
                 f"{self.name}, row {number}: {min(words)!r} stands above a column of values, like "
@@ -118,47 +171,61 @@ class Sheet:
         return own == header
 
     def _data(self) -> Iterator[Record]:
-        """The body without totals, and without the notes at its end."""
-        held: list[Record] = []  # these are data only if more data follows
-        total = None
+        """The body without totals, notes and legends."""
+        held: list[tuple[Record, RowRole]] = []
+        total, in_legend = None, False
         for number, cells, after_gap in self._body():
-            if cells[0][:1].isdigit() and not total and not held:
+            apart = after_gap or bool(total or held)
+            if not apart and cells[0][:1].isdigit() and _is_number_or_date(cells[0]):
                 yield number, cells  # most rows of most large files, so spared the patterns
                 continue
             first = cells[0] if cells[0].strip() else filled(cells)[0]
-            if self._options.totals != "keep" and is_total(first) and any(map(is_number, cells)):
+            if self.may_have_totals and is_total(first) and any(map(is_number, cells)):
                 if total and not self._options.totals:
                     raise self._unsure(total)
                 total = number, cells
-            elif self._is_note(cells, apart=after_gap or bool(total or held)):
-                if not cells[0].startswith("# "):
-                    held.append((number, cells))
+            elif (role := self._shape.role(cells, apart, in_legend)) is not RowRole.DATA:
+                held.append(((number, cells), role))
+                in_legend = in_legend or role is RowRole.HEADING
             else:
                 if total and not self._options.totals:
                     raise self._unsure(total)
                 if held:
-                    yield from held
-                    held.clear()
+                    yield from self._data_among(held, is_end=False)
+                    held, in_legend = [], False
                 total = None
                 yield number, cells
         if total and not self._options.totals and not self._is_evident(total):
             raise self._unsure(total)
+        yield from self._data_among(held, is_end=True)
 
-    def _is_note(self, cells: list[str], apart: bool) -> bool:
-        if is_credit(cells[0]):
-            return True
-        if "".join(cells[1:]).strip():
-            return False
-        if is_remark(cells[0]):
-            return len(self.header) > 1 or cells[0] == "```"
-        if len(self.header) == 1 or not is_prose(cells[0]) or is_value(cells[0]):
-            return False
-        unlike_data = len(cells) == 1 and all(len(row) > 1 for row in self.first_rows[:-5])
-        return apart or unlike_data or _are_values(self.sample[0][:10])
+    def _data_among(self, held: list[tuple[Record, RowRole]], is_end: bool) -> Iterator[Record]:
+        """Of rows that were held back, at the sheet's end or above more data."""
+        for (number, cells), role in held:
+            if role is RowRole.NOTE:
+                is_remark = is_comment(cells[0]) or (is_credit(cells[0]) and not filled(cells[1:]))
+                is_data = not is_end and not is_remark
+            elif self._options.notes:
+                is_data = self._options.notes == "keep" or (role is RowRole.ODD and not is_end)
+            elif is_end and role in (RowRole.HEADING, RowRole.ENTRY):
+                is_data = False
+            elif not is_end and role is RowRole.ODD:
+                is_data = True
+            else:
+                raise DataError(
+                    f"{self.name}, row {number}: {filled(cells)[0][:60]!r} is unlike the rows "
+                    "above, and may be a note, a legend or the start of another table. Put each "
+                    "table in a file or sheet of its own, or say whether to leave out such rows "
+                    f"with {setting('notes', 'skip', 'keep')}."
+                )
+            if is_data:
+                yield number, cells
 
     def _is_evident(self, total: Record) -> bool:
         """Whether a last row called Total is one: Total is also a company."""
         cells = total[1] + [""] * len(self.header)
+        if any(isinstance(cell, UnsavedFormula) for cell in cells):
+            return True
         for cell, column in zip(cells, self.sample, strict=False):
             if not cell.strip() and len(column) > 2 and all(map(str.strip, column)):
                 return True
@@ -168,7 +235,7 @@ class Sheet:
 
     def _is_unnamed_total(self, last: Record) -> bool:
         cells = last[1]
-        if cells[0].strip() or self._options.totals == "keep" or not self.always_starts_filled:
+        if cells[0].strip() or not self.may_have_totals or not self.always_starts_filled:
             return False
         if len(self.first_rows) < 4 or not all(map(is_number, filled(cells))):
             return False
@@ -203,6 +270,10 @@ class Sheet:
             last = record
         if last and not self._is_unnamed_total(last):
             yield last[0], [last[1][i] for i in positions]
+
+
+def _is_written(cells: list[str]) -> bool:
+    return bool("".join(cells).strip())
 
 
 def _columns(rows: Sequence[list[str]], width: int) -> list[list[str]]:

@@ -1,32 +1,41 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
 from tasks.errors import DataError
-from tasks.reading.cell_text import cell_text
+from tasks.reading.cell_text import UnsavedFormula, cell_text
 from tasks.reading.formats.choice import choose
 from tasks.reading.formats.header import HEADER_ROWS
 from tasks.reading.formats.sheet import Sheet
+from tasks.reading.formats.workbook_archive import (
+    Cell,
+    unsaved_error,
+    unsaved_formulas,
+    verify_archive,
+)
 from tasks.reading.part import Part, ReadRequest, Record, Records
 
 
-def open_workbook(path: Path, request: ReadRequest) -> Part:
+def open_workbook(path: Path, request: ReadRequest, is_archive: bool) -> Part:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     has_merges = path.suffix.lower() != ".ods"  # calamine does not read them there
 
-    def records_of(name: str) -> Records:
+    def records_of(name: str, unsaved: Sequence[Cell] = ()) -> Records:
         sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
-        return partial(_records, sheet, sheet.merged_cell_ranges if has_merges else [])
+        return partial(_records, sheet, sheet.merged_cell_ranges if has_merges else [], unsaved)
 
     def holds_columns(name: str) -> bool:
         head = islice(records_of(name)(), HEADER_ROWS)
         return any(any(cells) and request.is_met_by(cells) for _, cells in head)
 
+    if is_archive:
+        verify_archive(path)
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
@@ -37,17 +46,33 @@ def open_workbook(path: Path, request: ReadRequest) -> Part:
             and (request.options.sheet or sheet.visible == SheetVisibleEnum.Visible)
         ]
         name = choose(path, "sheet", request, names, holds_columns)
-        records = records_of(name)
+        unsaved = unsaved_formulas(path, name) if is_archive else []
+        records = records_of(name, unsaved)
     except CalamineError as error:
         raise DataError(
             f"cannot read {path} as a workbook: {error}. Unpack it if it is an archive; "
             "otherwise save it again, without a password."
         ) from None
-    return Sheet(f"{path}, sheet {name!r}", records, request).part(english_marks="")
+    part = Sheet(f"{path}, sheet {name!r}", records, request).part(english_marks="")
+    return replace(part, records=partial(_with_results, part, request)) if unsaved else part
 
 
-def _records(sheet: Any, merges: list[tuple[tuple[int, int], tuple[int, int]]]) -> Iterator[Record]:
+def _with_results(part: Part, request: ReadRequest) -> Iterator[Record]:
+    """The same records. A formula with no result matters only in a wanted cell."""
+    assert part.records
+    for number, cells in part.records():
+        for name, cell in zip(request.names, cells, strict=True):
+            if isinstance(cell, UnsavedFormula):
+                raise unsaved_error(f"{part.name}, row {number}, column {name!r}")
+        yield number, cells
+
+
+def _records(
+    sheet: Any, merges: list[tuple[Cell, Cell]], unsaved: Sequence[Cell]
+) -> Iterator[Record]:
     """Text that is merged down a column holds for each of its rows."""
+    from python_calamine import CellError
+
     if sheet.start is None:
         return
     left = sheet.start[1]
@@ -55,13 +80,21 @@ def _records(sheet: Any, merges: list[tuple[tuple[int, int], tuple[int, int]]]) 
     for (top, column), (bottom, right) in merges:
         if column == right:
             merged.setdefault(top, []).append((column - left, bottom))
+    formulas: dict[int, list[int]] = {}
+    for row, column in unsaved:
+        if 0 <= column - left < sheet.width:
+            formulas.setdefault(row, []).append(column - left)
+    # calamine's rows end with the last value, but formulas may follow.
+    below = repeat([""] * sheet.width, max(formulas, default=0) - sheet.end[0])
     running: dict[int, tuple[str, int]] = {}
-    for index, values in enumerate(sheet.iter_rows()):
+    for index, values in enumerate(chain(sheet.iter_rows(preserve_errors=True), below)):
         for column, bottom in merged.get(index, ()):
             if 0 <= column < len(values) and isinstance(values[column], str):
                 running[column] = values[column], bottom
-        cells = [cell_text(value) for value in values]
+        cells = ["#N/A" if type(value) is CellError else cell_text(value) for value in values]
         for column, (text, bottom) in running.items():
             if index <= bottom:
                 cells[column] = text
+        for column in formulas.get(index, ()):
+            cells[column] = UnsavedFormula("0")
         yield index + 1, cells
