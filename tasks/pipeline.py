@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from tasks.binning import SiteRows, tally_query, tally_rows
+from tasks.binning import Binned, SiteRows, tally_query, tally_rows
+from tasks.binning.power_sums import FIXED_DECIMALS
 from tasks.discovery import discover
 from tasks.errors import LimitError, SpecError
 from tasks.grid.cell_grid import Grid
 from tasks.grid.layout import is_declared, lay_out
 from tasks.privacy import check_private, check_private_grid, noisy_sum
 from tasks.publish.chart import Outcome, SiteView
-from tasks.publish.publication import Binned, Pool, publish
+from tasks.publish.publication import Pool, publish
 from tasks.regressors import fit, regressor_of
-from tasks.spec import Spec
+from tasks.spec import ChartSpec, Spec
 from tasks.statistics.features import COUNT, Fit, RowCounts
-from tasks.sums.program import Ask, Peers, Program, alone, concealed, together
+from tasks.statistics.precision import vote_on_decimals, with_decimals
+from tasks.sums.program import Peers, Program, alone, concealed, summed, together
 
 
 def check_spec(spec: Spec) -> None:
@@ -25,6 +27,11 @@ def check_spec(spec: Spec) -> None:
     if spec.privacy:
         check_private(spec)
     for name, chart in spec.charts.items():
+        if chart.task.parts_of_whole and not set(chart.groups or ()) <= set(chart.panels):
+            raise SpecError(
+                f"{name}: a {chart.type} draws parts of one whole, so its parts cannot each be "
+                '100%. Normalize by "facet" or "frame", or not at all.'
+            )
         if is_declared(chart):
             try:
                 _check_grid(spec, name, lay_out(spec, name))
@@ -32,15 +39,15 @@ def check_spec(spec: Spec) -> None:
                 raise SpecError(str(error)) from None
 
 
-def read_ahead(scan: SiteRows) -> None:
+def read_ahead(rows: SiteRows) -> None:
     """Bin the charts that need no discovery, so that it can overlap with other start-up work."""
-    for name, chart in scan.spec.charts.items():
+    for name, chart in rows.spec.charts.items():
         if is_declared(chart):
-            scan.query(tally_query(scan, chart, lay_out(scan.spec, name)))
+            rows.query(tally_query(rows, chart, lay_out(rows.spec, name)))
 
 
 def analyse(
-    scan: SiteRows,
+    rows: SiteRows,
     site: str,
     peers: Peers,
     *,
@@ -49,27 +56,32 @@ def analyse(
     resume: Mapping[str, bytes],
 ) -> Program[Outcome]:
     """`min_count` and `coalition` are the strictest site's; `resume` has models to train on."""
-    spec = scan.spec
-    min_counts = {name: max(chart.min_count, min_count) for name, chart in spec.charts.items()}
-    findings = yield from discover(scan, peers, min_counts)
-    binned = []
-    for name, chart in spec.charts.items():
-        grid = lay_out(spec, name, findings[name])
+    min_counts = {name: max(each.min_count, min_count) for name, each in rows.spec.charts.items()}
+    findings = yield from discover(rows, peers, min_counts)
+    spec = rows.spec
+    grids = {name: lay_out(spec, name, findings[name]) for name in spec.charts}
+    for name, grid in grids.items():
         _check_grid(spec, name, grid)
-        binned.append(Binned(name, *tally_rows(scan, chart, grid), min_counts[name]))
-    scan.close()
 
-    programs = [
-        _pool_noisily(spec, part, peers, coalition)
-        if spec.privacy
-        else _pool_exactly(spec, part, peers, resume.get(part.name))
-        for part in binned
-    ]
-    pools = dict(zip(spec.charts, (yield from together(programs)), strict=True))
+    binned: dict[str, Binned] = {}
+    pools: dict[str, Pool] = {}
+    pending = spec.charts
+    while pending:  # a second time for charts that turn out to need more decimals
+        spec = spec.with_charts(pending)
+        binned |= {name: tally_rows(rows, chart, grids[name]) for name, chart in pending.items()}
+        rows.close()
+        programs = [
+            _pool_noisily(spec, name, binned[name], peers, coalition)
+            if spec.privacy
+            else _pool_exactly(name, chart, binned[name], peers, resume.get(name))
+            for name, chart in pending.items()
+        ]
+        pools |= dict(zip(pending, (yield from together(programs)), strict=True))
+        pending = {name: finer for name in pending if (finer := pools[name].again)}
 
-    charts, own_charts = publish(spec, binned, pools, peers.sites)
-    rows = {part.name: part.rows for part in binned}
-    view = SiteView(site, max(sum(astuple(counts)) for counts in rows.values()), own_charts, rows)
+    charts, own_charts = publish(spec, binned, pools, min_counts, peers.sites)
+    fates = {name: own.rows for name, own in binned.items()}
+    view = SiteView(site, max(sum(astuple(each)) for each in fates.values()), own_charts, fates)
     errors = {name: pool.fit.errors for name, pool in pools.items() if pool.fit.errors}
     models = {name: pool.fit.model for name, pool in pools.items() if pool.fit.model}
     return Outcome(spec.title, charts, [view], errors, models)
@@ -82,28 +94,29 @@ def _check_grid(spec: Spec, name: str, grid: Grid) -> None:
         check_private_grid(name, grid)
 
 
-def _pool_exactly(spec: Spec, part: Binned, peers: Peers, start: bytes | None) -> Program[Pool]:
-    chart = spec.charts[part.name]
-    both: list[Program[Any]] = [
-        fit(part.name, part.own, chart, peers, start),
-        _pool_rows(part.rows),
+def _pool_exactly(
+    name: str, chart: ChartSpec, own: Binned, peers: Peers, start: bytes | None
+) -> Program[Pool]:
+    parts: list[Program[Any]] = [
+        fit(name, own.tally, chart, peers, start),
+        summed(np.array(astuple(replace(own.rows, filtered=0)))),  # no chart speaks of those
+        summed(own.meeting),
+        vote_on_decimals(chart, own.finest, peers),
     ]
-    program = together(both)
-    fitted, rows = yield from (program if is_declared(chart) else concealed(program))
-    return Pool(fitted, rows=rows)
+    program = together(parts)
+    padded = not is_declared(chart) or (chart.value.decimals or 0) > FIXED_DECIMALS
+    fitted, fates, meeting, decimals = yield from (concealed(program) if padded else program)
+    again = with_decimals(name, chart, fitted.pooled, decimals) if decimals else None
+    return Pool(fitted, RowCounts(*fates.tolist()), meeting, again=again)
 
 
-def _pool_rows(own: RowCounts) -> Program[RowCounts]:
-    shared = np.array(astuple(replace(own, filtered=0)))  # no chart speaks of those
-    pooled = yield Ask(len(shared), lambda: shared)
-    return RowCounts(*pooled.tolist())
-
-
-def _pool_noisily(spec: Spec, part: Binned, peers: Peers, coalition: int) -> Program[Pool]:
+def _pool_noisily(
+    spec: Spec, name: str, own: Binned, peers: Peers, coalition: int
+) -> Program[Pool]:
     """Nothing but the one noisy sum leaves the site. A model is fitted to it, here."""
-    chart = spec.charts[part.name]
-    noisy = yield from noisy_sum(spec, part.name, part.own, peers, coalition)
+    chart = spec.charts[name]
+    noisy = yield from noisy_sum(spec, name, own.tally, peers, coalition)
     if chart.model == "table":
-        return Pool(Fit(noisy.tally, 1, part.own.grid.size), noisy=noisy)
+        return Pool(Fit(noisy.tally, 1, own.tally.grid.size), noisy=noisy)
     counts = replace(noisy.tally, features={COUNT: np.rint(noisy.tally.count).astype(np.int64)})
-    return Pool(alone(lambda lone: fit(part.name, counts, chart, lone), peers), noisy=noisy)
+    return Pool(alone(lambda lone: fit(name, counts, chart, lone), peers), noisy=noisy)

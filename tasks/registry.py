@@ -27,6 +27,7 @@ class Channel:
     bins: int = 30  # about this many, when the spec gives neither bins nor a width
     unit: Unit = "day"  # when the first kind is "periods"
     open: bool = False  # open end bins, and widening ones on the way there if the range is found
+    codes: bool = False  # a bare column's numbers name places, so they never get bins
 
 
 OPTIONAL = Channel(required=False)
@@ -43,6 +44,7 @@ class Task:
     # For a chart of statistics, such as a box: takes the counts with nothing hidden yet, and
     # returns what may be published under `method.min_count`.
     summarise: Callable[["Chart"], "Chart"] | None = None
+    parts_of_whole: bool = False  # it draws each value as its part of the panel's total
 
 
 _tasks: dict[str, Task] = {}

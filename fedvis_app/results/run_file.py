@@ -1,6 +1,6 @@
 """A finished run as one file, from which it can be drawn again without the other sites."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import msgspec
@@ -13,7 +13,7 @@ from tasks.publish.chart import Chart, Method, Outcome, SiteView
 from tasks.spec import ChartSpec
 from tasks.statistics.features import RowCounts
 
-VERSION = 1
+VERSION = 2
 _ARRAYS = {"cells": "<i8", "values": "<f8", "low": "<f8", "high": "<f8"}
 
 
@@ -53,6 +53,7 @@ def _plain(number: np.generic) -> Any:
 def _encode_charts(charts: dict[str, Chart]) -> dict[str, Any]:
     def encode(chart: Chart) -> dict[str, Any]:
         fields = vars(chart) | {"spec": chart.spec.to_text(), "grid": grid_to_json(chart.grid)}
+        fields["wholes"] = list(map(encode, chart.wholes))
         present = [name for name in _ARRAYS if fields[name] is not None]
         return fields | {
             name: np.asarray(fields[name], _ARRAYS[name]).tobytes() for name in present
@@ -70,7 +71,17 @@ def _decode_charts(charts: dict[str, Any]) -> dict[str, Chart]:
             "grid": grid_from_json(fields["grid"]),
             "method": msgspec.convert(fields["method"], Method),
             "digits": fields["digits"] and tuple(fields["digits"]),
+            "wholes": tuple(map(decode, fields.get("wholes", ()))),
         }
-        return Chart(**(fields | parts))
+        chart = Chart(**(fields | parts))
+        return chart if "wholes" in fields else _from_version_1(chart)
 
     return {name: decode(fields) for name, fields in charts.items()}
+
+
+def _from_version_1(chart: Chart) -> Chart:
+    """Its percentages are of the shown cells, and its intervals have one source each."""
+    if chart.low is None:
+        return chart
+    source = "sampling" if chart.method.epsilon is None else "noise"
+    return replace(chart, method=replace(chart.method, interval=source))

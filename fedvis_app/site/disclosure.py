@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fedvis_app.site.interface import Terms
+from tasks.binning.condition_counts import tested_conditions
 from tasks.grid.layout import axis_type, undeclared
 from tasks.privacy import describe
 from tasks.spec import ChartSpec, Condition, Spec
@@ -41,6 +42,10 @@ def _besides(chart: ChartSpec, *, noised: bool) -> Iterator[str]:
         yield axis_type(chart, channel).found_from.format(chart.axes[channel].column)
     if not noised:
         yield "how many rows are missing a value or lie outside the axes"
+        if tested_conditions(chart):
+            yield "how many rows meet each condition alone"
+        if chart.is_map and undeclared(chart):
+            yield "the number of rows on a finer map, from which its cells are chosen"
         if chart.model == "paper":
             yield "the paper network's updates, which can say more than the chart"
 

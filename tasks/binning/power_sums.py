@@ -1,4 +1,8 @@
-"""Exact sums of a column and of its squares. Each row counts as an integer of its last decimal."""
+"""Exact sums of a column and of its squares. Each row counts as an integer of its last decimal.
+
+With 9 decimals, 1.5 is 1,500,000,000. With more than 12, SQL's integers would overflow, so rows are
+grouped by their size too: each keeps 15 digits, and Python shifts every group's sum into place.
+"""
 
 import math
 from collections.abc import Mapping
@@ -11,19 +15,40 @@ from tasks.arrays import Bools
 from tasks.errors import DataError
 from tasks.grid import sql
 from tasks.spec import ValueSpec
+from tasks.spec.value_spec import USUAL_DECIMALS
 from tasks.sums.wide import WIDTH, site_limit
 
+TOLERANCE = 1e-6  # the part of a value that rounding may take
+FIXED_DECIMALS = 12
 _LIMB = 2**47  # a row's integer is cut in two here, so that products of the parts fit 128 bits
 
 
+def widths(value: ValueSpec) -> dict[str, int]:
+    """By feature, how many values carry one cell's sum."""
+    return {name: _width(value) * power for name, power in value.statistic.power_sums.items()}
+
+
+def _width(value: ValueSpec) -> int:
+    further = value.precision - USUAL_DECIMALS if value.precision > FIXED_DECIMALS else 0
+    return WIDTH + math.ceil(further / 9)  # a value holds nine digits
+
+
 def power_sums_sql(column: str, value: ValueSpec) -> list[str]:
-    """The aggregates that `read_power_sums` needs."""
-    number = f"coalesce({column}, 0)"
+    """What `read_power_sums` and `finest_magnitude` need of a grouping query."""
+    number, fixed = f"coalesce({column}, 0)", value.precision <= FIXED_DECIMALS
     # The second pair is what SQL's integers hold; far less than that is refused afterwards.
-    limit = 10.0 ** (28 - value.decimals)
+    limit = 10.0 ** (28 - value.precision) if fixed else 1e40
     for low, high in filter(None, (value.bounds, (-limit, limit))):
         number = f"least(greatest({number}, {sql.number(low)}), {sql.number(high)})"
-    integer, aggregates = _in_decimals(number, value.decimals), [f"max(abs({number})) AS largest"]
+    aggregates = [f"max(abs({number})) AS largest"]
+    if fixed:
+        integer = _in_decimals(number, value.precision)
+    else:
+        kept = f"least(14 - floor(log10(nullif(abs({number}), 0))), {value.precision})"
+        integer = f"round({number} * pow(10, {kept}))::HUGEINT"
+        aggregates.append(f"{kept}::INTEGER AS decimals")
+    if value.decimals is None:
+        aggregates += _rounding_sql(number, value)
     for name, power in value.statistic.power_sums.items():
         parts = [integer] if power == 1 else [f"({integer}) {cut} {_LIMB}" for cut in ("//", "%")]
         for lows in range(1 if power == 1 else power + 1):
@@ -49,14 +74,35 @@ def read_power_sums(
             for lows in range(power + 1)
         )
         sums[name] = integers(f"{name}0") if power == 1 else np.asarray(sum(terms), object)
-        largest = groups["largest"][usable].max(initial=0) * 10**value.decimals
-        if largest >= site_limit(WIDTH) or np.abs(sums[name]).sum() >= site_limit(WIDTH * power):
+        if "decimals" in groups:
+            sums[name] *= 10 ** (power * (value.precision - integers("decimals")))
+        limit = site_limit(_width(value)) / 10**value.precision
+        too_much = np.abs(sums[name]).sum() >= site_limit(widths(value)[name])
+        if too_much or groups["largest"][usable].max(initial=0) >= limit:
             raise DataError(
                 f"{value.statistic.column!r} holds an infinite value, or values that add up to "
-                f"over {site_limit(WIDTH) / 10**value.decimals:.0e}. List placeholders under "
-                "`missing`, as in missing = [inf], or lower `decimals`."
+                f"over {limit:.0e}. List placeholders under `missing`, as in missing = [inf], "
+                "or lower `decimals`."
             )
     return sums
+
+
+def finest_magnitude(groups: Mapping[str, NDArray[Any]], usable: Bools) -> float:
+    """The least typical value in any group that rounding changes noticeably; else infinity."""
+    if "lost" not in groups:
+        return math.inf
+    lost, magnitude = groups["lost"][usable], groups["magnitude"][usable]
+    return float(magnitude[lost > TOLERANCE * magnitude].min(initial=math.inf))
+
+
+def _rounding_sql(number: str, value: ValueSpec) -> list[str]:
+    """What rounding takes from a row on average, and the size of what the value measures."""
+    unit = sql.number(10.0**value.precision)
+    magnitude = f"avg(abs({number}))"
+    if 2 in value.statistic.power_sums.values():
+        magnitude = f"coalesce(nullif(max({number}) - min({number}), 0), {magnitude})"
+    lost = f"avg(abs({number} * {unit} - round({number} * {unit}))) / {unit}"
+    return [f"{lost} AS lost", f"{magnitude} AS magnitude"]
 
 
 def _in_decimals(value: str, decimals: int) -> str:

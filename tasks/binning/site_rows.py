@@ -1,4 +1,4 @@
-"""A site's rows for the length of one run: read at most once, however many questions follow."""
+"""A site's rows for the length of one run: read once, however many questions follow."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -28,6 +28,10 @@ class SiteRows:
         self._rows: Rows | None = None
 
     def name(self, column: Column) -> str:
+        """In SQL. A column that is now wanted as another kind makes the rows be read again."""
+        if column not in self._columns:
+            self._columns.append(column)
+            self.close()
         return f"c{self._columns.index(column)}"
 
     def query(self, query: str) -> Answer:
@@ -50,13 +54,15 @@ class SiteRows:
         tests = []
         for condition in conditions:
             column = self.name(condition_column(self.spec, condition, missing))
-            tests.append(condition_sql(condition, column, partial(self._labels, column)))
+            tests.append(condition_sql(condition, column, partial(self.label_counts, column)))
         return " AND ".join(tests) or "true"
 
-    def _labels(self, column: str) -> NDArray[Any]:
-        return self.query(f"SELECT DISTINCT {column} AS label FROM rows WHERE label NOTNULL")[
-            "label"
-        ]
+    def label_counts(self, column: str) -> dict[str, int]:
+        """Each spelling in a column, with its rows."""
+        found = self.query(
+            f"SELECT {column} AS v, count(*) AS n FROM rows WHERE v NOTNULL GROUP BY v"
+        )
+        return dict(zip(found["v"].tolist(), found["n"].tolist(), strict=True))
 
 
 def _asks_once(spec: Spec) -> bool:

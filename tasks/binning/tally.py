@@ -1,9 +1,18 @@
 """One chart's features at one site, from a single grouping query."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from tasks.binning.columns import axis_column, columns_by_role, person_column, value_column
-from tasks.binning.power_sums import power_sums_sql, read_power_sums
+from tasks.arrays import Ints
+from tasks.binning.columns import (
+    axis_column,
+    columns_by_role,
+    person_column,
+    value_column,
+)
+from tasks.binning.condition_counts import condition_counts_sql, read_condition_counts
+from tasks.binning.power_sums import finest_magnitude, power_sums_sql, read_power_sums
 from tasks.binning.site_rows import SiteRows
 from tasks.errors import DataError
 from tasks.grid.axis import MISSING, OUTSIDE, RARE
@@ -28,7 +37,17 @@ def tally_query(rows: SiteRows, chart: ChartSpec, grid: Grid) -> str:
     return f"SELECT {', '.join(selected)} FROM {_bounded_rows(rows, kept)} GROUP BY ALL"
 
 
-def tally_rows(rows: SiteRows, chart: ChartSpec, grid: Grid) -> tuple[Tally, RowCounts]:
+@dataclass(frozen=True)
+class Binned:
+    """One chart at one site, before anything is pooled."""
+
+    tally: Tally
+    rows: RowCounts
+    meeting: Ints  # the rows that meet each of the chart's `tested_conditions`
+    finest: float  # see `finest_magnitude`
+
+
+def tally_rows(rows: SiteRows, chart: ChartSpec, grid: Grid) -> Binned:
     groups = rows.query(tally_query(rows, chart, grid))
     places = np.array([axis.positions(groups[f"{name}_"]) for name, axis in grid.axes.items()])
     # A row that is left out for several reasons counts under the first of these.
@@ -51,7 +70,8 @@ def tally_rows(rows: SiteRows, chart: ChartSpec, grid: Grid) -> tuple[Tally, Row
     for name, values in (by_group | read_power_sums(groups, usable, chart.value)).items():
         features[name] = np.zeros(len(cells), values.dtype)
         np.add.at(features[name], cell_of_group, values)
-    return Tally(grid, cells, features), fates
+    meeting = np.fromiter(read_condition_counts(rows, chart, groups), np.int64)
+    return Binned(Tally(grid, cells, features), fates, meeting, finest_magnitude(groups, usable))
 
 
 def _aggregates(rows: SiteRows, chart: ChartSpec) -> list[str]:
@@ -60,6 +80,7 @@ def _aggregates(rows: SiteRows, chart: ChartSpec) -> list[str]:
         aggregates.append(
             f"count(*) FILTER ({rows.meets(conditions, chart.value.missing)}) AS {HITS}"
         )
+    aggregates += condition_counts_sql(rows, chart)
     if column := value_column(rows.spec, chart):
         aggregates += power_sums_sql(rows.name(column), chart.value)
     if person := person_column(rows.spec):

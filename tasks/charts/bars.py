@@ -6,9 +6,10 @@ from tasks.charts.arrange import Size
 from tasks.charts.cells import adds_up, stack_ends
 from tasks.charts.colours import Series
 from tasks.charts.panels import compose, downwards, label_room, lying_down
+from tasks.charts.remainder import is_withheld
 from tasks.charts.rulers import Ruler, value_axis
 from tasks.charts.text import amount, hover
-from tasks.charts.theme import INK, MUTED, Trace, tinted
+from tasks.charts.theme import INK, MUTED, WITHHELD, Trace, hatching, tinted
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
@@ -42,7 +43,7 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
             to_edge = -widths / 2
             if x.edges is not None and x.layout["type"] == "log":
                 to_edge = x.edges[slots] - x.centres[slots]
-            trace = legend | {
+            trace: Trace = legend | {
                 "type": "bar",
                 "x": x.centres[slots],
                 "y": part.values,
@@ -59,6 +60,10 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
                 "hovertext": hover(part),
                 "hoverinfo": "text",
             }
+            if (withheld := is_withheld(part)).any():
+                trace["marker"]["pattern"] = hatching(withheld.tolist())
+                if not series.axis:
+                    trace["marker"]["color"] = np.where(withheld, WITHHELD, colour).tolist()
             if labelled:
                 trace["text"] = [amount(chart, value, 3) for value in part.values.tolist()]
                 trace |= {"textposition": "outside", "cliponaxis": False, "constraintext": "none"}

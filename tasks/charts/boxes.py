@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from tasks.charts.arrange import Size
-from tasks.charts.cells import along, at_most, drawn
+from tasks.charts.cells import along, drawn, highest
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.panels import compose, downwards, label_room, lying_down
 from tasks.charts.rulers import MAX_BANDS, bands, by_value, value_axis
@@ -28,7 +28,9 @@ Group = dict[int, float]  # values by percentile
 
 
 def draw_boxes(chart: Chart, violins: bool) -> Figure:
-    chart = with_few_colours(at_most(chart, "x", MAX_GROUPS))
+    if "x" in chart.grid.axes:
+        chart = highest(chart, "x", MAX_GROUPS, by=_only_medians(chart))
+    chart = with_few_colours(chart)
     violin = ", and violins at most the 1st to the 99th" * violins
     note = f"Boxes span the quartiles, whiskers the 5th to the 95th percentile{violin}."
     chart = chart.noted(note)
@@ -69,9 +71,12 @@ def draw_boxes(chart: Chart, violins: bool) -> Figure:
     return compose(chart, traces, layout, Size(height, rigid=True, side=room + 25))
 
 
+def _only_medians(chart: Chart) -> Chart:
+    return chart.select(along(chart, "y") == chart.grid.axes["y"].names.index("50"))
+
+
 def _by_median(chart: Chart) -> list[int]:
-    medians = chart.select(along(chart, "y") == chart.grid.axes["y"].names.index("50"))
-    return list(dict.fromkeys(by_value(medians, "x") + drawn(chart, "x", MAX_BANDS)))
+    return list(dict.fromkeys(by_value(_only_medians(chart), "x") + drawn(chart, "x", MAX_BANDS)))
 
 
 def _box(groups: dict[float, Group], colour: str, width: float, slim: bool) -> Trace:

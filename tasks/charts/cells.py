@@ -61,21 +61,61 @@ def at_most(chart: Chart, channel: str, limit: int) -> Chart:
     )
 
 
-def folded(chart: Chart, channel: str, limit: int) -> Chart:
-    """At most `limit` positions. Where values add up, the last stands for all the smaller ones."""
-    positions = used(chart, channel)
-    if len(positions) <= limit or not adds_up(chart, channel):
-        return at_most(chart, channel, limit)
+def ranked_by_value(chart: Chart, channel: str) -> list[int]:
+    """The positions in use, largest value first. "Other" and "Withheld" come last."""
     axis, where = chart.grid.axes[channel], along(chart, channel)
+    size = np.bincount(where, chart.values, len(axis)).astype(float)
+    if not adds_up(chart, "color"):
+        size = size / np.maximum(np.bincount(where, minlength=len(axis)), 1)
+    return sorted(
+        used(chart, channel).tolist(),
+        key=lambda at: (at == axis.withheld, at == axis.other, -float(f"{size[at]:.9g}")),
+    )
+
+
+def highest(chart: Chart, channel: str, limit: int, by: Chart | None = None) -> Chart:
+    """Only the top of the order in which an axis is drawn. `by` has the values that rank it."""
+    axis, by = chart.grid.axes[channel], by or chart
+    if not is_ranking(chart, channel):
+        note = f"These are the commonest values of {axis.title}, in that order. It is no ranking."
+        return at_most(chart.noted(note) if axis.is_ranked else chart, channel, limit)
+    order = [at for at in ranked_by_value(by, channel) if at != axis.withheld]
+    if len(order) <= limit:
+        return chart
+    kept = order[:limit] + ([] if axis.withheld is None else [axis.withheld])
+    return chart.select(np.isin(along(chart, channel), kept)).noted(
+        f"Only the top {limit:,} of {len(order):,} values of {axis.title} are drawn; "
+        "the table has them all."
+    )
+
+
+def is_ranking(chart: Chart, channel: str) -> bool:
+    """Whether an axis is drawn by value. `top` picks labels by their rows, so it ranks by those."""
+    axis, spec = chart.grid.axes[channel], chart.spec
+    picked_by_value = spec.statistic.counts_rows and not spec.task.summarise
+    return axis.is_ranked and (axis.other is None or picked_by_value)
+
+
+def folded(chart: Chart, channel: str, limit: int) -> Chart:
+    """At most `limit` positions, beside the withheld. If values add up, one stands for the rest."""
+    axis, where = chart.grid.axes[channel], along(chart, channel)
+    withheld = [] if axis.withheld is None else [axis.withheld]
+    positions = np.setdiff1d(used(chart, channel), withheld).astype(np.int64)
+    if len(positions) <= limit:
+        return chart
+    if not adds_up(chart, channel):
+        return at_most(chart, channel, limit)
     weight = np.bincount(where, np.abs(chart.values), len(axis))
     has_other = axis.other is not None
-    weight[-1] *= not has_other
+    if has_other:
+        weight[axis.other] = 0
     kept = np.sort(positions[np.argsort(-weight[positions], kind="stable")[: limit - 1]])
     slots = np.full(len(axis), limit - 1)
-    slots[kept] = np.arange(limit - 1)
+    slots[kept], slots[withheld] = np.arange(limit - 1), limit
     rest = "All others" if has_other else f"{len(positions) - len(kept):,} others"
-    labels = (*(axis.names[at] for at in kept), rest)
-    axes = chart.grid.axes | {channel: Labels(axis.column, axis.title, labels, has_other=True)}
+    labels = (*(axis.names[at] for at in kept), rest, *(axis.names[at] for at in withheld))
+    few = Labels(axis.column, axis.title, labels, has_other=True, has_withheld=bool(withheld))
+    axes = chart.grid.axes | {channel: few}
     chart = chart.moved(axes, chart.grid.positions(chart.cells) | {channel: slots[where]})
     _, first, group, sizes = np.unique_all(chart.cells)
     merged = replace(chart.select(first), values=_sums(group, chart.values), digits=None)

@@ -8,7 +8,7 @@ from tasks.arrays import Floats
 from tasks.charts.cells import folded, split, used
 from tasks.charts.rulers import log_ticks, tick_format
 from tasks.charts.text import amount, axis_title, distinct, value_title, wrapped
-from tasks.charts.theme import DISTINCT, DIVERGING, MUTED, OTHERS, Layout, Trace, ramp
+from tasks.charts.theme import DISTINCT, DIVERGING, MUTED, OTHERS, WITHHELD, Layout, Trace, ramp
 from tasks.publish.chart import Chart
 from tasks.spec.look import PALETTES
 
@@ -20,7 +20,9 @@ def with_few_colours(chart: Chart, channel: str = "color") -> Chart:
     axis = chart.grid.axes.get(channel)
     if axis is None:
         return chart
-    if not axis.is_ranked and len(used(chart, channel)) <= MAX_ORDERED_COLOURS:
+    if not axis.is_ranked and len(used(chart, channel)) <= MAX_ORDERED_COLOURS + (
+        axis.withheld is not None
+    ):
         return chart
     return folded(chart, channel, len(DISTINCT) + (axis.other is not None))
 
@@ -42,14 +44,15 @@ class Series:
         self.positions: list[int] = used(chart, channel).tolist()
         called = [axis.names[at] for at in self.positions] if axis else [value_title(chart)]
         self.names = distinct([wrapped(name, 36) for name in called])
+        special = {axis.other: OTHERS, axis.withheld: WITHHELD} if axis else {}
         # A short axis keeps each label's colour whichever of them a chart happens to show.
-        slots = self.positions if axis and len(axis) <= len(DISTINCT) else range(len(called))
-        count = slots[-1] + 1
+        length = len(axis) - (axis.withheld is not None) if axis else 1
+        slots = self.positions if length <= len(DISTINCT) else range(len(called))
+        pairs = list(zip(self.positions, slots, strict=True))
+        count = 1 + max((slot for at, slot in pairs if at < length), default=0)
         stepped = axis and not axis.is_ranked and (count > 10 or axis.scale is not None)
         palette = palette_of(chart, count, bool(stepped))
-        self.colours = [palette[slot % len(palette)] for slot in slots]
-        if axis and self.positions[-1] == axis.other:
-            self.colours[-1] = OTHERS
+        self.colours = [special.get(at, palette[slot % len(palette)]) for at, slot in pairs]
 
     def __len__(self) -> int:
         return len(self.positions)

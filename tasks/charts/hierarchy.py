@@ -1,15 +1,18 @@
-"""The levels of a `path` as a tree. A parent is the sum of its shown leaves, and no more."""
+"""The levels of a `path` as a tree. A parent is the sum of its leaves, and of what is withheld."""
 
 from collections import defaultdict
+
+import numpy as np
 
 from tasks.charts.arrange import Size
 from tasks.charts.cells import along, folded
 from tasks.charts.colours import Series
-from tasks.charts.panels import compose
+from tasks.charts.panels import Draw, chart_type, compose
+from tasks.charts.remainder import is_withheld
 from tasks.charts.text import amount, literal, number, value_title, wrapped
-from tasks.charts.theme import INK, Trace, tinted
+from tasks.charts.theme import INK, WITHHELD, Trace, hatching, tinted
 from tasks.publish.chart import Chart
-from tasks.registry import Figure
+from tasks.registry import Channel, Figure, Task
 
 MAX_LEAVES = 4000
 
@@ -18,6 +21,11 @@ Route = tuple[int, ...]
 
 def levels(chart: Chart) -> list[str]:
     return [channel for channel in chart.grid.axes if channel.startswith("path")]
+
+
+def path_type(name: str, draw: Draw) -> Task:
+    channels = {"path": Channel(bins=6)}
+    return chart_type(name, channels, draw, sizes=True, parts_of_whole=True, remainder=levels)
 
 
 def totals(chart: Chart, channels: list[str]) -> dict[Route, float]:
@@ -29,12 +37,15 @@ def totals(chart: Chart, channels: list[str]) -> dict[Route, float]:
     return sums
 
 
-def part_hover(panel: Chart, names: list[str], value: float) -> str:
-    share = number(100 * value / panel.values.sum(), 3)
-    return (
-        f"{wrapped(' → '.join(names), 48, 6)}<br>{literal(value_title(panel))}: "
-        f"<b>{amount(panel, value, 6)}</b><br>{share}% of what is shown"
+def part_hover(panel: Chart, names: list[str], value: float, at_least: bool = False) -> str:
+    called = wrapped(" → ".join(names), 48, 6)
+    if is_withheld(panel).all():  # its size is not known
+        return called
+    reading = (
+        f"{literal(value_title(panel))}: {'at least ' * at_least}<b>{amount(panel, value, 6)}</b>"
     )
+    share = f"<br>{number(100 * value / panel.values.sum(), 3)}% of the whole"
+    return f"{called}<br>{reading}{share * (not at_least)}"
 
 
 def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
@@ -46,14 +57,22 @@ def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
     colours = dict(zip(top.positions, top.colours, strict=True))
     axes = [chart.grid.axes[channel] for channel in path]
 
+    def is_remainder(route: Route) -> bool:
+        return bool(route) and route[-1] == axes[len(route) - 1].withheld
+
     def traces(panel: Chart) -> list[Trace]:
         nodes: dict[Route, float] = {}
         for depth in range(len(path)):
             nodes |= totals(panel, path[: depth + 1])
+        # What is withheld is drawn once, at the level where it starts.
+        nodes = {route: value for route, value in nodes.items() if not is_remainder(route[:-1])}
+        withheld = list(map(is_remainder, nodes))
         named = [
             [axis.heading(at) for axis, at in zip(axes, route, strict=False)] for route in nodes
         ]
         shades = [tinted(colours[route[0]], 0.5 + 0.16 * min(len(route) - 1, 2)) for route in nodes]
+        shades = np.where(withheld, WITHHELD, shades).tolist()
+        sized = not is_withheld(panel).all()
         return [
             style
             | {
@@ -65,13 +84,14 @@ def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
                 ],
                 "values": list(nodes.values()),
                 "branchvalues": "total",
-                "text": [amount(chart, value, 3) for value in nodes.values()],
+                "text": [amount(chart, value, 3) * sized for value in nodes.values()],
                 "textinfo": "label+text",
                 "textfont": {"color": INK},
                 "hovertext": list(map(part_hover, [panel] * len(nodes), named, nodes.values())),
                 "hoverinfo": "text",
                 "marker": style.get("marker", {})
-                | {"colors": shades, "line": {"color": "#ffffff", "width": 1}},
+                | {"colors": shades, "line": {"color": "#ffffff", "width": 1}}
+                | {"pattern": hatching(withheld)},
                 "maxdepth": 4,
             }
         ]

@@ -1,33 +1,32 @@
 """Axes of longitude and latitude."""
 
 import math
-import re
+
+import numpy as np
 
 from tasks.charts.arrange import Size
 from tasks.charts.rulers import is_continuous, log_ticks, ruler
 from tasks.charts.text import number
 from tasks.charts.theme import GROUND, INK, Layout
+from tasks.grid.edges import round_step
 from tasks.publish.chart import Chart
+from tasks.spec.column_names import is_latitude, is_longitude
 
 KM_PER_DEGREE = 111.2
 
-_NAMES = {
-    "x": re.compile(r"(?<![a-z])(lon|lng|long)(?![a-z])|longitud|^x.*wgs|经度|經度"),
-    "y": re.compile(r"(?<![a-z])lat(?![a-z])|latitud|^y.*wgs|纬度|緯度"),
-}
+_IS_NAMED = {"x": is_longitude, "y": is_latitude}
 _DEGREES = {"x": 360, "y": 90}
 
 
 def is_map(chart: Chart, assume: bool = False) -> bool:
     """Whether x and y are degrees: by the spec's word, or else by their names."""
-    for channel, pattern in _NAMES.items():
+    for channel, is_named in _IS_NAMED.items():
         axis = chart.grid.axes.get(channel)
         if axis is None or not axis.scale or axis.scale.type != "linear" or not is_continuous(axis):
             return False
         if abs(axis.scale.edges[1:-1]).max() > _DEGREES[channel]:
             return False
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{axis.column} {axis.title}").lower()
-        if not (chart.spec.map or assume or pattern.search(words)):
+        if not (chart.spec.map or assume or is_named(axis.column, axis.title)):
             return False
     return chart.spec.map is not False
 
@@ -49,6 +48,11 @@ def map_frame(x: Layout, y: Layout) -> tuple[Layout, Size]:
         "plot_bgcolor": GROUND,
         "meta": {"map": [west, east, south, north]},
     }
+    if max(east, -west) > 180 and east - west < 180:  # across the date line, 181 is -179
+        step = float(round_step((east - west) / 6))
+        ticks = (np.arange(math.ceil(west / step), east / step) * step).round(9).tolist()
+        texts = [f"{number(math.remainder(tick, 360), 9)}°" for tick in ticks]
+        layout["xaxis"] |= {"tickvals": ticks, "ticktext": texts}
     layout["yaxis"] |= {"scaleanchor": "x", "scaleratio": 1 / ratio}
     bars = [_scale_bar(west, east, south, north)] if north - south < 20 else []
     aspect = (north - south) / (east - west) / ratio

@@ -1,10 +1,12 @@
 """Small multiples and frames, written once for every chart type."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from tasks.charts.arrange import WIDTHS, Size, arrange, suffix
 from tasks.charts.cells import at_most, drawn, split
+from tasks.charts.marks import with_marks
+from tasks.charts.remainder import with_remainders
 from tasks.charts.text import pixels, wrapped
 from tasks.charts.theme import AXIS, BASE, MUTED, Layout, Trace, merged
 from tasks.publish.chart import Chart
@@ -20,11 +22,18 @@ _WITHOUT_AXES = ("pie", "treemap", "sunburst", "sankey")
 
 
 def chart_type(
-    name: str, channels: Mapping[str, Channel], draw: Draw, *, sizes: bool = False, **options: Any
+    name: str,
+    channels: Mapping[str, Channel],
+    draw: Draw,
+    *,
+    sizes: bool = False,
+    remainder: Callable[[Chart], Collection[str]] = lambda chart: (),
+    **options: Any,
 ) -> Task:
     """Register a type with `facet` and `frame`, whose `draw` always gets at least one cell.
 
     A type that draws values as `sizes` takes counts and sums, and gets only positive ones.
+    `remainder` names the channels on which it can draw what is withheld from its percentages.
     """
 
     def draw_any(chart: Chart) -> Figure:
@@ -33,7 +42,7 @@ def chart_type(
             chart = chart.select(chart.values > 0).noted(note)
         if not len(chart.cells):
             return _nothing(chart)
-        chart = at_most(chart, "facet", MAX_PANELS)
+        chart = at_most(with_remainders(chart, remainder(chart)), "facet", MAX_PANELS)
         return draw(at_most(chart, "frame", _most_frames(chart)))
 
     return register(
@@ -53,7 +62,7 @@ def compose(
         _placed([traces(panel) for panel in split(moment, "facet", facets)])
         for moment in split(chart, "frame", frames)
     ]
-    layout = _repeated(merged(BASE, layout), len(facets))
+    layout = _repeated(merged(BASE, with_marks(layout, len(facets))), len(facets))
     layout = merged({"meta": {"notes": list(chart.method.notes)}}, layout)
     if axis := chart.grid.axes.get("facet"):
         style: Layout = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}

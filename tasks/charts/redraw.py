@@ -30,4 +30,6 @@ def sliced(chart: Chart, channel: str, wanted: str) -> Chart:
     positions = axis.window(wanted)
     extent = axis.heading(positions[0]) if len(positions) == 1 else f"{axis.title} {wanted}"
     note = f"This is a slice of the chart ({extent.replace('..', ' to ')})."
+    if chart.wholes and channel not in chart.wholes[0].grid.axes:
+        note += " Its percentages are those of the whole chart, and the rest counts as withheld."
     return chart.taken(channel, positions).noted(note)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
-from tasks.charts.cells import adds_up, along, at_most, drawn
+from tasks.charts.cells import along, at_most, drawn, is_ranking, ranked_by_value
 from tasks.charts.text import (
     amount,
     axis_title,
@@ -63,11 +63,15 @@ def ruler(chart: Chart, channel: str) -> Ruler:
         ends, centres = (10**scaled, 10**middles) if scale.type == "log" else (scaled, middles)
         widths = np.diff(ends)
         layout = {"range": [scaled[0], scaled[-1]], "exponentformat": "none", "type": "linear"}
+        if not 1e-6 < np.abs(scaled).max() < 1e15:
+            layout["exponentformat"] = "e"
         layout |= {"title": {"text": axis_title(axis)}}
         if scale.type == "log":
             ticks = log_ticks(ends[0], ends[-1], 9)
             layout |= {"type": "log", "tickvals": ticks, "ticktext": list(map(number, ticks))}
     layout |= {"showgrid": False, "showline": True, "ticks": "outside", "ticklen": 4}
+    if axis.marks:  # `compose` draws them in every panel
+        layout["marks"] = [(ends[at], ends[at + 1], text) for at, text in axis.marks.items()]
     return Ruler(channel, np.arange(len(axis)), centres, ends, widths, layout)
 
 
@@ -95,14 +99,9 @@ def bands(
 
 def by_value(chart: Chart, channel: str) -> list[int]:
     """The drawn positions: largest value first, unless the axis has an order of its own."""
-    axis, order = chart.grid.axes[channel], drawn(chart, channel, MAX_BANDS)
-    if not axis.is_ranked:
-        return order
-    where = along(chart, channel)
-    size = np.bincount(where, chart.values, len(axis)).astype(float)
-    if not adds_up(chart, "color"):
-        size = size / np.maximum(np.bincount(where, minlength=len(axis)), 1)
-    return sorted(order, key=lambda at: (at == axis.other, -float(f"{size[at]:.9g}")))
+    if is_ranking(chart, channel):
+        return ranked_by_value(chart, channel)[:MAX_BANDS]
+    return drawn(chart, channel, MAX_BANDS)
 
 
 @lru_cache(maxsize=32)
@@ -122,15 +121,10 @@ def is_continuous(axis: Axis) -> bool:
 
 
 def fitted(chart: Chart) -> Chart:
-    """Ready for `ruler`: with no more bands than fit, and a note on each endless bin."""
+    """Ready for `ruler`: with no more bands than fit."""
     for channel in [channel for channel in "xy" if channel in chart.grid.axes]:
-        axis = chart.grid.axes[channel]
-        if not is_continuous(axis):
+        if not is_continuous(chart.grid.axes[channel]):
             chart = at_most(chart, channel, MAX_BANDS)
-        elif axis.scale and axis.scale.type != "date":
-            for end, which in ((0, "first"), (-1, "last")):
-                if math.isinf(axis.scale.edges[end]):
-                    chart = chart.noted(f"The {which} bin of {axis.title} is {axis.names[end]}.")
     return chart
 
 

@@ -63,7 +63,7 @@ def distinct(texts: list[str]) -> list[str]:
 
 def number(value: float, digits: int = 4) -> str:
     """With thousands separated, and no more decimals than `digits` significant ones need."""
-    if value and abs(value) < 1e-6:
+    if value and not 1e-6 <= abs(value) < 1e18:
         return f"{value:.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
     text = f"{value + 0.0:,.{decimals}f}"
@@ -105,14 +105,19 @@ def places(chart: Chart, but: tuple[str, ...] = ()) -> list[str]:
     return lines
 
 
+def interval_source(chart: Chart) -> str:
+    return "the noise alone" if chart.method.interval == "noise" else str(chart.method.interval)
+
+
 def readings(chart: Chart) -> list[str]:
     """For each cell, its value as hover text, with its interval if it has one."""
     title = literal(value_title(chart))
     texts = [f"{title}: <b>{amount(chart, value, 6)}</b>" for value in chart.values.tolist()]
     if chart.low is None or chart.high is None:
         return texts
+    covers = f" for {interval_source(chart)}" if chart.method.interval else ""
     return [
-        f"{text}<br>95% interval: {amount(chart, low)} to {amount(chart, high)}"
+        f"{text}<br>95% interval{covers}: {amount(chart, low)} to {amount(chart, high)}"
         if math.isfinite(high - low)
         else text
         for text, low, high in zip(texts, chart.low.tolist(), chart.high.tolist(), strict=True)

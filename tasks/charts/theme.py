@@ -25,6 +25,7 @@ DISTINCT = (
     *("#332288", "#999933", "#882255", "#44aa99"),
 )
 OTHERS = "#a9afb9"
+WITHHELD = "#dde0e5"
 DIVERGING = ("#8c3a04", "#e08214", "#fdd3a0", "#e6e6e6", "#b5d4e9", "#4393c3", "#0b3f78")
 
 AXIS: Layout = {
@@ -77,6 +78,12 @@ def ramp(stops: tuple[str, ...], at: Floats) -> list[str]:
 def faded(colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
+
+
+def hatching(withheld: list[bool]) -> dict[str, Any]:
+    """Stripes on the marks that stand for what is withheld."""
+    shapes = ["/" * each for each in withheld]
+    return {"shape": shapes, "fillmode": "overlay", "fgcolor": MUTED, "size": 7, "solidity": 0.12}
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -1,43 +1,77 @@
-"""What a spec leaves out, found from pooled sums: at most three exchanges for all its charts."""
+"""What a spec leaves out, found from pooled sums. All its charts share the exchanges."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 from tasks.binning import SiteRows
 from tasks.binning.columns import axis_column
+from tasks.discovery.coverage import find_days
 from tasks.discovery.label_counts import find_labels
-from tasks.discovery.ranges import find_days, find_extent
-from tasks.grid.findings import Finding
+from tasks.discovery.map_cells import find_map_cells
+from tasks.discovery.ranges import find_extent
+from tasks.grid.findings import Extent, Finding
 from tasks.grid.layout import undeclared
+from tasks.spec import ChartSpec
 from tasks.sums.program import Peers, Program, together
 
+Findings = dict[str, dict[str, Finding]]  # by chart and channel
 
-def discover(
-    rows: SiteRows, peers: Peers, min_counts: Mapping[str, int]
-) -> Program[dict[str, dict[str, Finding]]]:
-    """By chart and channel."""
-    programs: dict[Hashable, Program[Any]] = {}  # charts that ask the same question share one
-    questions: dict[str, dict[str, Hashable]] = {name: {} for name in rows.spec.charts}
+
+def discover(rows: SiteRows, peers: Peers, min_counts: Mapping[str, int]) -> Program[Findings]:
+    """Also settles `rows.spec`, where a bare column turns out to need bins."""
+    fewest = {name: max(count, 1) for name, count in min_counts.items()}
+    programs: dict[Hashable, Program[Finding]] = {}  # charts that ask the same question share one
+    questions: dict[tuple[str, str], Hashable] = {}
     for name, chart in rows.spec.charts.items():
-        fewest = max(min_counts[name], 1)
         for channel in undeclared(chart):
-            axis, column = chart.axes[channel], axis_column(rows.spec, chart, channel)
-            values = f"(SELECT {rows.name(column)} AS v FROM rows WHERE {rows.meets(chart.where)})"
-            # Keyed by the spec's own words: the SQL holds each site's own spellings.
-            question = (column, repr(chart.where), fewest, axis.log, tuple(axis.renames.items()))
-            program: Program[Any]
-            if column.kind == "label":
-                program = find_labels(
-                    rows, values, axis.renames, fewest, peers, f"{name}: {channel}"
-                )
-            elif column.kind == "number":
-                program = find_extent(rows, values, fewest, log=axis.log)
-            else:
-                program = find_days(rows, values, fewest)
-            programs.setdefault(question, program)
-            questions[name][channel] = question
+            questions[name, channel] = _question(rows, chart, channel), fewest[name]
+            programs.setdefault(
+                questions[name, channel], _find(rows, name, chart, channel, fewest[name], peers)
+            )
     answers = dict(zip(programs, (yield from together(list(programs.values()))), strict=True))
-    return {
-        name: {channel: answers[question] for channel, question in asked.items()}
-        for name, asked in questions.items()
+
+    findings: Findings = {name: {} for name in rows.spec.charts}
+    for (name, channel), question in questions.items():
+        found = findings[name][channel] = answers[question]
+        if rows.spec.charts[name].may_get_bins(channel) and isinstance(found, Extent):
+            rows.spec = rows.spec.with_charts({name: rows.spec.charts[name].with_bins(channel)})
+    maps = {
+        name: find_map_cells(rows, name, findings[name], fewest[name], peers)
+        for name, chart in rows.spec.charts.items()
+        if chart.is_map
     }
+    return findings | dict(zip(maps, (yield from together(list(maps.values()))), strict=True))
+
+
+def _question(rows: SiteRows, chart: ChartSpec, channel: str) -> Hashable:
+    """In the spec's own words: the SQL holds each site's own spellings."""
+    axis = chart.axes[channel]
+    manner = (
+        axis.log,
+        chart.is_longitude(channel),
+        chart.may_get_bins(channel),
+        chart.is_daily(channel),
+    )
+    return axis_column(rows.spec, chart, channel), repr((chart.where, axis.renames)), manner
+
+
+def _find(
+    rows: SiteRows, name: str, chart: ChartSpec, channel: str, fewest: int, peers: Peers
+) -> Program[Any]:
+    axis, column = chart.axes[channel], axis_column(rows.spec, chart, channel)
+    values = f"(SELECT {rows.name(column)} AS v FROM rows WHERE {rows.meets(chart.where)})"
+    called = f"{name}: {channel}"
+    if column.kind == "time":
+        return (yield from find_days(rows, values, fewest, peers, daily=chart.is_daily(channel)))
+    if column.kind == "number":
+        longitude = chart.is_longitude(channel)
+        return (
+            yield from find_extent(rows, values, fewest, called, log=axis.log, longitude=longitude)
+        )
+    numbers = chart.may_get_bins(channel)
+    labels = yield from find_labels(
+        rows, values, axis.renames, fewest, peers, called, unless_numbers=numbers
+    )
+    return labels or (
+        yield from _find(rows, name, chart.with_bins(channel), channel, fewest, peers)
+    )

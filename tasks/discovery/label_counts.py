@@ -8,7 +8,7 @@ The last two carry random weights in place of counts: a spelling may be one site
 count would then be that site's own figure.
 """
 
-import secrets
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import accumulate
@@ -19,30 +19,47 @@ from tasks.arrays import Ints
 from tasks.binning import SiteRows
 from tasks.discovery.sketch import PRIME, Item, Sketch, keyed_numbers
 from tasks.errors import LimitError
+from tasks.grid.findings import LabelCounts
+from tasks.reading.cell_text import is_missing
+from tasks.reading.numbers import is_number
 from tasks.spec.spelling import MAX_LABELS, label_key, renamed
 from tasks.sums.program import Ask, Peers, Program
-from tasks.sums.wide import blinded
+from tasks.sums.wide import blinded, from_votes, random_weight, to_votes
 
 MAX_LABEL_BYTES = 1000
+MAX_NUMBERS = 31  # that stay labels, as the days of a month do
 _COUNT_CELLS = 4096  # reads back some 12,000 labels
 _CHUNK = 3  # bytes in a number below the prime
 
 
 def find_labels(
-    scan: SiteRows, values: str, renames: Mapping[str, str], fewest: int, peers: Peers, axis: str
-) -> Program[dict[str, int]]:
-    """Each label of at least `fewest` pooled rows, with that number."""
+    rows: SiteRows,
+    values: str,
+    renames: Mapping[str, str],
+    fewest: int,
+    peers: Peers,
+    axis: str,
+    *,
+    unless_numbers: bool,
+) -> Program[LabelCounts | None]:
+    """Each label of at least `fewest` pooled rows; none if they are many numbers, and may be."""
     secret = peers.secret
 
     def hashed(text: str) -> Item:
         return keyed_numbers(secret, text.encode(), 2)
 
-    own = _own_spellings(scan, values, renames)
+    own = _own_spellings(rows, values, renames)
     own_counts = {hashed(key): spellings.total() for key, spellings in own.items()}
     sketch = Sketch(secret, _COUNT_CELLS, 2)
-    counts = sketch.decode(
-        (yield Ask(sketch.length, lambda: blinded(sketch.encode(own_counts), PRIME, peers)))
-    )
+
+    def counted() -> Ints:
+        vote = to_votes([not unless_numbers or not all(map(_is_quantity, own))], peers)
+        return np.append(blinded(sketch.encode(own_counts), PRIME, peers), vote)
+
+    pooled = yield Ask(sketch.length + 1, counted)
+    counts, (has_text,) = sketch.decode(pooled[:-1]), from_votes(pooled[-1:])
+    if not has_text and (counts is None or len(counts) > MAX_NUMBERS):
+        return None
     if counts is None or len(counts) > MAX_LABELS:
         raise LimitError(
             f"{axis} has over {MAX_LABELS:,} labels. If it holds numbers or times, give it bins "
@@ -59,20 +76,28 @@ def find_labels(
         )
     texts = yield from _spell(own_texts, spellings, peers)
     best = {label_key(text): text for text in sorted(texts, key=_plainness, reverse=True)}
-    return {text: counts[hashed(key)] for key, text in best.items()}
+    by_text = {text: counts[hashed(key)] for key, text in best.items()}
+    return LabelCounts(by_text, has_rare=len(common) < len(counts))
+
+
+def _is_quantity(label: str) -> bool:
+    """A number, or a word for a missing one. Leading zeros make a code."""
+    return bool(is_missing(label)) or (is_number(label) and not re.match(r"0\d", label))
 
 
 def _own_spellings(
-    scan: SiteRows, values: str, renames: Mapping[str, str]
+    rows: SiteRows, values: str, renames: Mapping[str, str]
 ) -> dict[str, Counter[str]]:
-    # Enough to overfill the sketch: a site that stopped here would show that the labels are its.
+    # Enough to pass the limit: a site that stopped here would show that the labels are its.
     query = f"SELECT v, count(*) AS n FROM {values} WHERE v NOTNULL GROUP BY v"
-    found = scan.query(f"{query} ORDER BY n DESC, v LIMIT {20 * MAX_LABELS}")
+    found = rows.query(f"{query} ORDER BY n DESC, v LIMIT {20 * MAX_LABELS}")
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for label, count in zip(found["v"].tolist(), found["n"].tolist(), strict=True):
         text = renamed(label, renames)
         if key := label_key(text):
             spellings[key][text] += count
+        if len(spellings) > MAX_LABELS:
+            break
     return spellings
 
 
@@ -85,17 +110,13 @@ def _plainness(text: str) -> tuple[bool, bool, int, str]:
     return text.isupper() and len(text) > 3, text.islower(), len(text.encode()), text
 
 
-def _random_weight() -> int:
-    return 1 + secrets.randbelow(PRIME - 1)
-
-
 def _list_spellings(
     own: Mapping[Item, bytes], labels: int, peers: Peers
 ) -> Program[list[Item] | None]:
     sketch = Sketch(peers.secret, max(1024, labels * min(peers.sites, 12) // 2), 3)
 
     def weighted() -> Ints:
-        return blinded(sketch.encode({item: _random_weight() for item in own}), PRIME, peers)
+        return blinded(sketch.encode({item: random_weight() for item in own}), PRIME, peers)
 
     found = sketch.decode((yield Ask(sketch.length, weighted, follows_data=True)))
     return None if found is None else sorted(found)
@@ -112,7 +133,7 @@ def _spell(own: Mapping[Item, bytes], spellings: list[Item], peers: Peers) -> Pr
             if text := own.get(item):
                 offsets = range(0, len(text), _CHUNK)
                 chunks = [int.from_bytes(text[at : at + _CHUNK], "little") for at in offsets]
-                weight = _random_weight()
+                weight = random_weight()
                 vector[start:end] = [weight * number % PRIME for number in (1, *chunks)]
         return blinded(vector, PRIME, peers)
 

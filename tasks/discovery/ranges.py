@@ -1,85 +1,32 @@
-"""Where a column's values lie, from pooled histograms and never from a site's own extremes.
+"""Where a column's numbers lie, from pooled histograms and never from a site's own extremes.
 
-The core is the middle 80% of the rows. Whatever lies over three core widths beyond it is an
-outlier, and the rest is trimmed further only if a thin tail would stretch the axis.
+A first look counts them by sign and magnitude. Two more, of 512 round bins each, close in.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
 
-from tasks.arrays import Floats, Ints
+from tasks.arrays import Ints
 from tasks.binning import SiteRows
+from tasks.discovery.bulk import REACH, Histogram, ask_counts
+from tasks.errors import LimitError
+from tasks.grid import sql
 from tasks.grid.bin_search import bin_index
 from tasks.grid.edges import even_edges, round_out, round_step
 from tasks.grid.findings import Extent
 from tasks.sums.program import Ask, Program
 
-_CORE_TAIL, _THIN_TAIL = 0.1, 0.005
 _NEAR_ZERO = 0.1  # a range that starts within this part of its end starts at zero
-_REACH = 3  # core widths
 _OCTAVES, _PER_OCTAVE = 64, 16  # the first look spans magnitudes from 2^-64 to 2^64
 _ZOOM_BINS = 512
-_FIRST_DAY, _DAYS = date(1850, 1, 1), 100_000
 
 
-@dataclass(frozen=True)
-class Histogram:
-    edges: Floats
-    counts: Ints
-
-    def span(self, tail: float) -> tuple[float, float]:
-        """The narrowest run of bins that leaves fewer than `tail` rows on each side."""
-        below = np.cumsum(self.counts)
-        tail = min(max(tail, 1), (below[-1] + 1) // 2)
-        first = np.searchsorted(below, tail)
-        last = np.searchsorted(below, below[-1] - tail, side="right")
-        return float(self.edges[first]), float(self.edges[last + 1])
-
-    def core(self) -> tuple[float, float]:
-        return self.span(_CORE_TAIL * self.counts.sum())
-
-    def fences(self) -> tuple[float, float]:
-        low, high = self.core()
-        return low - _REACH * (high - low), high + _REACH * (high - low)
-
-    def within(self, low: float, high: float) -> "Histogram":
-        inside = (self.edges[1:] > low) & (self.edges[:-1] < high)
-        return Histogram(self.edges, self.counts * inside)
-
-    def bulk(self, fewest: int) -> tuple[float, float]:
-        """Ends that have at least `fewest` rows at or beyond them, so they are no one row's."""
-        full = self.span(fewest)
-        trimmed = self.span(max(fewest, _THIN_TAIL * self.counts.sum()))
-        return full if full[1] - full[0] <= 1.5 * (trimmed[1] - trimmed[0]) else trimmed
-
-
-def _ask(scan: SiteRows, values: str, index: str, length: int) -> Ask:
-    """Row counts by `index`; rows whose index is null or out of bounds are left out."""
-
-    def counts() -> Ints:
-        query = f"SELECT ({index})::BIGINT AS i, count(*) AS n FROM {values} WHERE isfinite(v)"
-        found = scan.query(f"{query} GROUP BY i HAVING i BETWEEN 0 AND {length - 1}")
-        return np.bincount(found["i"], found["n"], length).astype(np.int64)
-
-    return Ask(length, counts)
-
-
-def find_days(scan: SiteRows, values: str, fewest: int) -> Program[tuple[date, date]]:
-    day = f"date_diff('day', DATE '{_FIRST_DAY}', v::DATE)"
-    histogram = Histogram(np.arange(_DAYS + 1.0), (yield _ask(scan, values, day, _DAYS)))
-    if histogram.counts.sum() < fewest:
-        return date(1970, 1, 1), date(1970, 1, 1)
-    low, high = histogram.fences()
-    first, end = histogram.within(low - 366, high + 366).span(fewest)  # a busy day is no core
-    return _FIRST_DAY + timedelta(first), _FIRST_DAY + timedelta(end - 1)
-
-
-def find_extent(scan: SiteRows, values: str, fewest: int, *, log: bool) -> Program[Extent]:
-    ask = partial(_ask, scan, values)
+def find_extent(
+    rows: SiteRows, values: str, fewest: int, axis: str, *, log: bool, longitude: bool
+) -> Program[Extent]:
+    ask = partial(ask_counts, rows, values)
     side = 2 * _OCTAVES * _PER_OCTAVE
     magnitude = f"least(greatest(floor(log2(abs(v)) * {_PER_OCTAVE}) + {side // 2}, 0), {side - 1})"
     signed = f"CASE WHEN v = 0 THEN {side} ELSE {side} + sign(v) * ({magnitude} + 1) END"
@@ -92,14 +39,23 @@ def find_extent(scan: SiteRows, values: str, fewest: int, *, log: bool) -> Progr
         if counts[side + 1 :].sum() < fewest:
             return Extent(1, 10)
         positive = Histogram(exponents, counts[side + 1 :])
+        if max(map(abs, positive.core())) == _OCTAVES:
+            raise _out_of_reach(axis)
         low, high = positive.within(*positive.fences()).bulk(fewest)
-        return Extent(_power(low), _power(high))
+        below, above = positive.beyond(low, high)
+        below += int(counts[: side + 1].sum())
+        return Extent(_power(low), _power(high), below=below > 0, above=above > 0)
 
     # Zero often stands for "unknown" or "none", so it has no say in where the core is.
     zeros, counts[side] = int(counts[side]), 0
     enough = counts.sum() >= fewest
     powers = [_power(exponent) for exponent in exponents.tolist()]
     first_look = Histogram(np.array([*(-power for power in reversed(powers)), *powers]), counts)
+    if enough and not powers[1] < max(map(abs, first_look.core())) < powers[-1]:
+        raise _out_of_reach(axis)
+    if enough and longitude and (eastward := _across_date_line(first_look, fewest)):
+        turned = f"(SELECT {sql.turned('v', 0, 360)} AS v FROM {values})"
+        first_look, ask = eastward, partial(ask_counts, rows, turned)
     histogram, step = first_look, 0.0
     for _ in range(2):
         # Even with nothing to look at, or the coordinator could tell from the exchanges.
@@ -107,9 +63,34 @@ def find_extent(scan: SiteRows, values: str, fewest: int, *, log: bool) -> Progr
     if not enough:
         return Extent(0, 1, whole)
     low, high = _bulk_of(histogram, first_look, fewest)
-    if zeros >= fewest and low - _REACH * (high - low) <= 0 <= high + _REACH * (high - low):
+    if zeros >= fewest and low - REACH * (high - low) <= 0 <= high + REACH * (high - low):
         low, high = min(low, 0), max(high, 1 if whole else step)
-    return Extent(0 if 0 < low < _NEAR_ZERO * high else low, high, whole)
+    low = 0 if 0 < low < _NEAR_ZERO * high else low
+    inner = np.concatenate([[-np.inf], histogram.edges[1:-1], [np.inf]])
+    below, above = Histogram(inner, histogram.counts).beyond(low, high)
+    return Extent(
+        low, high, whole, bool(below or zeros * low > 0), bool(above or (zeros and high <= 0))
+    )
+
+
+def _out_of_reach(axis: str) -> LimitError:
+    return LimitError(
+        f"{axis}: a range is found only for sizes from {2.0**-_OCTAVES:.0e} to "
+        f"{2.0**_OCTAVES:.0e}, and many values lie beyond. State its `range`, or list "
+        "placeholders under `missing`."
+    )
+
+
+def _across_date_line(longitudes: Histogram, fewest: int) -> Histogram | None:
+    """The same rows from 0 to 360 degrees, if they lie together on both sides of 180."""
+    lower, upper = longitudes.edges[:-1], longitudes.edges[1:]
+    east, west = (lower > 0) & (lower < 180), (upper < 0) & (upper > -180)
+    edges = np.concatenate([lower[east], [180], upper[west] + 360])
+    eastward = Histogram(edges, np.append(longitudes.counts[east], longitudes.counts[west]))
+    if 2 * eastward.counts.sum() < longitudes.counts.sum():  # they are not degrees
+        return None
+    low, high = eastward.within(*eastward.fences()).span(fewest)
+    return eastward if low < 180 < high <= low + 180 else None
 
 
 def _power(exponent: float) -> float:

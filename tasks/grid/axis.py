@@ -72,6 +72,11 @@ class Axis(ABC):
         """The position of each value that `place` gave."""
         return np.asarray(placed, np.int64)
 
+    @property
+    def rare(self) -> int | None:
+        """The position of labels too rare to spell out. It counts in totals, and is not shown."""
+        return None
+
     # How it relates to other axes of its column
 
     @abstractmethod
@@ -137,6 +142,21 @@ class Axis(ABC):
     @property
     def scale(self) -> Scale | None:
         return None
+
+    @property
+    def withheld(self) -> int | None:
+        """The position that stands for what a total holds beyond its shown cells."""
+        return None
+
+    @property
+    def open_ends(self) -> tuple[int, ...]:
+        """The positions that take everything beyond an end."""
+        return ()
+
+    @property
+    def marks(self) -> dict[int, str]:
+        """A few words for each position that is not what its place on the scale suggests."""
+        return {at: self.names[at] for at in self.open_ends}
 
     def published(self, shown: Ints, rows: Floats) -> Ints:
         """The positions that a page lists, given those with a shown cell and each one's rows."""

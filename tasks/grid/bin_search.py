@@ -19,16 +19,21 @@ def _search(column: str, edges: tuple[float, ...], first: int) -> str:
     bins, low, high = len(edges) - 1, edges[0], edges[-1]
     if bins == 1:
         return str(first)
-    if bins > 4 and math.isfinite(high - low) and edges == even_edges(low, high, bins):
-        start, width, divisor = even_terms(low, high, bins)
+    if bins > 4 and 0 < bins / (high - low) < math.inf and edges == even_edges(low, high, bins):
         # Rounding may move a value across an edge, so find the nearest edge and compare with it.
         nearest = f"floor(({column} - {number(low)}) * {number(bins / (high - low))} + 0.5)"
-        edge = f"({number(start)} + {nearest} * {number(width)}) / {number(divisor)}"
-        index = f"{nearest} - ({column} < {edge})::DOUBLE"
-        if (start / divisor, (start + bins * width) / divisor) != (low, high):
-            index = f"greatest(0, least({index}, {bins - 1}))"  # ends with many digits may be off
+        index = f"{nearest} - ({column} < {_edge(nearest, edges)})::DOUBLE"
         return f"{first} + {index}" if first else index
     middle = 1 if math.isinf(low) else bins - 1 if math.isinf(high) else bins // 2
     lower = _search(column, edges[: middle + 1], first)
     upper = _search(column, edges[middle:], first + middle)
     return f"CASE WHEN {column} < {number(edges[middle])} THEN {lower} ELSE {upper} END"
+
+
+def _edge(index: str, edges: tuple[float, ...]) -> str:
+    """One of some even edges: worked out where floats hold its terms exactly, else looked up."""
+    bins = len(edges) - 1
+    start, width, divisor = even_terms(edges[0], edges[-1], bins)
+    if max(abs(start) + bins * width, divisor) <= 2**53:
+        return f"({number(start)} + {index} * {number(width)}) / {number(divisor)}"
+    return f"('{list(edges)}'::DOUBLE[])[{index}::BIGINT + 1]"

@@ -35,7 +35,7 @@ class Grid:
 
     def positions(self, cells: Ints) -> dict[str, Ints]:
         """Each cell's index along every axis."""
-        if not len(cells):
+        if not len(cells) or not self.axes:
             return dict.fromkeys(self.axes, cells)
         return dict(zip(self.axes, np.unravel_index(cells, self.shape), strict=True))
 
@@ -48,10 +48,15 @@ class Grid:
 
     def groups(self, cells: Ints, channels: Iterable[str]) -> Ints:
         """A number from 0 for each cell, the same for cells that agree on these channels."""
-        key = np.zeros_like(cells)
-        for channel in filter(set(channels).__contains__, self.axes):
-            key = key * len(self.axes[channel]) + self.along(cells, channel)
-        return np.unique_inverse(key).inverse_indices
+        return np.unique_inverse(self.project(cells, channels)[1]).inverse_indices
+
+    def project(self, cells: Ints, channels: Iterable[str]) -> tuple["Grid", Ints]:
+        """The grid of only these channels, and each cell's place on it."""
+        axes = {name: self.axes[name] for name in filter(set(channels).__contains__, self.axes)}
+        places = np.zeros_like(cells)
+        for channel, axis in axes.items():
+            places = places * len(axis) + self.along(cells, channel)
+        return Grid(axes), places
 
 
 def grid_to_json(grid: Grid) -> str:

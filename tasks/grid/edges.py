@@ -5,9 +5,8 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import accumulate
 
-import numpy as np
-
 ROUND_STEPS = ("1", "2", "5")
+FINE_STEPS = ("1", "1.2", "1.5", "2", "2.5", "3", "4", "5", "6", "8")
 _TAIL_BINS, _TAIL_GROWTH = 250, Fraction(21, 20)
 
 
@@ -16,23 +15,17 @@ def written(number: float) -> Fraction:
     return Fraction(repr(float(number)))
 
 
-def even_terms(low: float, high: float, bins: int) -> tuple[float, float, float]:
-    """(a, b, d) such that edge k is (a + k b) / d.
-
-    They are whole numbers wherever floats can hold them, so the one division rounds each edge
-    just as reading its decimals would.
-    """
+def even_terms(low: float, high: float, bins: int) -> tuple[int, int, int]:
+    """Whole numbers (a, b, d) such that edge k is (a + k b) / d."""
     start, width = written(low), (written(high) - written(low)) / bins
     divisor = math.lcm(start.denominator, width.denominator)
-    if divisor > 2**53:
-        divisor = 1
-    return float(start * divisor), float(width * divisor), float(divisor)
+    return int(start * divisor), int(width * divisor), divisor
 
 
 def even_edges(low: float, high: float, bins: int) -> tuple[float, ...]:
+    """The one division rounds each edge just as reading its decimals would."""
     start, width, divisor = even_terms(low, high, bins)
-    inner = (start + np.arange(1, bins) * width) / divisor
-    return (float(low), *inner.tolist(), float(high))
+    return tuple((start + index * width) / divisor for index in range(bins + 1))
 
 
 def stepped_edges(low: float, high: float, width: float) -> tuple[float, ...]:

@@ -3,17 +3,38 @@
 from dataclasses import dataclass
 from datetime import date
 
-LabelCounts = dict[str, int]  # the labels that may be spelt out, with their pooled rows
-Days = tuple[date, date]
+from tasks.grid.spans import Spans
+
+
+@dataclass(frozen=True)
+class LabelCounts:
+    counts: dict[str, int]  # the labels that may be spelt out, with their pooled rows
+    has_rare: bool  # there are others too
 
 
 @dataclass(frozen=True)
 class Extent:
-    """Where the pooled values of a column lie: from `low` up to, not including, `high`."""
+    """Where the bulk of a column's numbers lie: from `low` up to, not including, `high`."""
 
     low: float
     high: float
     whole: bool = False  # they are all whole numbers
+    below: bool = False  # some lie under `low`
+    above: bool = False
+    step: float | None = None  # the side of a map's cells
+
+
+@dataclass(frozen=True)
+class Days:
+    """Where the bulk of a column's times lie. Both ends are included."""
+
+    first: date
+    last: date
+    covered: Spans  # the same, without stray dates and long gaps
+    usual_gap: int = 0  # days without a row that are nothing special, such as weekends
+    before: bool = False  # enough rows to show lie before `first`
+    after: bool = False
+    partial: tuple[date, ...] = ()  # ends on which the rows start late or stop early
 
 
 Finding = LabelCounts | Extent | Days

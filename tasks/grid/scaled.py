@@ -1,17 +1,21 @@
 """What axes of numbers and of time share: their positions lie between edges."""
 
 from abc import abstractmethod
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.arrays import Ints
+from tasks.arrays import Floats, Ints
 from tasks.errors import SpecError
 from tasks.grid.axis import Axis, Scale
 
 
+@dataclass(frozen=True, eq=False)
 class ScaledAxis(Axis):
+    discovered: bool = field(default=False, compare=False, kw_only=True)
+
     @property
     @abstractmethod
     def scale(self) -> Scale: ...
@@ -22,6 +26,11 @@ class ScaledAxis(Axis):
 
     def starts(self) -> NDArray[Any]:
         return self.scale.edges[:-1]
+
+    def published(self, shown: Ints, rows: Floats) -> Ints:
+        """Discovery opens an end for even one row, so it is listed only if it has a shown cell."""
+        unused = np.setdiff1d(self.open_ends if self.discovered else (), shown)
+        return np.setdiff1d(np.arange(len(self)), unused)
 
     def locate(self, value: object) -> int:
         edges = self.scale.edges

@@ -17,6 +17,13 @@ def moment(column: str, operator: str, value: date) -> str:
     return f"{column}::DATE {operator} DATE '{value.isoformat()}'"
 
 
+def turned(longitude: str, edge: float, degrees: int) -> str:
+    """A longitude moved once around the globe, if it lies behind an edge."""
+    behind = f"{longitude} {'<' if degrees > 0 else '>'} {number(edge)}"
+    # Rounded, so that -179.9 is the edge 180.1 and not the float beside it.
+    return f"(CASE WHEN {behind} THEN round({longitude} + {degrees}, 10) ELSE {longitude} END)"
+
+
 def placed(column: str, indices: Mapping[str, str]) -> str:
     """The index under the first test that holds, or else why the row has no place."""
     cases = " ".join(f"WHEN {test} THEN {index}" for test, index in indices.items())

@@ -51,7 +51,10 @@ class Basemap:
             figure = self._tiled(figure, axes)
         if self.outline is None:
             return figure
-        lon, lat = _near(self.outline, *meta["map"]).T
+        west, east, *_ = meta["map"]  # a map may run on past the date line
+        turns = [0] + [360] * bool(east > 180) + [-360] * bool(west < -180)
+        outline = np.concatenate([self.outline + np.array([turn, 0]) for turn in turns])
+        lon, lat = _near(outline, *meta["map"]).T
         line: Layout = {"type": "scatter", "mode": "lines", "line": {"color": MUTED, "width": 0.8}}
         line |= {"x": lon, "y": lat, "hoverinfo": "skip", "showlegend": False, "opacity": 0.8}
         return figure | {

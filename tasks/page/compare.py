@@ -1,6 +1,7 @@
 """Sites' own charts set against the pooled one, as charts that the usual types can draw."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -34,13 +35,21 @@ def side_by_side(charts: dict[str, Chart]) -> Chart:
     prefixes = [f"{facet.heading(at)} · " if facet else "" for at in facets.tolist()]
     labels = tuple(prefix + name for prefix in prefixes for name in charts)
 
-    parts = [chart.select(np.isin(along(chart, "facet"), facets)) for chart in charts.values()]
-    source = np.repeat(np.arange(len(parts)), [len(part.cells) for part in parts])
-    joined = replace(like, digits=None, **_joined(parts))
-    positions = joined.grid.positions(joined.cells)
-    positions["facet"] = np.searchsorted(facets, along(joined, "facet")) * len(parts) + source
-    axes = like.grid.axes | {"facet": Labels("site", "Site", labels, ordered=True)}
-    return joined.moved(axes, positions)
+    panels = Labels("site", "Site", labels, ordered=True)
+
+    def as_panels(parts: list[Chart]) -> Chart:
+        placed = []
+        for index, part in enumerate(parts):
+            part = part.select(np.isin(along(part, "facet"), facets))
+            panel = np.searchsorted(facets, along(part, "facet")) * len(parts) + index
+            positions = part.grid.positions(part.cells) | {"facet": panel}
+            placed.append(part.moved(part.grid.axes | {"facet": panels}, positions))
+        return reduce(Chart.joined, reversed(placed))
+
+    # A total over several facets belongs to none of the new panels.
+    levels = zip(*(chart.wholes for chart in charts.values()), strict=False)
+    wholes = [as_panels(list(each)) for each in levels if not facet or "facet" in each[0].grid.axes]
+    return replace(as_panels(list(charts.values())), method=like.method, wholes=tuple(wholes))
 
 
 def adds_across_sites(chart: Chart) -> bool:
@@ -51,8 +60,8 @@ def adds_across_sites(chart: Chart) -> bool:
 def difference(pooled: Chart, own: Chart) -> Chart:
     """In each shown cell: what the other sites add, or else how far the site is from the pool."""
     _, here, there = np.intersect1d(pooled.cells, own.cells, True, return_indices=True)
-    chart = replace(pooled, low=None, high=None, digits=None)
-    chart = replace(chart, method=replace(chart.method, notes=()))
+    chart = replace(pooled, low=None, high=None, digits=None, wholes=())
+    chart = replace(chart, method=replace(chart.method, notes=(), interval=None))
     look: dict[str, Any] = {"limits": None, "palette": None, "value_title": None, "unit": None}
     if adds_across_sites(pooled):
         values = pooled.values.copy()
@@ -61,9 +70,24 @@ def difference(pooled: Chart, own: Chart) -> Chart:
         if pooled.spec.statistic.counts_rows:  # less than nothing is a model's error, or noise
             chart = chart.select(values > (0 if pooled.method.error is None else 0.5))
     else:
-        chart = chart.select(here)
+        values = np.full(len(pooled.cells), np.nan)
+        if pooled.spec.groups is not None and not pooled.spec.task.summarise:
+            # No rows in a cell is 0%, as long as the site has some in its group.
+            groups = [
+                each.grid.project(each.cells, pooled.spec.groups)[1] for each in (pooled, own)
+            ]
+            totals = [
+                whole.grid.project(whole.cells, pooled.spec.groups)[1] for whole in own.wholes
+            ]
+            values[np.isin(groups[0], np.concatenate([groups[1], *totals]))] = 0
+        values[here] = own.values[there]
         title = "Difference" + " in percentage points" * is_fraction(pooled)
-        chart = replace(chart, values=own.values[there] - chart.values, value_title=title)
+        chart = replace(chart, values=values - chart.values, value_title=title)
+        chart = chart.select(~np.isnan(values))
+        if np.isnan(values).any():
+            chart = chart.noted(
+                "Where a site has too few rows for a value, there is no difference."
+            )
         look |= {"scale": "linear", "stack": False, "unit": pooled.spec.unit}
         if pooled.spec.task.summarise:  # so that nothing adds these up as if they were counts
             look["value"] = ValueSpec(mean="value")
@@ -80,7 +104,9 @@ def differences(pooled: Chart, own: dict[str, Chart]) -> Chart:
         kind = "flow-map" if adds_across_sites(pooled) else None
     if pooled.spec.type in ("box", "violin") and "x" in pooled.grid.axes:
         kind, charts = "bar", {site: _medians(chart) for site, chart in charts.items()}
+    notes = dict.fromkeys(note for each in charts.values() for note in each.method.notes)
     chart = side_by_side(charts if kind else _largest(charts))
+    chart = chart.noted(*(note for note in notes if note not in chart.method.notes))
     look: dict[str, Any] = {"type": kind} if kind else {"type": "bar", "horizontal": True}
     return replace(chart, spec=chart.spec.model_copy(update=look))
 
@@ -94,8 +120,8 @@ def _medians(chart: Chart) -> Chart:
 
 def _largest(charts: dict[str, Chart]) -> dict[str, Chart]:
     """The cells that differ most at any site, along one axis that names each in full."""
-    grid, every = next(iter(charts.values())).grid, _joined(list(charts.values()))
-    ranked = every["cells"][np.argsort(-np.abs(every["values"]), kind="stable")]
+    every = reduce(Chart.joined, charts.values())
+    grid, ranked = every.grid, every.cells[np.argsort(-np.abs(every.values), kind="stable")]
     cells = np.array(list(dict.fromkeys(ranked[: LARGEST * len(charts)].tolist()))[:LARGEST], int)
     cells.sort()
     parts = [
@@ -114,13 +140,3 @@ def _largest(charts: dict[str, Chart]) -> dict[str, Chart]:
         )
         for site, chart in kept.items()
     }
-
-
-def _joined(parts: list[Chart]) -> dict[str, Any]:
-    """The arrays of several charts end to end. One without intervals has NaN for them."""
-    bounded = any(part.low is not None for part in parts)
-    joined: dict[str, Any] = {"low": None, "high": None}
-    for field in ("cells", "values", *(("low", "high") if bounded else ())):
-        arrays = [(getattr(part, field), len(part.cells)) for part in parts]
-        joined[field] = np.concatenate([np.full(n, np.nan) if a is None else a for a, n in arrays])
-    return joined

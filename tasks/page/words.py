@@ -1,7 +1,7 @@
 """The sentences around a chart: what it shows, and how it was made."""
 
 from tasks.charts.maps import cell_size, is_map
-from tasks.charts.text import number, value_title
+from tasks.charts.text import interval_source, number, value_title
 from tasks.publish.chart import Chart
 from tasks.spec import Condition
 from tasks.spec.spelling import label_text
@@ -40,11 +40,12 @@ def _made(chart: Chart) -> str:
         error = "" if method.error is None else f", error {error_text(method.error)}"
         rounds = f"{method.rounds:,} round{'s' * (method.rounds != 1)}"
         return f"{source}; estimated by a “{method.model}” model in {rounds}{error}."
+    intervals = f", with 95% intervals for {interval_source(chart)}" if method.interval else ""
     if method.epsilon is not None:
-        return f"{source}; noised for privacy."
+        return f"{source}; noised for privacy{intervals}."
     if chart.spec.task.summarise:
         return f"{source}; summarised from exact counts."
-    return f"{source}; exact" + ("." if chart.low is None else ", with 95% intervals.")
+    return f"{source}; exact{intervals}."
 
 
 def method_line(chart: Chart, notes: list[str]) -> str:
@@ -52,6 +53,10 @@ def method_line(chart: Chart, notes: list[str]) -> str:
     fewest = chart.method.min_count
     told = chart.spec.task.summarise or any(f"fewer than {fewest:,}" in note for note in notes)
     hidden = [f"Cells with fewer than {fewest:,} rows are not shown."] * (fewest > 1 and not told)
+    if chart.spec.totals and not chart.wholes:  # saved before totals were kept
+        hidden.append("Percentages are of the shown cells only.")
+    elif chart.spec.totals and hidden and chart.method.epsilon is None and not chart.method.error:
+        hidden.append("Each percentage is within a point of the one of all rows.")
     return " ".join([_made(chart), *hidden, *notes])
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Method:
     error: float | None = None  # a trained model's estimated relative error
     epsilon: float | None = None  # this chart's part, under differential privacy
     noise: float | None = None  # the standard deviation of the noise on one count
+    interval: str | None = None  # what the 95% intervals allow for: sampling, noise or both
     notes: tuple[str, ...] = ()  # whole sentences: what is missing, hidden or noised
 
 
@@ -47,6 +48,9 @@ class Chart:
     low: Floats | None = None  # a 95% interval, for shares and for noised values
     high: Floats | None = None
     digits: tuple[str, ...] | None = None  # exact sums, which a float may round
+    # What its percentages are parts of: a chart on fewer axes for each level, widest first. They
+    # may hold more than the shown cells do. NaN marks a group that is withheld whole.
+    wholes: tuple["Chart", ...] = ()
 
     def select(self, which: Bools | Ints) -> Self:
         """With only these cells."""
@@ -56,23 +60,42 @@ class Chart:
         return replace(self, digits=digits, **kept)
 
     def moved(self, axes: dict[str, Axis], positions: dict[str, Ints]) -> Self:
-        """The same values on another grid."""
+        """The same values on another grid, where its wholes have no place."""
         cells = np.zeros_like(self.cells)
         for channel, axis in axes.items():
             cells = cells * len(axis) + positions[channel]
-        return replace(self, grid=Grid(axes), cells=cells).select(np.argsort(cells, kind="stable"))
+        moved = replace(self, grid=Grid(axes), cells=cells, wholes=())
+        return moved.select(np.argsort(cells, kind="stable"))
 
     def taken(self, channel: str, positions: Ints) -> Self:
         """With only these positions of one axis, in this order."""
-        axis = self.grid.axes[channel]
-        if np.array_equal(positions, np.arange(len(axis))):
+        axis = self.grid.axes.get(channel)
+        if axis is None or np.array_equal(positions, np.arange(len(axis))):
             return self
         moves = np.full(len(axis), -1)
         moves[positions] = np.arange(len(positions))
         part = self.select(moves[self.grid.along(self.cells, channel)] >= 0)
         places = part.grid.positions(part.cells)
         places[channel] = moves[places[channel]]
-        return part.moved(self.grid.axes | {channel: axis.take(positions)}, places)
+        part = part.moved(self.grid.axes | {channel: axis.take(positions)}, places)
+        return replace(part, wholes=tuple(each.taken(channel, positions) for each in self.wholes))
+
+    def joined(self, other: "Chart") -> Self:
+        """With the cells of another chart on its grid. One without intervals has NaN for them."""
+        bounded = self.low is not None or other.low is not None
+        arrays: dict[str, Any] = {
+            name: np.concatenate(
+                [
+                    np.full(len(each.cells), np.nan)
+                    if (array := getattr(each, name)) is None
+                    else array
+                    for each in (self, other)
+                ]
+            )
+            for name in (PER_CELL if bounded else PER_CELL[:2])
+        }
+        both = replace(self, digits=None, **arrays)
+        return both.select(np.argsort(both.cells, kind="stable"))
 
     def noted(self, *notes: str) -> Self:
         """With more sentences for the line under the chart."""

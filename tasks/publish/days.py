@@ -1,6 +1,7 @@
 """How many calendar days each cell stands for, which `per = "day"` divides by."""
 
 from datetime import date
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,17 @@ from tasks.grid.spans import first_instant, last_instant
 from tasks.spec import ChartSpec, Condition
 
 
-def counted_span(chart: ChartSpec, grid: Grid) -> tuple[date, date]:
+def days_note(chart: ChartSpec, grid: Grid) -> str:
+    first, last = _counted_span(chart, grid)
+    skipped = max(
+        sum((start - end).days - 1 for (_, end), (start, _) in pairwise(axis.spans))
+        for axis in _time_axes(chart, grid).values()
+    )
+    gaps = f", leaving out gaps of {skipped:,} days in all that have next to no rows"
+    return f"Per calendar day from {first:%Y-%m-%d} to {last:%Y-%m-%d}{gaps * bool(skipped)}."
+
+
+def _counted_span(chart: ChartSpec, grid: Grid) -> tuple[date, date]:
     """The first and the last day that every axis of time admits."""
     spans = [axis.spans for axis in _time_axes(chart, grid).values() if axis.spans]
     first = max((each[0][0] for each in spans), key=first_instant)
@@ -26,7 +37,7 @@ def days_in_cells(chart: ChartSpec, grid: Grid, cells: Ints) -> Floats:
     conditions = [test for test in chart.where if test.column == column and test.kind == "time"]
     tests: list[Axis | Condition] = [*axes.values(), *conditions]
     step = "h" if any(axis.repeat_step == "h" for axis in axes.values()) else "D"
-    first, last = counted_span(chart, grid)
+    first, last = _counted_span(chart, grid)
     start, end = np.datetime64(first).astype(f"M8[{step}]"), np.datetime64(last_instant(last))
     regular = np.arange(start, end.astype(start.dtype) + 1)
     times = np.union1d(regular, turning_times(tests))

@@ -4,24 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from tasks.arrays import Floats
+from tasks.arrays import Bools, Floats
 from tasks.publish.chart import Chart, Method
-from tasks.publish.days import counted_span, days_in_cells
-from tasks.spec import Spec
+from tasks.publish.days import days_in_cells, days_note
+from tasks.spec import ChartSpec, Spec
 from tasks.statistics.features import Tally
+from tasks.statistics.statistic import Interval
 
 
 def make_chart(
-    spec: Spec,
-    name: str,
-    shown: Tally,
-    method: Method,
-    interval: tuple[Floats, Floats] | None = None,
+    spec: Spec, name: str, shown: Tally, method: Method, noise: Interval | None = None
 ) -> Chart:
-    """Sees no hidden cell, so no total or percentage that it works out can give one away."""
+    """Sees no hidden cell. Percentages come after, from `tasks.publish.percentages`."""
     stated = spec.charts[name]
     finished = stated.statistic.finish(shown)
-    low, high = interval or finished.interval or (None, None)
+    sources = {"sampling": finished.interval, "noise": noise}
+    intervals = {source: interval for source, interval in sources.items() if interval}
+    low, high = _joint(finished.values, list(intervals.values()))
+    method = replace(method, interval=" and ".join(intervals) or None)
     cells = shown.grid, shown.cells, finished.values
     chart = Chart(
         name, stated, *cells, _value_title(spec, name), method, low, high, finished.digits
@@ -29,23 +29,36 @@ def make_chart(
     if (undefined := np.isnan(chart.values)).any():
         chart = chart.select(~undefined)
     if stated.per:
-        first, last = counted_span(stated, shown.grid)
-        chart = _divided(chart, days_in_cells(stated, shown.grid, chart.cells))
-        chart = chart.noted(f"Per calendar day from {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
-    if stated.groups is not None:
-        group = chart.grid.groups(chart.cells, stated.groups)
-        chart = _divided(chart, np.bincount(group, chart.values).astype(float)[group])
+        chart = divided(chart, days_in_cells(stated, shown.grid, chart.cells))
+        chart = chart.noted(days_note(stated, shown.grid))
     return chart
 
 
-def _divided(chart: Chart, divisors: Floats) -> Chart:
+def cell_values(chart: ChartSpec, tally: Tally) -> Floats:
+    """The value of every cell, hidden or not, of a statistic that adds up."""
+    values = chart.statistic.finish(tally).values
+    if not chart.per:
+        return values
+    days = days_in_cells(chart, tally.grid, tally.cells)
+    return np.divide(values, days, out=np.zeros_like(values), where=days > 0)
+
+
+def divided(chart: Chart, divisors: Floats) -> Chart:
     """A cell whose divisor is zero has no value, and is left out."""
-    keep = divisors != 0
+    keep: Bools = divisors != 0
     low = high = None
     if chart.low is not None and chart.high is not None:
         low, high = np.sort(np.array([chart.low, chart.high])[:, keep] / divisors[keep], axis=0)
     values = chart.values[keep] / divisors[keep]
     return replace(chart, cells=chart.cells[keep], values=values, low=low, high=high, digits=None)
+
+
+def _joint(fractions: Floats, intervals: list[Interval]) -> Interval | tuple[None, None]:
+    """Sampling and noise are independent, so their margins add as squares. A share has both."""
+    if len(intervals) < 2:
+        return intervals[0] if intervals else (None, None)
+    below, above = np.linalg.norm(np.array(intervals) - fractions, axis=0)
+    return np.maximum(fractions - below, 0), np.minimum(fractions + above, 1)
 
 
 def _value_title(spec: Spec, name: str) -> str:

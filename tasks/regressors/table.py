@@ -10,12 +10,13 @@ from functools import partial
 import numpy as np
 
 from tasks.arrays import Ints
+from tasks.binning.power_sums import widths
 from tasks.errors import LimitError
 from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
 from tasks.statistics.features import COUNT, Fit, Tally
 from tasks.sums.program import Ask, Peers, Program
-from tasks.sums.wide import WIDTH, from_residues, to_residues
+from tasks.sums.wide import from_residues, to_residues
 
 WHOLE_CELLS = 2**19  # up to here a grid is sent whole; a refinement aims at as many cells
 MAX_CANDIDATES = 2**22
@@ -50,29 +51,30 @@ def fit(name: str, own: Tally, chart: ChartSpec, peers: Peers) -> Program[Fit]:
             )
         finer = _finer(shifts, bits)
         candidates, shifts, rounds = _children(occupied, shape, shifts, finer), finer, rounds + 1
-    widths = {feature: WIDTH * power for feature, power in chart.statistic.power_sums.items()}
-    pooled = yield from _sum_features(own, candidates, widths, peers, refined=rounds > 1)
+    pooled = yield from _sum_features(
+        own, candidates, widths(chart.value), peers, refined=rounds > 1
+    )
     return Fit(pooled, rounds, own.grid.size)
 
 
 def _sum_features(
-    own: Tally, cells: Ints, widths: dict[str, int], peers: Peers, *, refined: bool
+    own: Tally, cells: Ints, wide: dict[str, int], peers: Peers, *, refined: bool
 ) -> Program[Tally]:
-    """`widths` says how many values a cell takes, for each feature too large for one."""
+    """`wide` says how many values a cell takes, for each feature too large for one."""
     names = sorted(own.features)
-    ends = np.cumsum([len(cells) * widths.get(name, 1) for name in names])
+    ends = np.cumsum([len(cells) * wide.get(name, 1) for name in names])
 
     def spread() -> Ints:
         slots, parts = np.searchsorted(cells, own.cells), []
         for name in names:
             values = np.zeros(len(cells), own.features[name].dtype)
             values[slots] = own.features[name]
-            parts.append(to_residues(values, peers, widths[name]) if name in widths else values)
+            parts.append(to_residues(values, peers, wide[name]) if name in wide else values)
         return np.concatenate(parts)
 
     sums = yield Ask(int(ends[-1]), spread, follows_data=refined)
     features = dict(zip(names, np.split(sums, ends[:-1]), strict=True))
-    features |= {name: from_residues(features[name], width) for name, width in widths.items()}
+    features |= {name: from_residues(features[name], width) for name, width in wide.items()}
     return Tally(own.grid, cells, features).select(features[COUNT] > 0)
 
 

@@ -2,12 +2,14 @@
 
 import math
 from datetime import date, datetime
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from tasks.registry import AxisKind, Unit
+from tasks.spec.column_names import is_longitude
 from tasks.spec.conditions import ColumnKind, Scalar, as_moment
 from tasks.spec.spelling import MAX_LABELS, label_key, label_text
 from tasks.spec.toml_table import TomlTable
@@ -40,6 +42,7 @@ class AxisSpec(TomlTable):
     column: str = Field(min_length=1)
     title: str | None = None
     missing: tuple[Scalar, ...] = ()
+    kind: Literal["labels", "bins"] | None = None  # for a bare column
 
     range: tuple[float, float] | tuple[datetime | date, datetime | date] | None = None
     bins: int | None = Field(None, ge=1, le=MAX_BINS)
@@ -57,7 +60,11 @@ class AxisSpec(TomlTable):
 
     @property
     def stated_kind(self) -> AxisKind | None:
-        """The kind that the keys imply; none for a bare column, where the chart type decides."""
+        """None for a bare column, where the chart type and the values decide."""
+        return self.kind or self._implied_kind
+
+    @property
+    def _implied_kind(self) -> AxisKind | None:
         for kind, (keys, *_) in KINDS.items():
             if any(getattr(self, key) for key in keys):
                 return kind
@@ -74,7 +81,9 @@ class AxisSpec(TomlTable):
     def numbers(self) -> tuple[float, float] | None:
         match self.range:
             case (float(low), float(high)):
-                return low, high
+                # From 178 east to -179 is from 178 to 181.
+                crosses = low - high > 180 and is_longitude(self.column, self.title)
+                return low, float(Decimal(repr(high)) + 360) if crosses else high
         return None
 
     @property
@@ -128,7 +137,9 @@ class AxisSpec(TomlTable):
         if self.log and (self.bins or 0) > MAX_UNEVEN_BINS:
             raise ValueError(f"an axis has at most {MAX_UNEVEN_BINS:,} log bins. Use fewer.")
         if self.range:
-            self._check_range(*self.range)
+            self._check_range(*(self.numbers or self.range))
+        if self.kind and self._implied_kind not in (None, self.kind):
+            raise ValueError(f"the other keys do not go with kind = {self.kind!r}. Remove it.")
         if self.edges and not all(low < high for low, high in pairwise(self.edges)):
             raise ValueError("edges must rise from each to the next. Sort them.")
         if self.categories:

@@ -7,12 +7,16 @@ from pydantic import Field, model_validator
 from tasks.errors import SpecError, suggest
 from tasks.registry import AxisKind, Channel, Task, find_task
 from tasks.spec.axis_spec import KINDS, AxisSpec
+from tasks.spec.column_names import is_code, is_latitude, is_longitude
 from tasks.spec.conditions import ColumnKind, Conditions
 from tasks.spec.look import Look
 from tasks.spec.value_spec import STATISTICS, ValueSpec, statistic_type
 
 if TYPE_CHECKING:
     from tasks.statistics.statistic import Statistic
+
+PLANE = ("x", "y", "x2", "y2")
+SPLITS = ("color", "facet", "frame")
 
 
 class ChartSpec(Look):
@@ -45,15 +49,45 @@ class ChartSpec(Look):
     def axes(self) -> dict[str, AxisSpec]:
         """The axes in channel order. The levels of `path` are "path1", "path2" and so on."""
         levels = {f"path{depth}": axis for depth, axis in enumerate(self.path, 1)}
-        plane = {"x": self.x, "y": self.y, "x2": self.x2, "y2": self.y2}
-        splits = {"color": self.color, "facet": self.facet, "frame": self.frame}
+        plane, splits = ({name: getattr(self, name) for name in each} for each in (PLANE, SPLITS))
         return {name: axis for name, axis in (plane | levels | splits).items() if axis}
 
     def channel(self, name: str) -> Channel:
         return self.task.channels[_written(name)]
 
     def kind(self, channel: str) -> AxisKind:
-        return self.axes[channel].stated_kind or self.channel(channel).kinds[0]
+        usual = "bins" if channel in PLANE and self.is_map else self.channel(channel).kinds[0]
+        return self.axes[channel].stated_kind or usual
+
+    def may_get_bins(self, channel: str) -> bool:
+        """Whether it is a bare column of labels, unless it turns out to hold many numbers."""
+        axis, accepts = self.axes[channel], self.channel(channel)
+        bare = not axis.stated_kind and self.kind(channel) == "labels"
+        return bare and "bins" in accepts.kinds and not (accepts.codes or is_code(axis.column))
+
+    def with_bins(self, channel: str) -> Self:
+        axis = self.axes[channel].model_copy(update={"kind": "bins"})
+        if _written(channel) != "path":
+            return self.model_copy(update={channel: axis})
+        levels = [each for name, each in (self.axes | {channel: axis}).items() if "path" in name]
+        return self.model_copy(update={"path": tuple(levels)})
+
+    @property
+    def is_map(self) -> bool:
+        """Whether x and y are longitude and latitude, as far as the spec can tell."""
+        if self.map is False or not (self.x and self.y) or self.task.summarise:
+            return False
+        for channel, axis in (("x", self.x), ("y", self.y)):
+            binned = axis.stated_kind in (None, "bins") and "bins" in self.channel(channel).kinds
+            if not binned or axis.log or self.channel(channel).codes:
+                return False
+        named = is_longitude(self.x.column, self.x.title) and is_latitude(
+            self.y.column, self.y.title
+        )
+        return bool(self.map or self.x2 or named)
+
+    def is_longitude(self, channel: str) -> bool:
+        return channel in ("x", "x2") and self.is_map
 
     def reads(self, channel: str) -> ColumnKind:
         return KINDS[self.kind(channel)].reads
@@ -68,6 +102,23 @@ class ChartSpec(Look):
         if isinstance(self.normalize, bool):
             return () if self.normalize else None
         return (self.normalize,) if isinstance(self.normalize, str) else self.normalize
+
+    @property
+    def panels(self) -> tuple[str, ...]:
+        return tuple(name for name in ("facet", "frame") if name in self.axes)
+
+    @property
+    def totals(self) -> list[tuple[str, ...]]:
+        """The totals that its percentages rest on, widest first, each as the channels it keeps.
+
+        A tree of a, b and c with facets has three: by facet, by facet and a, by facet, a and b.
+        """
+        kept = [] if self.groups is None else [self.groups]
+        if self.task.parts_of_whole:
+            path = tuple(name for name in self.axes if _written(name) == "path")
+            kept += [self.panels + path[:depth] for depth in range(max(len(path), 1))]
+        in_order = (tuple(name for name in self.axes if name in each) for each in kept)
+        return list(dict.fromkeys(in_order))
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
@@ -104,6 +155,10 @@ class ChartSpec(Look):
         if self.per and len(timed) != 1:
             raise ValueError('per = "day" needs axes with a unit or a part of one time column.')
         return self
+
+    def is_daily(self, channel: str) -> bool:
+        unit = self.axes[channel].unit or self.channel(channel).unit
+        return self.kind(channel) == "periods" and unit == "day"
 
     def is_time(self, channel: str) -> bool:
         return self.reads(channel) == "time"

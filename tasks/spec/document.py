@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field, field_validator
 
@@ -53,6 +53,10 @@ class Spec(TomlTable):
         if zone is not None and zone not in _zone_names():
             raise ValueError(f'unknown time zone {zone!r}. Use a name such as "Europe/Berlin".')
         return zone
+
+    def with_charts(self, charts: Mapping[str, ChartSpec]) -> Self:
+        """With these in place of the charts of the same names."""
+        return self.model_copy(update={"charts": self.charts | dict(charts)})
 
     def column_title(self, column: str) -> str:
         return self.columns.get(column, ColumnSpec()).title or column

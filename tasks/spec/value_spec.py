@@ -1,6 +1,7 @@
 """What a chart measures in each cell."""
 
 import math
+from decimal import Decimal
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -22,6 +23,7 @@ class _Statistics(TomlTable):
     share: Conditions | None = Field(None, min_length=1)
 
 
+USUAL_DECIMALS, MAX_DECIMALS = 9, 290
 STATISTICS = ("count", *_Statistics.model_fields)
 
 
@@ -32,8 +34,16 @@ def statistic_type(name: str) -> type["Statistic"]:
 
 class ValueSpec(_Statistics):
     missing: tuple[Scalar, ...] = ()
-    decimals: int = Field(9, ge=0, le=12)
+    decimals: int | None = Field(None, ge=0, le=MAX_DECIMALS)  # by default they follow the data
     bounds: tuple[float, float] | None = None  # values beyond them count as the nearer one
+
+    @property
+    def precision(self) -> int:
+        """The decimals to which each row is rounded."""
+        if self.decimals is not None:
+            return self.decimals
+        width = self.bounds[1] - self.bounds[0] if self.bounds else 1
+        return min(max(USUAL_DECIMALS, 6 - Decimal(repr(width)).adjusted()), MAX_DECIMALS)
 
     @property
     def statistic(self) -> "Statistic":

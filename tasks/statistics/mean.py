@@ -12,7 +12,7 @@ from tasks.statistics.statistic import Interval, Values, figure
 class Mean(OfColumn):
     def finish(self, tally: Tally) -> Values:
         totals = tally.features[TOTAL]
-        divisors = tally.count.astype(totals.dtype) * 10**self.stated.decimals
+        divisors = tally.count.astype(totals.dtype) * 10**self.stated.precision
         return Values((totals / divisors).astype(float))
 
     def title(self, column_title: Callable[[str], str]) -> str:

@@ -48,10 +48,10 @@ class OfColumn(Statistic):
     def integer_bounds(self) -> tuple[int, int]:
         """In units of the last decimal, rounded outwards."""
         assert self.stated.bounds
-        low, high = (written(end) * 10**self.stated.decimals for end in self.stated.bounds)
+        low, high = (written(end) * 10**self.stated.precision for end in self.stated.bounds)
         return math.floor(low), math.ceil(high)
 
     @property
     def bounds(self) -> tuple[float, float]:
         low, high = self.integer_bounds
-        return low / 10**self.stated.decimals, high / 10**self.stated.decimals
+        return low / 10**self.stated.precision, high / 10**self.stated.precision

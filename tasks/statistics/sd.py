@@ -4,6 +4,7 @@ Under noise, a value that lies a fraction t of the way through `bounds` divides 
 into t², 2t(1 - t) and (1 - t)². They add up to 1, and their sums give the sums of t and of t².
 """
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
@@ -16,6 +17,7 @@ from tasks.statistics.of_column import OfColumn
 from tasks.statistics.statistic import Interval, Values, figure
 
 SQUARES = "squares"
+_ROOT_BITS = 64  # a root is taken in integers, since a variance may be too small for a float
 
 # How much of each side goes into the sum of t, and into that of t².
 _FIRST, _SECOND = np.array([1, 0.5, 0]), np.array([1, 0, 0])
@@ -26,10 +28,15 @@ class Sd(OfColumn):
     sides = 3
 
     def finish(self, tally: Tally) -> Values:
-        count = tally.count.astype(object)
-        pairs = np.where(count > 1, count * (count - 1), 1)
-        variance = (_spread(tally) / (pairs * 100**self.stated.decimals)).astype(float)
-        return Values(np.where(tally.count > 1, np.sqrt(np.maximum(variance, 0)), np.nan))
+        unit = 10**self.stated.precision << _ROOT_BITS
+        roots = [
+            math.isqrt((max(int(spread), 0) << 2 * _ROOT_BITS) // math.ceil(rows * (rows - 1)))
+            / unit
+            if rows > 1
+            else math.nan
+            for spread, rows in zip(_spread(tally), tally.count.tolist(), strict=True)
+        ]
+        return Values(np.array(roots, float))
 
     def title(self, column_title: Callable[[str], str]) -> str:
         return f"standard deviation of {column_title(self.column)}"

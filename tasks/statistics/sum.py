@@ -14,7 +14,7 @@ class Sum(OfColumn):
     adds_up = True
 
     def finish(self, tally: Tally) -> Values:
-        totals, decimals = tally.features[TOTAL], self.stated.decimals
+        totals, decimals = tally.features[TOTAL], self.stated.precision
         exact = totals.dtype == object
         digits = tuple(_decimal(total, decimals) for total in totals) if exact else None
         return Values((totals / 10**decimals).astype(float), digits=digits)

@@ -57,6 +57,11 @@ class Peers(Protocol):
     def report(self, progress: Progress) -> None: ...
 
 
+def summed(own: Ints) -> Program[Ints]:
+    """The shortest program: one sum."""
+    return (yield Ask(len(own), lambda: own))
+
+
 def together(programs: Sequence[Program[T]]) -> Program[list[T]]:
     """Run programs side by side, so that they share their exchanges."""
     results: dict[int, T] = {}

@@ -5,13 +5,15 @@ its size, how many sites had something to add.
 """
 
 import math
+import secrets
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.arrays import Ints
+from tasks.arrays import Bools, Ints
 from tasks.sums.program import Peers
 
 # Under 2^32, so that products fit 64 bits and 100 sites' residues stay within SUM_LIMIT.
@@ -37,6 +39,20 @@ def site_limit(width: int) -> int:
 
 def blinded(residues: Ints, prime: int, peers: Peers) -> Ints:
     return (residues + peers.share_of_zero(len(residues), prime)) % prime
+
+
+def random_weight() -> int:
+    return 1 + secrets.randbelow(PRIMES[0] - 1)
+
+
+def to_votes(answers: Sequence[bool], peers: Peers) -> Ints:
+    """What a site sends so that the sum tells whether any site says yes, and not how many do."""
+    weights = np.array([random_weight() * answer for answer in answers], np.int64)
+    return blinded(weights, PRIMES[0], peers)
+
+
+def from_votes(pooled: Ints) -> Bools:
+    return np.asarray(pooled % PRIMES[0] != 0)
 
 
 def to_residues(integers: NDArray[Any], peers: Peers, width: int = WIDTH) -> Ints:

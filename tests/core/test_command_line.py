@@ -11,6 +11,7 @@ import pytest
 
 import fedvis_app
 from fedvis_app.cli import main
+from fedvis_app.results import run_file
 from tasks.errors import OutputError
 
 BAR = """[charts.pay]
@@ -143,7 +144,7 @@ def test_a_failure_while_writing_leaves_the_last_run_whole(fedvis, monkeypatch):
 
 def test_a_run_saved_by_a_newer_release_is_refused(fedvis, monkeypatch):
     with monkeypatch.context() as newer:
-        newer.setattr("fedvis_app.results.run_file.VERSION", 2)
+        newer.setattr("fedvis_app.results.run_file.VERSION", run_file.VERSION + 1)
         assert fedvis() == 0
     with pytest.raises(OutputError, match="newer"):
         fedvis_app.Result.load("out")

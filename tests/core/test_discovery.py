@@ -1,5 +1,7 @@
 """Labels, ranges and dates that the spec leaves out."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,7 +22,8 @@ def holding(*columns):
 def edges_for(values, **axis):
     sites = deal(pd.DataFrame({"v": values}))
     keys = {"type": "histogram", "x": {"column": "v", **axis}, "min-count": 3}
-    return chart(sites, **keys).chart.grid.axes["x"].edges
+    edges = chart(sites, **keys).chart.grid.axes["x"].edges
+    return tuple(filter(math.isfinite, edges))
 
 
 @pytest.fixture
@@ -76,7 +79,7 @@ def test_the_sums_do_not_show_how_many_sites_hold_a_label(sums):
     chart(holding(["a"] * 9, ["b"], ["b"]), x="v")
     # Unblinded, the sketch's empty cells would sum to zero and a cell's size would count holders.
     assert all(np.mean(pooled == 0) < 0.01 for pooled in sums[:3])
-    assert set((sums[0] % PRIME)[::4].tolist()) <= {0, 2, 9, 11}
+    assert set((sums[0] % PRIME)[:-1:4].tolist()) <= {0, 2, 9, 11}
 
 
 def test_no_sum_holds_the_count_of_one_sites_spelling(sums):
@@ -151,7 +154,8 @@ def test_log_bins_find_their_decades():
 def test_a_placeholder_date_does_not_stretch_the_axis():
     days = [*pd.date_range("2020-01-30", "2020-03-02"), pd.Timestamp("1900-01-01")]
     result = chart(deal(pd.DataFrame({"t": days})), x={"column": "t", "unit": "month"})
-    assert result.csv.splitlines()[1:] == ["2020-01-01,2", "2020-02-01,29", "2020-03-01,2"]
+    assert result.csv.splitlines()[1:] == [",1", "2020-01-01,2", "2020-02-01,29", "2020-03-01,2"]
+    assert result.chart.grid.axes["x"].names[0] == "Before Jan 2020"
 
 
 def test_real_questions_with_nothing_declared(real_data):

@@ -179,6 +179,4 @@ def test_no_two_classes_have_one_name():
         for node in ast.walk(tree)
         if isinstance(node, ast.ClassDef)
     ]
-    twice = repeated(classes)
-    twice.pop("_Learner", None)  # still the name of both `field`'s and `paper`'s
-    assert twice == {}
+    assert repeated(classes) == {}

@@ -62,8 +62,8 @@ def test_one_row_changes_a_sites_vector_by_at_most_the_sensitivity():
     frame.loc[::3, "v"] = np.linspace(-10.5, -9.5, 14)
 
     def vector(count):
-        own, _ = tally_rows(SiteRows(spec, Source(frame[:count])), stated, lay_out(spec, "it"))
-        return np.ravel(stated.statistic.to_sides(own))
+        own = tally_rows(SiteRows(spec, Source(frame[:count])), stated, lay_out(spec, "it"))
+        return np.ravel(stated.statistic.to_sides(own.tally))
 
     changes = np.abs(np.diff([vector(count) for count in range(1, 41)], axis=0)).sum(axis=1)
     assert stated.statistic.weight <= changes.min()

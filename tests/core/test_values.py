@@ -66,13 +66,13 @@ def test_a_share_has_its_interval_and_hides_a_small_side():
     assert (result.chart.low[0], result.chart.high[0]) == pytest.approx(tuple(interval))
 
 
-def test_normalised_values_are_of_the_shown_cells_in_each_group():
+def test_normalised_values_are_of_all_the_rows_in_each_group():
     rows = [("a", "p")] * 6 + [("a", "q")] * 4 + [("b", "p")] * 5 + [("b", "q")] * 2
     sites, keys = deal(pd.DataFrame(rows, columns=["group", "kind"])), {"min-count": 3}
     within = chart(sites, x=GROUP, color="kind", normalize="x", **keys)
-    assert cells(within) == {("a", "p"): 0.6, ("a", "q"): 0.4, ("b", "p"): 1}
+    assert cells(within) == {("a", "p"): 0.6, ("a", "q"): 0.4}
     overall = chart(sites, x=GROUP, color="kind", normalize=True, **keys)
-    assert cells(overall) == {("a", "p"): 6 / 15, ("a", "q"): 4 / 15, ("b", "p"): 5 / 15}
+    assert cells(overall) == {("a", "p"): 6 / 17, ("b", "p"): 5 / 17}
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ PAGES = {
     "denominator": ([bar(color=B), bar(value={"share": [["c", ">", 0]]})], 1),
     "mean": ([bar(color=B, value={"mean": "c"}), bar(value={"mean": "c"})], 1),
     "sum of flags": ([bar(where=[["b", "==", 1]]), bar(value={"sum": "b"})], 1),
-    "normalised": ([bar(color=B, normalize=True), bar()], 1),
+    "normalised": ([bar(color=B), bar(normalize=True)], 1),
     "coarser": ([bar(color=B), bar({"column": "a", "edges": [0, 2, 3]}, color=B)], 1),
     "merged": ([bar(color=B), bar(A | {"labels": {"0": "x", "2": "x"}}, color=B)], 1),
     "filter on an axis": ([bar(color=B), bar(B, where=[["a", "==", 0]], **{"min-count": 2})], 1),

@@ -37,4 +37,4 @@ def draw(chart: Chart) -> Figure:
     return compose(chart, traces, merged(series.layout, layout))
 
 
-chart_type("area", CHANNELS, draw)
+chart_type("area", CHANNELS, draw, remainder=lambda chart: ["color"])

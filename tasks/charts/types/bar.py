@@ -1,7 +1,7 @@
 """Bars, side by side or stacked."""
 
 from tasks.charts.bars import draw_bars, stacking
-from tasks.charts.cells import at_most
+from tasks.charts.cells import highest
 from tasks.charts.colours import with_few_colours
 from tasks.charts.panels import chart_type
 from tasks.charts.rulers import MAX_BANDS, bands, by_value, is_continuous, ruler
@@ -12,14 +12,21 @@ MAX_RANKED = 60
 MAX_NAMED = 12  # bins or periods; more go on a scale
 
 
-def draw(chart: Chart) -> Figure:
+def _is_scaled(chart: Chart) -> bool:
     axis = chart.grid.axes["x"]
-    scaled = is_continuous(axis) and len(axis) > MAX_NAMED and not chart.spec.horizontal
-    if not scaled:
-        chart = at_most(chart, "x", MAX_RANKED if axis.is_ranked else MAX_BANDS)
+    return is_continuous(axis) and len(axis) > MAX_NAMED and not chart.spec.horizontal
+
+
+def _remainder(chart: Chart) -> tuple[str, ...]:
+    return ("color",) if _is_scaled(chart) else ("x", "color")
+
+
+def draw(chart: Chart) -> Figure:
+    if not (scaled := _is_scaled(chart)):
+        chart = highest(chart, "x", MAX_RANKED if chart.grid.axes["x"].is_ranked else MAX_BANDS)
     chart, stacked = stacking(with_few_colours(chart), default=chart.spec.groups == ("x",))
     x = ruler(chart, "x") if scaled else bands(chart, "x", by_value(chart, "x"))
     return draw_bars(chart, x, stacked=stacked)
 
 
-chart_type("bar", {"x": Channel(), "color": OPTIONAL}, draw)
+chart_type("bar", {"x": Channel(), "color": OPTIONAL}, draw, remainder=_remainder)

@@ -27,6 +27,12 @@ def draw(chart: Chart) -> Figure:
     axis = chart.grid.axes["x"]
     if not axis.scale or axis.scale.unit != "day":
         return find_task("bar").draw(chart.noted("A calendar needs days, so this has bars."))
+    if axis.open_ends and len(axis) > len(axis.open_ends):
+        beyond = " or ".join(f"“{axis.names[at]}”" for at in axis.open_ends)
+        chart = chart.taken("x", np.setdiff1d(np.arange(len(axis)), axis.open_ends))
+        return find_task("calendar").draw(
+            chart.noted(f"The rows of {beyond} are in the table only.")
+        )
     chart = at_most(chart, "x", MAX_DAYS)
     days: list[date] = axis.scale.edges[:-1].tolist()
     wall = len(days) <= WALL_DAYS

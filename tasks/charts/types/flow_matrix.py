@@ -1,17 +1,18 @@
 """Flows from x to y as a matrix, with origins and destinations in the same order."""
 
-from tasks.charts.cells import at_most
+from tasks.charts.cells import highest
 from tasks.charts.panels import chart_type
 from tasks.charts.raster import draw_squares
 from tasks.charts.rulers import bands, by_value
 from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 
+PLACE = Channel(codes=True)
 MAX_PLACES = 60
 
 
 def draw(chart: Chart) -> Figure:
-    chart = at_most(at_most(chart, "x", MAX_PLACES), "y", MAX_PLACES)
+    chart = highest(highest(chart, "x", MAX_PLACES), "y", MAX_PLACES)
     origins, destinations = by_value(chart, "x"), by_value(chart, "y")
     start, end = (chart.grid.axes[channel].names for channel in "xy")
     rank = {start[at]: place for place, at in enumerate(origins)}
@@ -22,4 +23,4 @@ def draw(chart: Chart) -> Figure:
     return draw_squares(chart, x, y, log=True)
 
 
-chart_type("flow-matrix", {"x": Channel(), "y": Channel()}, draw)
+chart_type("flow-matrix", {"x": PLACE, "y": PLACE}, draw)

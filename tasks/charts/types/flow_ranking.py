@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tasks.charts.bars import draw_bars, stacking
-from tasks.charts.cells import along
+from tasks.charts.cells import adds_up, along
 from tasks.charts.colours import with_few_colours
 from tasks.charts.panels import chart_type
 from tasks.charts.rulers import bands, by_value
@@ -14,14 +14,15 @@ from tasks.grid.axes import Labels
 from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
 
+PLACE = Channel(codes=True)
 FLOWS = 20
 
 
 def draw(chart: Chart) -> Figure:
     start, end = chart.grid.axes["x"], chart.grid.axes["y"]
     pairs, flow = np.unique_inverse(along(chart, "x") * len(end) + along(chart, "y"))
-    sizes = np.bincount(flow, np.abs(chart.values)).astype(float)
-    if not chart.spec.statistic.adds_up:
+    sizes = np.bincount(flow, chart.values).astype(float)
+    if not adds_up(chart, "color"):
         sizes = sizes / np.bincount(flow)
     order = np.argsort(-sizes, kind="stable")
     rank = np.argsort(order)[flow]
@@ -41,4 +42,4 @@ def draw(chart: Chart) -> Figure:
     return draw_bars(chart, bands(chart, "x", by_value(chart, "x"), ticks), stacked=stacked)
 
 
-chart_type("flow-ranking", {"x": Channel(), "y": Channel(), "color": OPTIONAL}, draw)
+chart_type("flow-ranking", {"x": PLACE, "y": PLACE, "color": OPTIONAL}, draw)

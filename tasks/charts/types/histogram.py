@@ -13,4 +13,9 @@ def draw(chart: Chart) -> Figure:
     return draw_bars(chart, ruler(chart, "x"), stacked=stacked, touching=True)
 
 
-chart_type("histogram", {"x": Channel(kinds=("bins", "periods", "part")), "color": OPTIONAL}, draw)
+chart_type(
+    "histogram",
+    {"x": Channel(kinds=("bins", "periods", "part")), "color": OPTIONAL},
+    draw,
+    remainder=lambda chart: ["color"],
+)

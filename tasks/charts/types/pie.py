@@ -1,4 +1,4 @@
-"""A ring of the shown cells. Its percentages and its total leave hidden ones out."""
+"""A ring of the shown cells, and of what is withheld."""
 
 import numpy as np
 
@@ -6,8 +6,9 @@ from tasks.charts.arrange import Size
 from tasks.charts.cells import along
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.panels import chart_type, compose
+from tasks.charts.remainder import is_withheld
 from tasks.charts.text import amount, hover, is_fraction
-from tasks.charts.theme import Trace, merged
+from tasks.charts.theme import Trace, hatching, merged
 from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 
@@ -20,7 +21,14 @@ def draw(chart: Chart) -> Figure:
         which = np.searchsorted(slices.positions, along(panel, "x"))
         total = float(panel.values.sum())
         shares = [f"{value / total:.1%}" for value in panel.values.tolist()]
-        middle = "" if is_fraction(chart) else f"<b>{amount(chart, total)}</b><br>shown"
+        withheld = is_withheld(panel)
+        middle = "" if is_fraction(chart) else f"<b>{amount(chart, total)}</b>"
+        texts = [
+            f"{text}<br>{share} of the ring"
+            for text, share in zip(hover(panel), shares, strict=True)
+        ]
+        if len(withheld) == 1 and withheld.all():  # its size is not known
+            middle, shares, texts = "Withheld", [""], ["Withheld"]
         return [
             {
                 "type": "pie",
@@ -29,6 +37,7 @@ def draw(chart: Chart) -> Figure:
                 "marker": {
                     "colors": [slices.colours[index] for index in which],
                     "line": {"color": "#ffffff", "width": 2},
+                    "pattern": hatching(withheld.tolist()),
                 },
                 "hole": 0.52,
                 "sort": False,
@@ -39,10 +48,7 @@ def draw(chart: Chart) -> Figure:
                 "textfont": {"size": 12},
                 "textposition": "inside",
                 "insidetextorientation": "horizontal",
-                "hovertext": [
-                    f"{text}<br>{share} of what is shown"
-                    for text, share in zip(hover(panel), shares, strict=True)
-                ],
+                "hovertext": texts,
                 "hoverinfo": "text",
             }
         ]
@@ -55,4 +61,11 @@ def draw(chart: Chart) -> Figure:
     return compose(chart, traces, merged(slices.layout, layout), size)
 
 
-chart_type("pie", {"x": Channel(bins=6)}, draw, sizes=True)
+chart_type(
+    "pie",
+    {"x": Channel(bins=6)},
+    draw,
+    sizes=True,
+    parts_of_whole=True,
+    remainder=lambda chart: ["x"],
+)

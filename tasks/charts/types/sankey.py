@@ -1,16 +1,16 @@
-"""Flows from each level of `path` to the next, summed over shown cells only."""
+"""Flows from each level of `path` to the next, with what is withheld as a flow of its own."""
 
 from itertools import cycle, pairwise
 
 from tasks.charts.arrange import Size
 from tasks.charts.cells import folded, used
 from tasks.charts.colours import palette_of
-from tasks.charts.hierarchy import levels, part_hover, totals
-from tasks.charts.panels import chart_type, compose
+from tasks.charts.hierarchy import levels, part_hover, path_type, totals
+from tasks.charts.panels import compose
 from tasks.charts.text import wrapped
-from tasks.charts.theme import INK, OTHERS, Trace, faded
+from tasks.charts.theme import INK, OTHERS, WITHHELD, Trace, faded
 from tasks.publish.chart import Chart
-from tasks.registry import Channel, Figure
+from tasks.registry import Figure
 
 MAX_NODES = 20  # of one level
 ALL = ("", 0)  # where the flows of a single level start
@@ -25,13 +25,15 @@ def draw(chart: Chart) -> Figure:
         for channel in path
         for at in used(chart, channel).tolist()
     }
-    names[ALL] = "All shown"
+    names[ALL] = "All"
     # A name has one colour at every level.
     colours = dict(zip(dict.fromkeys(names.values()), cycle(palette_of(chart, len(names)))))
     for (channel, at), name in names.items():
         axis = chart.grid.axes.get(channel)
         if axis and at == axis.other:
             colours[name] = OTHERS
+        if axis and at == axis.withheld:
+            colours[name] = WITHHELD
 
     def traces(panel: Chart) -> list[Trace]:
         nodes = {(c, at): value for c in path for (at,), value in totals(panel, [c]).items()}
@@ -44,6 +46,8 @@ def draw(chart: Chart) -> Figure:
             links = [(ALL, node, value) for node, value in nodes.items()]
             nodes[ALL] = float(panel.values.sum())
         index = {node: at for at, node in enumerate(nodes)}
+        # Past the first level, a node may have more rows among those that are withheld.
+        unsure = {c for c, at in nodes if c in path[1:] and at == chart.grid.axes[c].withheld}
         hovering = {"hovertemplate": "%{customdata}<extra></extra>"}
         return [
             {
@@ -54,7 +58,8 @@ def draw(chart: Chart) -> Figure:
                     "label": [wrapped(names[node], 24, 1) for node in nodes],
                     "color": [colours[names[node]] for node in nodes],
                     "customdata": [
-                        part_hover(panel, [names[node]], value) for node, value in nodes.items()
+                        part_hover(panel, [names[node]], value, node[0] in unsure)
+                        for node, value in nodes.items()
                     ],
                     "line": {"width": 0},
                     "thickness": 12,
@@ -67,7 +72,12 @@ def draw(chart: Chart) -> Figure:
                     "value": [link[2] for link in links],
                     "color": [faded(colours[names[link[0]]], 0.3) for link in links],
                     "customdata": [
-                        part_hover(panel, [names[source], names[target]], value)
+                        part_hover(
+                            panel,
+                            [names[source], names[target]],
+                            value,
+                            source[0] in path[1:] and target[0] in unsure,
+                        )
                         for source, target, value in links
                     ],
                 },
@@ -78,4 +88,4 @@ def draw(chart: Chart) -> Figure:
     return compose(chart, traces, {}, Size(height, narrowest=400, side=0, foot=24))
 
 
-chart_type("sankey", {"path": Channel(bins=6)}, draw, sizes=True)
+path_type("sankey", draw)

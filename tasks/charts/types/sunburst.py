@@ -3,13 +3,9 @@
 from functools import partial
 
 from tasks.charts.arrange import Size
-from tasks.charts.hierarchy import draw_tree
-from tasks.charts.panels import chart_type
-from tasks.registry import Channel
+from tasks.charts.hierarchy import draw_tree, path_type
 
 STYLE = {"type": "sunburst", "leaf": {"opacity": 1}, "insidetextorientation": "auto"}
 SIZE = Size(520, aspect=1, narrowest=380, rigid=True, side=0, foot=16)
 
-chart_type(
-    "sunburst", {"path": Channel(bins=6)}, partial(draw_tree, style=STYLE, size=SIZE), sizes=True
-)
+path_type("sunburst", partial(draw_tree, style=STYLE, size=SIZE))

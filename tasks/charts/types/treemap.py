@@ -3,9 +3,7 @@
 from functools import partial
 
 from tasks.charts.arrange import Size
-from tasks.charts.hierarchy import draw_tree
-from tasks.charts.panels import chart_type
-from tasks.registry import Channel
+from tasks.charts.hierarchy import draw_tree, path_type
 
 STYLE = {
     "type": "treemap",
@@ -15,6 +13,4 @@ STYLE = {
 }
 SIZE = Size(460, narrowest=380, side=0, foot=16)
 
-chart_type(
-    "treemap", {"path": Channel(bins=6)}, partial(draw_tree, style=STYLE, size=SIZE), sizes=True
-)
+path_type("treemap", partial(draw_tree, style=STYLE, size=SIZE))

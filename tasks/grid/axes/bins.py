@@ -1,7 +1,8 @@
 """Numbers in bins. A bin holds its lower edge, and the last one its upper edge too."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -9,37 +10,49 @@ from typing import Any, Self
 import numpy as np
 
 from tasks.arrays import Ints
+from tasks.grid import sql
 from tasks.grid.axis import Scale
 from tasks.grid.bin_choice import choose_edges
 from tasks.grid.bin_search import bin_index
 from tasks.grid.findings import Extent
 from tasks.grid.scaled import ScaledAxis
 from tasks.spec import ChartSpec
+from tasks.spec.chart_spec import SPLITS
+
+_FEW_BINS = 5  # for a bare column of numbers that gives the colours, the panels or the frames
 
 
 @dataclass(frozen=True, eq=False)
 class Bins(ScaledAxis):
     edges: tuple[float, ...]  # the first and the last may be infinite
     log: bool = False
+    turn: int = field(default=0, compare=False)  # degrees added to reach across the date line
 
     how_to_state = "Give it a range or edges."
     found_from = "a fine histogram of {}, from which its range is found"
 
     @classmethod
     def lay_out(cls, chart: ChartSpec, channel: str, title: str, found: Extent | None) -> Self:
-        stated = chart.axes[channel]
-        return cls(
-            stated.column, title, choose_edges(stated, chart.channel(channel), found), stated.log
-        )
+        stated, defaults = chart.axes[channel], chart.channel(channel)
+        if stated.kind and channel in SPLITS:
+            defaults = replace(defaults, bins=_FEW_BINS)
+        edges, turn = choose_edges(stated, defaults, found), 0
+        if chart.is_longitude(channel) and max(-edges[0], edges[-1]) <= 360:
+            turn = 360 if edges[-1] > 180 else -360 if edges[0] < -180 else 0
+        discovered = bool(found and not stated.open and not defaults.open)
+        return cls(stated.column, title, edges, stated.log, turn, discovered=discovered)
 
     def __len__(self) -> int:
         return len(self.edges) - 1
 
     def place(self, column: str) -> str:
+        if self.turn:
+            column = sql.turned(column, self.edges[0 if self.turn > 0 else -1], self.turn)
         return bin_index(column, self.edges)
 
     def landmarks(self) -> Sequence[float]:
-        return self.edges
+        turned_back = [round(edge - self.turn, 10) for edge in self.edges] if self.turn else []
+        return [*turned_back, *self.edges]
 
     def keys(self) -> list[str]:
         return [f"{edge:.15g}" for edge in self.edges[:-1]]
@@ -54,6 +67,11 @@ class Bins(ScaledAxis):
 
     def heading(self, position: int) -> str:
         return f"{self.title}: {self.names[position]}"
+
+    @property
+    def open_ends(self) -> tuple[int, ...]:
+        ends = ((0, self.edges[0]), (len(self) - 1, self.edges[-1]))
+        return tuple(at for at, edge in ends if math.isinf(edge))
 
     @cached_property
     def scale(self) -> Scale:

@@ -41,8 +41,8 @@ class Cycle(Labels):
     @classmethod
     def lay_out(cls, chart: ChartSpec, channel: str, title: str, found: Days | None) -> Self:
         stated = chart.axes[channel]
-        part, span = str(stated.part), stated.dates or found
-        spans = (span,) if span else ()
+        part = str(stated.part)
+        spans = (stated.dates,) if stated.dates else found.covered if found else ()
         return cls(
             stated.column, stated.title or part, _PARTS[part][1], True, part=part, spans=spans
         )

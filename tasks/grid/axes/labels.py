@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from tasks.arrays import Floats, Ints
 from tasks.errors import SpecError, suggest
 from tasks.grid.axis import MISSING, OUTSIDE, RARE, Axis
-from tasks.grid.findings import LabelCounts
 from tasks.spec import ChartSpec
 from tasks.spec.spelling import label_key, label_text, natural_order, renamed
 
@@ -24,9 +23,11 @@ class Labels(Axis):
     has_other: bool = False  # the last label stands for all those outside `top`
     renames: Mapping[str, str] = field(default_factory=dict, compare=False)  # by `label_key`
     discovered: bool = field(default=False, compare=False)
+    has_rare: bool = field(default=False, compare=False)  # the last is `rare`
+    has_withheld: bool = field(default=False, compare=False)  # one more, after even the other
 
     how_to_state = "List its categories, in place of top if it has that."
-    found_from = "the labels that occur in {}, with their counts"
+    found_from = "the labels in {} with their counts, or a fine histogram if it has many numbers"
 
     @classmethod
     def lay_out(cls, chart: ChartSpec, channel: str, title: str, found: Any) -> Self:
@@ -35,11 +36,13 @@ class Labels(Axis):
             listed = [renamed(label_text(each), stated.renames) for each in stated.categories or ()]
             labels, ordered = list({label_key(label): label for label in listed}.values()), True
         else:
-            labels, ordered = _in_order(found, stated.top, list(stated.renames.values()))
-        if stated.top:
+            labels, ordered = _in_order(found.counts, stated.top, list(stated.renames.values()))
+        summed_over = bool(chart.totals) and channel not in chart.totals[0]
+        has_rare = bool(found and found.has_rare and summed_over and not stated.top)
+        if stated.top or has_rare:
             labels.append(unused_label("Other", labels))
         shape = tuple(labels), ordered, bool(stated.top)
-        return cls(stated.column, title, *shape, stated.renames, found is not None)
+        return cls(stated.column, title, *shape, stated.renames, found is not None, has_rare)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -56,15 +59,20 @@ class Labels(Axis):
     def _position(self, spelling: str) -> int:
         if not (key := label_key(renamed(spelling, self.renames))):
             return MISSING
-        unlisted = len(self) - 1 if self.has_other else RARE if self.discovered else OUTSIDE
-        return self._by_key.get(key, unlisted)
+        if self.has_other or self.has_rare:
+            return self._by_key.get(key, len(self) - 1)
+        return self._by_key.get(key, RARE if self.discovered else OUTSIDE)
+
+    @property
+    def rare(self) -> int | None:
+        return len(self) - 1 if self.has_rare else None
 
     @cached_property
     def _by_key(self) -> dict[str, int]:
         return {label_key(label): position for position, label in enumerate(self.labels)}
 
     def landmarks(self) -> Sequence[Any]:
-        own = self.labels[: len(self) - self.has_other]
+        own = self.labels[: len(self) - (self.has_other or self.has_rare)]
         return [*self.renames, *(label for label in own if label not in self.renames.values())]
 
     def keys(self) -> list[str]:
@@ -89,7 +97,11 @@ class Labels(Axis):
 
     @property
     def other(self) -> int | None:
-        return len(self) - 1 if self.has_other else None
+        return len(self) - 1 - self.has_withheld if self.has_other else None
+
+    @property
+    def withheld(self) -> int | None:
+        return len(self) - 1 if self.has_withheld else None
 
     def published(self, shown: Ints, rows: Floats) -> Ints:
         """Discovery counted hidden cells too, so its labels and their order would betray them."""
@@ -116,7 +128,7 @@ class Labels(Axis):
     def take(self, positions: Ints) -> Self:
         kept = positions.tolist()
         labels = tuple(self.labels[at] for at in kept)
-        return replace(self, labels=labels, has_other=self.other in kept)
+        return replace(self, labels=labels, has_other=self.other in kept, has_rare=False)
 
 
 def unused_label(wanted: str, labels: Sequence[str]) -> str:
@@ -126,7 +138,7 @@ def unused_label(wanted: str, labels: Sequence[str]) -> str:
     return wanted
 
 
-def _in_order(counts: LabelCounts, top: int | None, names: list[str]) -> tuple[list[str], bool]:
+def _in_order(counts: dict[str, int], top: int | None, names: list[str]) -> tuple[list[str], bool]:
     """The labels to keep, and whether their order means more than their size."""
     largest = sorted(counts, key=lambda label: (-counts[label], label_key(label)))[:top]
     named = [label_key(name) for name in names]

@@ -14,7 +14,7 @@ from tasks.grid import sql
 from tasks.grid.axis import Scale
 from tasks.grid.findings import Days
 from tasks.grid.scaled import ScaledAxis
-from tasks.grid.spans import Spans, ends_of, last_instant, within
+from tasks.grid.spans import Spans, ends_of, filtered_span, first_instant, last_instant, within
 from tasks.registry import Unit
 from tasks.spec import ChartSpec
 
@@ -33,6 +33,7 @@ _SINCE_1970 = {
     "M": "(year({0}) - 1970) * 12 + month({0}) - 1",
     "Y": "year({0}) - 1970",
 }
+_LACKING = 0.02  # the part of a period that may lack before it is partial
 _NAMES = {
     "hour": "{0:%a} {0.day} {0:%b %Y, %H:%M}",
     "day": "{0:%a} {0.day} {0:%b %Y}",
@@ -48,19 +49,58 @@ class Periods(ScaledAxis):
     unit: Unit
     first: int
     count: int
+    partial: tuple[int, ...] = ()  # the numbers of the periods that the rows cover in part
+    before: bool = False  # the first position takes all earlier times too
+    after: bool = False
     spans: Spans = field(default=(), compare=False)  # rows outside them are left out
 
     how_to_state = "Give it a range of dates."
-    found_from = "the number of rows on each day of {}"
+    found_from = "the number of rows on each day of {}, and whether the first or last is partial"
 
     @classmethod
     def lay_out(cls, chart: ChartSpec, channel: str, title: str, found: Days | None) -> Self:
         stated = chart.axes[channel]
-        span, unit = stated.dates or found, stated.unit or chart.channel(channel).unit
+        span = stated.dates or (found and (found.first, found.last))
+        unit = stated.unit or chart.channel(channel).unit
         assert span
         first, last = period_of(span[0], unit), period_of(last_instant(span[1]), unit)
-        spans = (span,) if stated.dates or chart.per else ()
-        return cls(stated.column, title, unit, first, last - first + 1, spans)
+        axis = cls(stated.column, title, unit, first, last - first + 1, discovered=bool(found))
+        partial = axis._cut_by([filtered_span(stated.column, chart.where)])
+        partial |= axis._cut_by(found.covered, found.usual_gap) if found else axis._cut_by([span])
+        partial |= {period_of(day, unit) for day in found.partial} if found else set()
+        axis = replace(axis, partial=tuple(sorted(partial)))
+        if not found:
+            return replace(axis, spans=(span,))
+        if chart.per:
+            return replace(axis, spans=axis._days_counted(found.covered))
+        count = axis.count + found.before + found.after
+        axis = replace(axis, first=first - found.before, count=count)
+        return replace(axis, before=found.before, after=found.after)
+
+    def _cut_by(self, spans: Sequence[tuple[date, date]], usual_gap: int = 0) -> set[int]:
+        """The periods of which more lies beyond the end of a span than chance would explain."""
+        edges, gap = self.edges().astype("M8[us]"), np.timedelta64(usual_gap, "D")
+        cut = []
+        for first, last in spans:
+            for side, end in enumerate(
+                np.array([first_instant(first), last_instant(last)], "M8[us]")
+            ):
+                if 0 <= (at := int(np.searchsorted(edges, end, "right")) - 1) < self.count:
+                    lacking = abs(edges[at + side] - end) - gap
+                    cut += [self.first + at] * bool(
+                        lacking / (edges[at + 1] - edges[at]) > _LACKING
+                    )
+        return set(cut)
+
+    def _days_counted(self, covered: Spans) -> Spans:
+        """Every day of a whole period, and the covered days of a partial one."""
+        edges = self.edges()
+        days = np.arange(*edges[[0, -1]].astype("M8[D]"))
+        counted = ~np.isin(self.first + np.searchsorted(edges, days, "right") - 1, self.partial)
+        for first, last in covered:
+            counted |= (days >= np.datetime64(first)) & (days <= np.datetime64(last))
+        changes = np.flatnonzero(np.diff(counted, prepend=False, append=False)).reshape(-1, 2)
+        return tuple((days[start].item(), days[end - 1].item()) for start, end in changes)
 
     def __len__(self) -> int:
         return self.count
@@ -76,6 +116,8 @@ class Periods(ScaledAxis):
         index = (
             f"floor(({_SINCE_1970[base].format(column)} + {before}) / {length}) - ({self.first})"
         )
+        index = f"greatest({index}, 0)" if self.before else index
+        index = f"least({index}, {self.count - 1})" if self.after else index
         inside = f"{within(column, self.spans)} AND {index} BETWEEN 0 AND {self.count - 1}"
         return sql.placed(column, {inside: index})
 
@@ -87,11 +129,35 @@ class Periods(ScaledAxis):
         return self.unit == "hour" or any(hasattr(end, "hour") for end in ends_of(self.spans))
 
     def keys(self) -> list[str]:
-        return [str(start) for start in self.starts()]
+        return [str(start).replace("NaT", "") for start in self.starts()]
+
+    def starts(self) -> NDArray[np.datetime64]:
+        starts = self.edges()[:-1]
+        starts[: self.before] = np.datetime64("NaT")
+        return starts
 
     def _names(self) -> list[str]:
-        starts = self.starts().tolist()
-        return [_NAMES[self.unit].format(start, (start.month + 2) // 3) for start in starts]
+        starts = self.edges().tolist()
+        names = [_NAMES[self.unit].format(start, (start.month + 2) // 3) for start in starts]
+        if self.before:
+            names[0] = f"Before {names[1].removeprefix('Week of ')}"
+        if self.after:
+            names[-2] = f"{names[-2].removeprefix('Week of ')} and later"
+        for at in self._partial_positions:
+            names[at] += " (partial)"
+        return names[:-1]
+
+    @property
+    def _partial_positions(self) -> list[int]:
+        return [at for number in self.partial if 0 <= (at := number - self.first) < self.count]
+
+    @property
+    def open_ends(self) -> tuple[int, ...]:
+        return (0,) * self.before + (self.count - 1,) * self.after
+
+    @property
+    def marks(self) -> dict[int, str]:
+        return dict.fromkeys(self._partial_positions, f"partial {self.unit}") | super().marks
 
     @property
     def noun(self) -> str:
@@ -106,7 +172,11 @@ class Periods(ScaledAxis):
         return start, start + 1  # the whole of that day, or month
 
     def take(self, positions: Ints) -> Self:
-        return replace(self, first=self.first + int(positions[0]), count=len(positions))
+        start, end = int(positions[0]), int(positions[-1]) + 1
+        before, after = self.before and start == 0, self.after and end == self.count
+        return replace(
+            self, first=self.first + start, count=end - start, before=before, after=after
+        )
 
 
 def period_of(moment: date, unit: Unit) -> int:

@@ -13,6 +13,7 @@ there is an *alternative*: other data, here with 22 and 1, that would give the s
 
     hiding             the entry point: primary suppression, and whether more may be needed
     pooled             its input: a chart with nothing hidden yet
+    totals             the totals that a chart's percentages state, and what they make it hide
     notes              what a chart says of the rows that it leaves out
     complementary      complementary suppression, which takes these steps in order:
       value_classes      groups each column's values that all charts treat alike

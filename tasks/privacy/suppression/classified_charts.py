@@ -113,8 +113,15 @@ def _uses(spec: Spec, pooled: Pooled) -> Iterator[ColumnUse]:
 
     chart, value = pooled.chart, pooled.chart.value
     for channel, stated in chart.axes.items():
-        name, axis = stated.column, pooled.tally.grid.axes[channel]
-        yield ColumnUse(name, chart.reads(channel), "axis", missing(name, stated.missing), axis)
+        name, kind, codes = (
+            stated.column,
+            chart.reads(channel),
+            missing(stated.column, stated.missing),
+        )
+        if channel in pooled.summed_over:
+            yield ColumnUse(name, kind, "summed over", codes, pooled.summed_over[channel])
+        else:
+            yield ColumnUse(name, kind, "axis", codes, pooled.tally.grid.axes[channel])
     for test in chart.where:
         yield ColumnUse(test.column, test.kind, "filter", missing(test.column), test)
     for test in chart.statistic.conditions:

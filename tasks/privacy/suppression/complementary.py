@@ -19,7 +19,9 @@ from tasks.privacy.suppression.path_search import protect
 from tasks.privacy.suppression.pooled import Pooled
 from tasks.spec import Spec
 
-# The last answer, because a rehearsal repeats the same search for each site that it plays.
+MAX_SEARCHES = 4  # for one page
+
+# The last answers, because a rehearsal repeats the same searches for each site that it plays.
 _latest: dict[bytes, list[Bools] | LimitError] = {}
 _searching = threading.Lock()
 
@@ -32,10 +34,11 @@ def publishable_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
         question.update(
             repr((one.name, one.tally.grid, one.rows, one.min_count, features)).encode()
         )
-        question.update(one.tally.cells.tobytes())
+        question.update(one.tally.cells.tobytes() + one.large.tobytes())
     with _searching:
         if question.digest() not in _latest:
-            _latest.clear()
+            if len(_latest) == MAX_SEARCHES:
+                del _latest[next(iter(_latest))]
             try:
                 _latest[question.digest()] = _search(spec, charts)
             except LimitError as refusal:

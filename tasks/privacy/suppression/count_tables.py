@@ -114,7 +114,7 @@ def _chart_table(
     counts, upper_bound = pooled.counts[at], max(pooled.min_count - 1, 0)
     return CountTable(
         *(chart.codes, chart.binned, None, pooled.tally.cells[at], counts, example_rows[at]),
-        published_as=first + at,
+        published_as=np.where(pooled.unlisted[at], -1, first + at),
         sensitive=(counts > 0) & (counts <= upper_bound),
         upper_bound=upper_bound,
         exact=not pooled.estimated,

@@ -1,40 +1,92 @@
 """Chooses the cells that a page may show: primary suppression, then complementary if needed."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
+from typing import Self
 
 import numpy as np
 
 from tasks.arrays import Bools
-from tasks.privacy.suppression.complementary import publishable_cells
+from tasks.privacy.suppression.complementary import MAX_SEARCHES, publishable_cells
 from tasks.privacy.suppression.notes import left_out_notes
 from tasks.privacy.suppression.pooled import Pooled
+from tasks.privacy.suppression.totals import Totals, settle_totals, tables_of
 from tasks.spec import ChartSpec, Spec
+from tasks.statistics.features import Tally
 
-FURTHER = "Further cells are hidden, so that no small cell follows from the charts together."
+FURTHER = "Further cells are hidden, so that no small cell follows from a total or another chart."
 
 
 @dataclass(frozen=True)
 class Shown:
-    keep: Bools  # over the tally's cells
-    notes: tuple[str, ...]
+    large: Bools  # by cell of the tally: whether it reaches min-count
+    keep: Bools
+    counted: Bools  # (the chart's totals, cells): see `totals`
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def by_size(cls, chart: ChartSpec, tally: Tally, min_count: int) -> Self:
+        """Where nothing needs protecting: small cells are left out, and count in every total."""
+        large = tally.count >= min_count
+        return cls(large, large, np.ones((len(chart.totals), len(large)), bool))
 
 
 def hide(spec: Spec, pooled: Sequence[Pooled]) -> list[Shown]:
-    """Hide the cells under min-count, and then those that would give them away."""
-    uses = Counter(column for one in pooled for column in _columns(one.chart))
-    linked = [one for one in pooled if len(one.tally.cells) and not _is_unlinked(one, uses)]
+    """Hide the cells under min-count, and then those that would give them away.
+
+    Hiding a cell can make a percentage need its true total, and stating that can endanger another
+    cell. So the two take turns, until every stated total has been through a search.
+    """
+    if not pooled:
+        return []
     keep = {one.name: one.large for one in pooled}
+    barred = {one.name: np.zeros((len(one.chart.totals), len(one.large)), bool) for one in pooled}
+    searched: dict[str, Bools] | None = None
+    for turn in count():
+        if turn == MAX_SEARCHES and searched:
+            barred = {name: ~stated for name, stated in searched.items()}
+        settled = {one.name: settle_totals(one, keep[one.name], barred[one.name]) for one in pooled}
+        if searched and all((settled[name].stated <= searched[name]).all() for name in searched):
+            break
+        keep, unsafe = _search(spec, pooled, settled)
+        barred = {name: barred[name] | unsafe[name] for name in barred}
+        searched = {name: settled[name].stated & ~unsafe[name] for name in barred}
+    return [
+        Shown(one.large, totals.keep, totals.counted, _notes(one, totals.keep))
+        for one, totals in zip(pooled, settled.values(), strict=True)
+    ]
+
+
+def _search(
+    spec: Spec, pooled: Sequence[Pooled], settled: Mapping[str, Totals]
+) -> tuple[dict[str, Bools], dict[str, Bools]]:
+    """By chart: the cells that may be shown on this page, and the totals that may not."""
+    keep = {name: totals.keep for name, totals in settled.items()}
+    unsafe = {name: np.zeros_like(totals.stated) for name, totals in settled.items()}
+    tables = {one.name: tables_of(one, settled[one.name]) for one in pooled}
+    uses = Counter(column for one in pooled for column in _columns(one.chart))
+    linked = [
+        one
+        for one in pooled
+        if len(one.tally.cells) and (tables[one.name] or not _is_unlinked(one, uses))
+    ]
     # With a filter, the difference of two charts may be small though none of their cells is.
     at_risk = any(
         one.min_count > 1 and (not one.large.all() or any(each.chart.where for each in linked))
         for one in linked
     )
     if len(linked) > 1 and at_risk:
-        safe = publishable_cells(spec, [_with_true_counts(one, linked) for one in linked])
-        keep |= {one.name: cells for one, cells in zip(linked, safe, strict=True)}
-    return [Shown(keep[one.name], _notes(one, keep[one.name])) for one in pooled]
+        charts = [
+            replace(_with_true_counts(one, linked), eligible=keep[one.name]) for one in linked
+        ]
+        totals = [(one.name, *table) for one in linked for table in tables[one.name]]
+        safe = iter(publishable_cells(spec, charts + [table for *_, table in totals]))
+        keep |= {one.name: next(safe) for one in linked}
+        for name, depth, group, table in totals:
+            unsafe[name][depth] = (table.large & ~next(safe))[group]
+    return keep, unsafe
 
 
 def _columns(chart: ChartSpec) -> list[str]:

@@ -3,6 +3,8 @@
 from tasks.statistics.features import RowCounts
 
 _STEPS = (1, 2, 5, 10, 20, 50)  # in percent
+COARSER = "Coarser bins or fewer categories would hide less."
+
 _MANY_HIDDEN = 5
 
 
@@ -32,5 +34,5 @@ def left_out_notes(rows: RowCounts, hidden_rows: float, min_count: int) -> tuple
     )
     notes = [f"Of the rows, {', '.join(others)} and {last}."]
     if 100 * rounded.get("are hidden", 0) > _MANY_HIDDEN * total:
-        notes.append("Coarser bins or fewer categories would hide less.")
+        notes.append(COARSER)
     return tuple(notes)

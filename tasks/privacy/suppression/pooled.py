@@ -1,11 +1,13 @@
 """A chart's pooled sums, with nothing hidden yet."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from tasks.arrays import Bools, Ints
+from tasks.arrays import Bools, Floats, Ints
+from tasks.grid.axis import Axis
 from tasks.spec import ChartSpec
 from tasks.statistics.features import HITS, TOTAL, RowCounts, Tally
 
@@ -18,6 +20,9 @@ class Pooled:
     rows: RowCounts
     min_count: int
     known: Ints | None = None  # a trained chart's true counts, where another chart has them
+    values: Floats | None = None  # by cell, if the chart draws percentages of their totals
+    eligible: Bools | None = None  # the cells not yet hidden, once there is more to it than size
+    summed_over: Mapping[str, Axis] = field(default_factory=dict)  # for a table of a chart's totals
 
     @property
     def estimated(self) -> bool:
@@ -37,8 +42,8 @@ class Pooled:
         if (totals := self.tally.features.get(TOTAL)) is None:
             return self.tally.features.get(HITS)
         ones, fraction = (
-            totals // 10**self.chart.value.decimals,
-            totals % 10**self.chart.value.decimals,
+            totals // 10**self.chart.value.precision,
+            totals % 10**self.chart.value.precision,
         )
         flags = np.all((fraction == 0) & (ones >= 0) & (ones <= self.counts))
         return ones.astype(np.int64) if flags else None
@@ -46,4 +51,20 @@ class Pooled:
     @cached_property
     def large(self) -> Bools:
         """By cell, whether it reaches min-count, and so survives primary suppression."""
-        return np.asarray(self.chart.statistic.smallest_group(self.tally) >= self.min_count)
+        if self.eligible is not None:
+            return self.eligible
+        reaches = self.chart.statistic.smallest_group(self.tally) >= self.min_count
+        return np.asarray(reaches) & ~self.of_rare_labels
+
+    @cached_property
+    def of_rare_labels(self) -> Bools:
+        grid, cells = self.tally.grid, self.tally.cells
+        rare = [grid.along(cells, c) == a.rare for c, a in grid.axes.items() if a.rare is not None]
+        return np.asarray(np.any([np.zeros(len(cells), bool), *rare], axis=0))
+
+    @cached_property
+    def unlisted(self) -> Bools:
+        """Cells that are no secret, yet are not on the page: a reader may work them out."""
+        if self.summed_over:
+            return ~self.large
+        return self.of_rare_labels & (self.counts >= self.min_count)

@@ -39,7 +39,7 @@ class ColumnUse:
 
     column: str
     kind: ColumnKind
-    role: Literal["axis", "filter", "share", "value"]
+    role: Literal["axis", "summed over", "filter", "share", "value"]
     missing: tuple[Scalar, ...]
     test: Axis | Condition | None = None
 

@@ -1,0 +1,90 @@
+"""Square cells for a map whose spec gives none, as fine as still shows most of its rows."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tasks.binning import SiteRows, tally_rows
+from tasks.grid.edges import FINE_STEPS, round_step, written
+from tasks.grid.findings import Extent, Finding
+from tasks.grid.layout import lay_out
+from tasks.regressors import table
+from tasks.spec import ChartSpec, ValueSpec
+from tasks.spec.chart_spec import PLANE
+from tasks.statistics.features import Tally
+from tasks.sums.program import Peers, Program, concealed, summed, together
+
+_SHOWN = (
+    0.82  # four fifths of the rows, and some for those that other charts may cause to be hidden
+)
+_MOST = 0.97  # of those on the map, where so many lie beyond it that no cell size would do
+_WIDENINGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+
+
+def find_map_cells(
+    rows: SiteRows, name: str, found: Mapping[str, Finding], fewest: int, peers: Peers
+) -> Program[dict[str, Finding]]:
+    """The findings of a map. It has no open ends, and takes one more sum to choose its cells."""
+    chart = rows.spec.charts[name]
+    plane = [channel for channel in PLANE if channel in chart.axes]
+    extents = {c: each for c, each in found.items() if c in plane and isinstance(each, Extent)}
+    if any(max(-each.low, each.high) > (361 if "x" in c else 91) for c, each in extents.items()):
+        return dict(found)  # they are not degrees
+    closed = {c: replace(each, below=False, above=False) for c, each in extents.items()}
+    if any(c not in extents or chart.axes[c].bins or chart.axes[c].width for c in plane):
+        return {**found, **closed}
+
+    finest = _square(extents, chart.channel("x").bins, 1)
+    if fewest <= 1 or "x2" in plane:  # a flow map draws only its largest cells
+        return {**found, **finest}
+    # A column's sums have no say in which cells are shown, so they stay at home.
+    counting = chart.model_copy(update={"value": ValueSpec()}) if chart.statistic.column else chart
+    own = tally_rows(rows, counting, lay_out(rows.spec, name, {**found, **finest}))
+    beyond = np.array([own.rows.outside + own.rows.rare])
+    both: list[Program[Any]] = [table.fit(name, own.tally, counting, peers), summed(beyond)]
+    fit, (outside,) = yield from concealed(together(both))
+    inside = fit.pooled.count.sum()
+    wanted = min(_SHOWN * (inside + outside), _MOST * inside)
+    enough = (by for by in _WIDENINGS if _shown(counting, fit.pooled, by, fewest) >= wanted)
+    return {**found, **_square(extents, chart.channel("x").bins, next(enough, _WIDENINGS[-1]))}
+
+
+def _square(extents: Mapping[str, Extent], usual_bins: int, widening: int) -> dict[str, Extent]:
+    """One extent for longitudes and one for latitudes, with steps of the same length in metres."""
+    (west, east), (south, north) = (
+        (min(each.low for each in side), max(each.high for each in side))
+        for side in ([each for c, each in extents.items() if c[0] == letter] for letter in "xy")
+    )
+    # Rounded, since processors differ in the last digit.
+    squeeze = round(max(0.1, math.cos(math.radians((south + north) / 2))), 4)
+    high = round_step(max((east - west) * squeeze, north - south) / usual_bins / 1.5, FINE_STEPS)
+    wide = written(float(f"{float(high) / squeeze:.3g}"))
+
+    def side(low: float, end: float, step: float) -> Extent:
+        return Extent(low, max(end, low + 1.01 * step), step=step)  # one cell would be no scale
+
+    sides = {
+        "x": side(west, east, float(wide * widening)),
+        "y": side(south, north, float(high * widening)),
+    }
+    return {channel: sides[channel[0]] for channel in extents}
+
+
+def _shown(chart: ChartSpec, fine: Tally, widening: int, fewest: int) -> float:
+    """The rows that lie in large enough cells, if these are so many times as wide."""
+    grid, positions = fine.grid, fine.grid.positions(fine.cells)
+    for channel in "xy":  # edges are multiples of their step, so wider cells hold whole finer ones
+        start, following, *_ = grid.axes[channel].starts().tolist()
+        positions[channel] = (
+            positions[channel] + round(start / (following - start)) % widening
+        ) // widening
+    cells, merged = np.unique_inverse(grid.cells_at(np.array(list(positions.values()))))
+    features: dict[str, Any] = {
+        name: np.bincount(merged, sums) for name, sums in fine.features.items()
+    }
+    coarse = Tally(grid, cells, features)
+    large = chart.statistic.smallest_group(coarse) >= fewest
+    return float(coarse.count[large].sum())
