@@ -35,7 +35,7 @@ def find_days(
     histogram = Histogram(np.arange(_DAYS + 1.0), (yield ask_counts(rows, values, day, _DAYS)))
     if histogram.counts.sum() < fewest:
         any_day = date(1970, 1, 1)
-        return Days(any_day, any_day, ((any_day, any_day),))
+        return Days(any_day, any_day, ((any_day, any_day),), (any_day, any_day))
     low, high = histogram.fences()
     near = histogram.within(low - 366, high + 366)  # a busy day is no core
     first, end = near.span(fewest)
@@ -47,13 +47,11 @@ def find_days(
     low_ends = _low_ends(near.counts[int(first) : int(end)]) if daily else []
     ends = [(side, _dates(first, end)[side]) for side in low_ends]
     votes = yield from _vote_on_ends(rows, values, ends, peers)
-    earlier, later = histogram.beyond(first, end)
     return Days(
         *_dates(first, end),
         tuple(_dates(*span) for span in covered),
+        _dates(*histogram.span(1)),
         usual_gap + int((fewest - 1) * days_per_row),
-        before=earlier >= fewest,
-        after=later >= fewest,
         partial=tuple(day for (_, day), vote in zip(ends, votes, strict=True) if vote),
     )
 

@@ -31,9 +31,8 @@ class Days:
     first: date
     last: date
     covered: Spans  # the same, without stray dates and long gaps
+    extremes: tuple[date, date]  # of all rows, so they may not be published
     usual_gap: int = 0  # days without a row that are nothing special, such as weekends
-    before: bool = False  # enough rows to show lie before `first`
-    after: bool = False
     partial: tuple[date, ...] = ()  # ends on which the rows start late or stop early
 
 

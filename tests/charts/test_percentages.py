@@ -76,6 +76,13 @@ def test_labels_too_rare_to_name_count_in_a_pie_and_in_a_slice_of_it():
     assert part.spec.task.draw(part)["data"][0]["text"] == ["30.0%", "70.0%"]
 
 
+def test_rows_beyond_a_found_range_count_in_the_total():
+    days = ["2024-01-20"] * 2 + ["2024-02-10"] * 12 + ["2024-03-10"] * 4 + ["2024-06-01"] * 2
+    months = {"type": "bar", "x": {"column": "t", "unit": "month"}, "normalize": True}
+    result = run(pd.DataFrame({"t": pd.to_datetime(days)}), it=months)["it"]
+    assert list(cells(result).values()) == [0.6]
+
+
 def test_a_saved_run_keeps_its_remainders(tmp_path):
     rows = {("a", "p"): 30, ("a", "q"): 8, ("a", "r"): 2, ("b", "p"): 20, ("b", "q"): 2}
     result = run(frame_of(rows), it=STACK)

@@ -73,9 +73,10 @@ class Periods(ScaledAxis):
             return replace(axis, spans=(span,))
         if chart.per:
             return replace(axis, spans=axis._days_counted(found.covered))
-        count = axis.count + found.before + found.after
-        axis = replace(axis, first=first - found.before, count=count)
-        return replace(axis, before=found.before, after=found.after)
+        earliest, latest = (period_of(day, unit) for day in found.extremes)
+        before, after = earliest < first, latest > last
+        axis = replace(axis, first=first - before, count=axis.count + before + after)
+        return replace(axis, before=before, after=after)
 
     def _cut_by(self, spans: Sequence[tuple[date, date]], usual_gap: int = 0) -> set[int]:
         """The periods of which more lies beyond the end of a span than chance would explain."""
