@@ -1,8 +1,8 @@
 """A site's files or data frames, as typed rows that SQL can be run over.
 
-`formats` finds the wanted columns in each file. `conversion` writes the SQL that casts plain
-values in one streaming query, and `value_parser` parses all others in Python, or says what is
-wrong with them. `rows` chooses between the two.
+`formats` verifies each file and finds the wanted columns in it. `conversion` writes the SQL that
+casts plain values in one streaming query, and `value_parser` parses all others in Python, or says
+what is wrong with them. `rows` chooses between the two.
 """
 
 from tasks.reading.rows import Rows, check_source, open_rows, save_frame, split

@@ -25,7 +25,7 @@ def _matches(text: str, pattern: str) -> str:
 
 
 class Conversion:
-    """Of one wanted column, in one part."""
+    """The SQL for one wanted column of one part."""
 
     def __init__(self, request: ReadRequest, part: Part, index: int, field: StoredColumn) -> None:
         self.request, self.part, self.index, self.field = request, part, index, field
@@ -59,7 +59,7 @@ class Conversion:
         return f"{moment}::TIMESTAMP"
 
     def _typed(self) -> str | None:
-        """The value, if no text has to be understood for it."""
+        """The value, or None if it is text that must be parsed first."""
         sql, stored = self.field.sql, self.field.type
         if self.kind == "label":
             return f"CASE WHEN NOT {self.missing} THEN {self._label()} END"
@@ -135,21 +135,21 @@ def conversions(
     return [Conversion(request, part, index, field) for index, field in enumerate(fields)]
 
 
-def finished(columns: Sequence[Conversion], prefix: str = "") -> str:
-    """The select list c0, c1, ... from the values v0, v1, ..."""
+def final_columns(columns: Sequence[Conversion], prefix: str = "") -> str:
+    """The select list c0, c1, ...: the values v0, v1, ..., with NULL for those that are missing."""
     values = (f"{c.unless_missing(f'{prefix}v{i}')} AS c{i}" for i, c in enumerate(columns))
     return ", ".join(values) or "true AS present"
 
 
-def guarded(scan: FileScan, values: Sequence[str]) -> str:
+def checked_rows(scan: FileScan, values: Sequence[str]) -> str:
     """Rows of one struct `r`, of v0, v1, ...
 
-    As one expression that may fail, it is computed for every row, whatever a query on top
-    filters out or leaves unused.
+    DuckDB skips columns and rows that a query does not use, and would miss a bad value there. One
+    struct that may raise an error is computed whole for every row.
     """
     members = ", ".join(f"v{i}: {value}" for i, value in enumerate(values)) or "present: true"
     blank = f"WHEN {scan.blank} THEN NULL" if scan.blank else ""
-    irregular = scan.irregular or "random() < 0"
+    irregular = scan.irregular or "random() < 0"  # false, but the optimiser cannot tell
     row = f"CASE {blank} WHEN {irregular} THEN {raise_irregular()} ELSE {{{members}}} END"
     return f"(SELECT {row} AS r FROM {scan.sql}) WHERE r IS NOT NULL"
 
@@ -172,9 +172,9 @@ def _select(scan: FileScan, columns: Sequence[Conversion], values: Sequence[str]
     named = ", ".join(f"{value} AS v{i}" for i, value in enumerate(values)) or "1"
     rows = f"SELECT {named} FROM {scan.sql}"
     if scan.irregular and {field.type for field in scan.fields} == {"DOUBLE"}:
-        # The scan itself checks each field that is mentioned, which is faster than `guarded`.
+        # The scan itself checks each field that is mentioned, which is faster than `checked_rows`.
         raising = raise_irregular(*(field.sql for field in scan.fields))
         rows += f" WHERE CASE WHEN {scan.irregular} THEN {raising} ELSE true END"
     elif scan.irregular or not all(column.typed for column in columns):
-        return f"SELECT {finished(columns, 'r.')} FROM {guarded(scan, values)}"
-    return f"SELECT {finished(columns)} FROM ({rows})"
+        return f"SELECT {final_columns(columns, 'r.')} FROM {checked_rows(scan, values)}"
+    return f"SELECT {final_columns(columns)} FROM ({rows})"

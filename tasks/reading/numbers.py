@@ -1,4 +1,10 @@
-"""Numbers as people write them. There is a parser for each decimal mark."""
+"""Numbers as people write them. There is a parser for each decimal mark.
+
+text        point     comma
+1.234       1.234     1234
+($1,200.5)  -1200.5   fails
+1_2         fails     fails
+"""
 
 import re
 import unicodedata
@@ -64,14 +70,15 @@ def is_number(text: str) -> bool:
 
 def may_be_miscast(data: bytes) -> bool:
     """Whether bytes hold what DuckDB casts but is no number: 1_2 would be 12, and +-1 be -1."""
-    if b"_" not in data and b"+" not in data:
-        return False
     import numpy as np
 
-    codes = np.frombuffer(b" " + data + b" ", np.uint8)
-    underscores, pluses = (np.flatnonzero(codes == ord(sign)) for sign in "_+")
-    digit_before, digit_after = (codes[underscores + step] - ord("0") < 10 for step in (-1, 1))
-    return bool((digit_before & digit_after).any() or (codes[pluses + 1] == ord("-")).any())
+    codes = np.frombuffer(data, np.uint8)
+    if b"+" in data and (codes[np.flatnonzero(codes[:-1] == ord("+")) + 1] == ord("-")).any():
+        return True
+    if b"_" not in data:
+        return False
+    before = np.flatnonzero(codes[1:-1] == ord("_"))
+    return bool(((codes[before] - ord("0") < 10) & (codes[before + 2] - ord("0") < 10)).any())
 
 
 def cast_sql(text: str, casts_safely: bool = False) -> str:

@@ -1,4 +1,11 @@
-"""What every format gives: where one file, sheet or frame keeps the wanted columns."""
+"""What every format gives: where one file, sheet or frame keeps the wanted columns.
+
+For the column `fare` of a.csv, whose lines are "name,fare" and "Ann,1.5", a `Part` has
+
+    scan      read_csv(['a.csv'], ...), with the one field f1      for DuckDB
+    records   (2, ["1.5"]): a row's number and its wanted cells    for Python
+    sample    [["Ann"], ["1.5"]]: columns x first rows             to infer formats from
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -41,7 +48,7 @@ class ReadRequest:
         return len(self.keys.intersection(map(name_key, header)))
 
     def is_met_by(self, header: Sequence[str]) -> bool:
-        return self.matches(header) == len(self.keys)
+        return len(header) >= len(self.keys) and self.matches(header) == len(self.keys)
 
     def positions(self, header: Sequence[str], where: str) -> list[int]:
         """Where each column is in a header. An exact name goes before a similar one."""
@@ -108,7 +115,7 @@ class Part:
     # The text of the first rows, column by column, and which of those are wanted.
     sample: Sequence[Sequence[str]] = ()
     positions: Sequence[int] = ()
-    # The marks in 1.234 and 1,234 that mean what they do in English, if nothing says otherwise.
+    # If nothing else decides: with "." in here 1.234 is a fraction, and with "," 1,234 is 1234.
     english_marks: str = "."
     # Faster than `scan`, but it fails on more files.
     typed_scan: FileScan | None = None

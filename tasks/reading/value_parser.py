@@ -18,7 +18,7 @@ from itertools import islice
 from tasks.errors import DataError
 from tasks.reading import numbers, times
 from tasks.reading.cell_text import for_kind
-from tasks.reading.conversion import Conversion, conversions, finished, guarded
+from tasks.reading.conversion import Conversion, checked_rows, conversions, final_columns
 from tasks.reading.database import Connection, IrregularInput, quote_text
 from tasks.reading.inference import Parsers, decimal_mark, inferred_format
 from tasks.reading.part import Part, ReadRequest, StoredColumn
@@ -43,7 +43,7 @@ def load_parsed(connection: Connection, request: ReadRequest, part: Part, table:
         joins.append(join)
     order = "ORDER BY copied.rowid" if any(joins) else ""
     connection.run(
-        f"INSERT INTO {table} SELECT {finished(columns)} "
+        f"INSERT INTO {table} SELECT {final_columns(columns)} "
         f"FROM (SELECT {', '.join(values) or 1} FROM copied {' '.join(joins)} {order})"
     )
     for scratch in ("copied", "unparsed", "candidates", *(f"read{i}" for i in range(len(columns)))):
@@ -54,7 +54,7 @@ def _copy(connection: Connection, request: ReadRequest, part: Part) -> list[Stor
     """Put the wanted fields, unconverted, in the table `copied`."""
     if scan := part.scan:
         names = ", ".join(f"r.v{i} AS t{i}" for i in range(len(scan.fields))) or "1"
-        rows = guarded(scan, [field.sql for field in scan.fields])
+        rows = checked_rows(scan, [field.sql for field in scan.fields])
         try:
             connection.run(f"CREATE OR REPLACE TEMP TABLE copied AS SELECT {names} FROM {rows}")
             return [replace(field, sql=f"t{i}") for i, field in enumerate(scan.fields)]

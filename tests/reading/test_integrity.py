@@ -114,10 +114,7 @@ def test_a_replaced_duckdb_file_does_not_give_its_old_rows(tmp_path):
     path = in_duckdb(tmp_path / "a.db", [1])
     assert read(path, number()) == [1]
     in_duckdb(tmp_path / "b.db", [2]).replace(path)
-    try:
-        assert read(path, number()) == [2]
-    except DataError as error:
-        assert str(path) in str(error)
+    assert read(path, number()) == [2]
 
 
 def overwrite_keeping_the_date(path):

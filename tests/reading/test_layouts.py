@@ -32,6 +32,7 @@ LAYOUTS = {
     "header as a comment": "# " + PLAIN,
     "separator line": "sep=;\n" + PLAIN.replace(",", ";"),
     "units": f"{HEADER}\n,,[EUR]\n{BODY}",
+    "signs as units": f"{HEADER}\n,-,$\n{BODY}",
     "trailing separators": PLAIN.replace("\n", ",\n"),
     "trailing separators below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "spaces before quotes": PLAIN.replace("bus", '  "b,s"'),
@@ -95,6 +96,7 @@ def test_words_above_columns_of_values_need_a_setting(write):
     assert "skip=2" in refusal(path, label("name"))
     assert read(path, label("name"), skip="2") == ["Ann"]
     assert read(path, label("name"), missing="east,north") == ["who", "Ann"]
+    assert "skip=2" in refusal(write("name,id,x,y\n-,-,kg,cm\nAnn,7,1,2\n"), label("name"))
 
 
 @pytest.mark.parametrize(

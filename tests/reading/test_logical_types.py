@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
+import fedvis_app
 from fedvis_app.engines import portable
 from tasks.errors import DataError, SpecError
 from tasks.reading import ReadOptions, Source, split
@@ -210,6 +211,22 @@ def test_saved_frames_keep_their_settings_and_their_split(tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
     with pytest.raises(DataError, match="site a: the data frame has no column 'z'"):
         portable(sources, [number("z")], tmp_path)
+
+
+@pytest.mark.processes
+def test_frames_give_the_same_chart_when_deployed():
+    months, waits = [pd.Period("2024-01")] * 3, [timedelta(seconds=90)] * 3
+    sites = [
+        pd.DataFrame({"month": months, "wait": waits, "unused": [1, "a", None]}),
+        pl.LazyFrame({"month": ["2024-01"] * 3, "wait": waits}),
+        pa.table({"month": ["2024-01"] * 3, "wait": [30, 30, 30]}),
+    ]
+    spec = {"charts": {"a": {"type": "bar", "x": "month", "value": {"mean": "wait"}}}}
+    local, deployed = (
+        fedvis_app.run(spec, sites, engine=e)["a"].csv for e in ("local", "deployment")
+    )
+    assert local == deployed
+    assert local.splitlines()[1].startswith("2024-01,") and "70" in local.splitlines()[1].split(",")
 
 
 @pytest.fixture

@@ -24,12 +24,13 @@ _needs_no_quotes = re.compile(r'[^\s,;|"]([^\t\r\n,;|"]*[^\s,;|"])?').fullmatch
 
 
 def columns_with_missing_na(
-    text: str, header: Sequence[str], columns: Sequence[Sequence[str]], labels: Iterable[int]
+    text: str, header: Sequence[str], columns: Sequence[Sequence[str]], labels: Sequence[int]
 ) -> set[int]:
     """Those of the label columns in which an unquoted NA is missing, by the file's first text."""
 
     def quoting(cells: Iterable[str]) -> set[bool]:
-        plain = (cell for cell in set(cells) if _needs_no_quotes(cell) and not is_missing(cell))
+        """Whether each label that needs no quotes has them. Numbers and dates may go without."""
+        plain = (c for c in set(cells) if c in text and _needs_no_quotes(c) and not is_missing(c))
         return {f'"{cell}"' in text for cell in plain if f'"{cell}"' in text or not is_value(cell)}
 
     def is_quoted(place: int) -> bool:
@@ -40,5 +41,7 @@ def columns_with_missing_na(
         others = [cell for cell in columns[place] if cell.strip() and cell != NA]
         return bool(others) and not any(map(_is_code, others))
 
-    among_values = any(NA in column and holds_only(column, is_value) for column in columns)
+    among_values = bool(labels) and any(
+        NA in column and holds_only(column, is_value) for column in columns
+    )
     return {i for i in labels if is_quoted(i) or (among_values and holds_no_codes(i))}

@@ -1,10 +1,8 @@
 """A file's bytes, decompressed. Reading them to the end verifies every checksum."""
 
 import bz2
-import gzip
 import io
 import lzma
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +10,7 @@ from typing import Any, BinaryIO
 
 from tasks.errors import DataError
 
-CHUNK_BYTES = 1 << 22
+CHUNK_BYTES = 1 << 20
 
 
 class _Streams(io.RawIOBase):
@@ -44,18 +42,11 @@ class _Streams(io.RawIOBase):
         return len(data)
 
 
-_DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": lambda file: _Streams(file, bz2.BZ2Decompressor),
-    ".xz": lambda file: _Streams(file, lzma.LZMADecompressor),
-}
-
-
-gunzip = gzip.decompress
+_STREAM_DECOMPRESSORS = {".bz2": bz2.BZ2Decompressor, ".xz": lzma.LZMADecompressor}
 
 
 def is_compressed(path: Path) -> bool:
-    return path.suffix.lower() in _DECOMPRESSORS
+    return path.suffix.lower() in (".gz", *_STREAM_DECOMPRESSORS)
 
 
 def damaged(path: Path, cause: object) -> DataError:
@@ -68,10 +59,22 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
         if not is_compressed(path):
             yield file
             return
-        try:
-            yield io.BufferedReader(_DECOMPRESSORS[path.suffix.lower()](file))
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            raise damaged(path, error) from None
+        with decompressed(file, path.suffix.lower(), path) as data:
+            yield data
+
+
+@contextmanager
+def decompressed(file: BinaryIO, suffix: str, path: Path) -> Iterator[io.BufferedReader]:
+    """`file` is all of `path`, or a part of it."""
+    # Three times as fast as `gzip`, which matters since DuckDB unpacks the same bytes again.
+    from isal import igzip, isal_zlib
+
+    bad_deflate: Any = isal_zlib.error
+    streams = _STREAM_DECOMPRESSORS.get(suffix)
+    try:
+        yield io.BufferedReader(_Streams(file, streams) if streams else igzip.open(file))
+    except (OSError, EOFError, lzma.LZMAError, bad_deflate) as error:
+        raise damaged(path, error) from None
 
 
 def verify_compressed(path: Path) -> None:

@@ -1,4 +1,9 @@
-"""CSV and its kin. DuckDB reads the regular ones; Python's `csv` reads any, more slowly."""
+"""CSV and other delimited text.
+
+Python's `csv` can read any such file, and always reads the first rows, to find the separator and
+the header. A file also gets DuckDB's faster scans if it is regular: in UTF-8, with only full rows
+of data at its start and its end. Those scans still reject it if a row in between is irregular.
+"""
 
 import codecs
 import csv
@@ -101,12 +106,7 @@ def _find_separator(lines: list[str], request: ReadRequest, name: str) -> str:
 def _missing_na(lines: list[str], sheet: Sheet, request: ReadRequest) -> set[int]:
     wanted = zip(sheet.positions, request.columns, strict=True)
     labels = [place for place, column in wanted if column.kind == "label"]
-    if not labels:
-        return set()
-    # Only the cells that these lines hold, since their quotes are looked up in them.
-    text = "".join(lines)
-    columns = [[cell for cell in dict.fromkeys(cells) if cell in text] for cells in sheet.sample]
-    return columns_with_missing_na(text, sheet.header, columns, labels)
+    return columns_with_missing_na("".join(lines), sheet.header, sheet.sample, labels)
 
 
 def _marking_na(

@@ -17,6 +17,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
+from functools import cached_property
 
 from tasks.reading.cell_text import StoredNumber
 from tasks.reading.formats.header import filled, is_value
@@ -47,7 +48,9 @@ is_total, is_credit, is_comment, _is_heading, _is_remark, _is_sign, _is_footnote
     re.compile(pattern, re.DOTALL).fullmatch
     for pattern in (_TOTAL, _CREDIT, _COMMENT, _HEADING, _REMARK, _SIGN, _FOOTNOTE, _PROSE)
 )
+_is_credit_or_sign = re.compile(rf"{_CREDIT}|\s*(?:{_SIGN})?\s*", re.DOTALL).fullmatch
 
+MOST_CELLS_IN_A_NOTE = 3
 _ROWS_FOR_SHAPE = 30
 
 
@@ -73,24 +76,33 @@ class TableShape:
     def __init__(
         self, width: int, rows: Sequence[list[str]], is_absent: Callable[[str], object]
     ) -> None:
-        rows = [row for row in rows if width == 1 or filled(row[1:])][:_ROWS_FOR_SHAPE]
+        self._rows = [row for row in rows[:_ROWS_FOR_SHAPE] if width == 1 or filled(row[1:])]
         self._width, self._is_absent = width, is_absent
-        self._has_short_rows = any(len(row) < width for row in rows)
-        self._has_numbered_labels = any(_is_footnote(row[0]) for row in rows)  # "1) Agree"
-        self._always_filled: list[int] = []
-        self._value_tests: dict[int, Callable[[str], bool]] = {}
-        for place in range(width):
-            cells = [_cell(row, place) for row in rows]
-            if cells and len(filled(cells)) == len(cells):
-                self._always_filled.append(place)
-            present = [cell for cell in cells if not is_absent(cell)]
+        self._has_short_rows = any(len(row) < width for row in self._rows)
+        # Such as "1) Agree", which is then no footnote.
+        self._has_numbered_labels = any(_is_footnote(row[0]) for row in self._rows)
+
+    @cached_property
+    def _always_filled(self) -> list[int]:
+        places = range(self._width if self._rows else 0)
+        return [i for i in places if all(_cell(row, i).strip() for row in self._rows)]
+
+    @cached_property
+    def _value_tests(self) -> dict[int, Callable[[str], bool]]:
+        """For each column that mostly holds numbers or dates, the test that those pass."""
+        tests: dict[int, Callable[[str], bool]] = {}
+        for place in range(self._width):
+            present = [cell for row in self._rows if not self._is_absent(cell := _cell(row, place))]
             for test in (is_number, is_value):
-                if present and 2 * sum(map(test, present)) > len(present):
-                    self._value_tests[place] = test
+                if 2 * sum(map(test, present)) > len(present):
+                    tests[place] = test
                     break
+        return tests
 
     def role(self, cells: list[str], apart: bool, in_legend: bool = False) -> RowRole:
         """`apart` is true below a gap, a total or a note, and `in_legend` below a heading."""
+        if not apart and len(cells) > 1 and cells[1].strip() and not _is_credit_or_sign(cells[0]):
+            return RowRole.DATA  # nearly every row
         written = filled(cells)
         is_lone = len(written) == 1 and (apart or bool(cells[0].strip()))
         if is_credit(cells[0]) and not (is_lone and _is_heading(cells[0])):

@@ -1,4 +1,11 @@
-"""Finding the header among a sheet's first rows, by the names that are wanted."""
+"""Finding the header among a sheet's first rows, by the names that are wanted.
+
+If `fare` is wanted:
+
+    Fare                   has the name, but a wider row below has it too, so it is a title
+    name  kind  fare       the header
+    Ann   fare  1.5        has the name beside a number, so it is data
+"""
 
 from collections.abc import Sequence
 

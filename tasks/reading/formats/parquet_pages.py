@@ -13,13 +13,15 @@ A body that is compressed with gzip also ends in a CRC of its own. Only the head
 this takes a fraction of the time of pyarrow's check, which decodes every value.
 """
 
+import io
 import zlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from tasks.errors import DataError
 from tasks.reading.database import Connection
-from tasks.reading.formats.compression import damaged, gunzip
+from tasks.reading.formats.compression import damaged, decompressed
 from tasks.reading.formats.text_file import path_sql
 
 _FIRST_PAGE = 4  # after the bytes PAR1
@@ -53,17 +55,18 @@ def verify_pages(connection: Connection, path: Path, columns: Collection[str]) -
                 file.seek(start)
                 try:
                     while file.tell() < start + size:
-                        _verify(*_page(file), codec)
-                except (ValueError, LookupError, OSError, EOFError, zlib.error):
+                        _verify(*_page(file), codec, path)
+                except (ValueError, LookupError, OSError, DataError):
                     raise damaged(path, f"a page of column {name!r} fails its checksum") from None
 
 
-def _verify(header: Header, body: bytes, codec: str) -> None:
+def _verify(header: Header, body: bytes, codec: str, path: Path) -> None:
     if _CRC in header:
         if zlib.crc32(body) != header[_CRC] & 0xFFFFFFFF:
             raise ValueError
     elif codec == "GZIP":
-        gunzip(_values(header, body))
+        with decompressed(io.BytesIO(_values(header, body)), ".gz", path) as values:
+            values.read()
 
 
 def _values(header: Header, body: bytes) -> bytes:

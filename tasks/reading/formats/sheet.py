@@ -18,6 +18,7 @@ from itertools import dropwhile, islice, takewhile
 from tasks.errors import DataError
 from tasks.reading.cell_text import UnsavedFormula, any_of, is_missing
 from tasks.reading.formats.footer import (
+    MOST_CELLS_IN_A_NOTE,
     RowRole,
     TableShape,
     adds_up,
@@ -34,7 +35,7 @@ from tasks.reading.source import setting
 HEAD_ROWS = HEADER_ROWS + 200
 
 _is_number_or_date = re.compile(r"[-\d.,:/T ]+").fullmatch
-_is_unit = re.compile(r"\s*(\[.*\]|\(\D.*\)|:?-+:?)\s*").fullmatch
+_is_unit = re.compile(r"\s*(\[.*\]|\(\D.*\)|:?-+:?|[$€£¥%‰]|°[CF]?)\s*").fullmatch
 
 
 class Sheet:
@@ -81,10 +82,11 @@ class Sheet:
         data = (cells for cells, role in self._head_roles if role is RowRole.DATA)
         return _columns(list(filter(is_typical, data)), len(self.header))
 
-    def are_plain_rows(self, last_rows: Iterable[list[str]] = ()) -> bool:
+    def are_plain_rows(self, last_rows: Sequence[list[str]] = ()) -> bool:
         """Whether the first rows, and some from the end, are all data of the header's width."""
         # The last rows may begin inside a long footer, which they have left once data follows.
-        last = list(self._roles(last_rows, apart=True))
+        start = last_rows[0] if last_rows else []
+        last = list(self._roles(last_rows, apart=len(filled(start)) <= MOST_CELLS_IN_A_NOTE))
         from_data = list(dropwhile(lambda judged: judged[1] is not RowRole.DATA, last))
         judged = [*self._head_roles, *(from_data or last)]
         return all(
@@ -135,7 +137,8 @@ class Sheet:
         if all(map(_is_unit, written)) and (filled(above_values) or "---" in written[0]):
             return True
         words = {cell for cell in above_values if not self._is_absent(cell)}
-        if len(words) > 1 and not any(map(is_missing, above_values)):
+        has_gaps = any(is_missing(cell) and cell.strip() != "-" for cell in above_values)
+        if len(words) > 1 and not has_gaps:  # a dash may stand for no unit
             raise DataError(
                 f"{self.name}, row {number}: {min(words)!r} stands above a column of values, like "
                 f"a unit. Leave the row out with {setting('skip', number)} or, if it is data, "

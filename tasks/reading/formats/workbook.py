@@ -46,7 +46,7 @@ def open_workbook(path: Path, request: ReadRequest, is_archive: bool) -> Part:
             and (request.options.sheet or sheet.visible == SheetVisibleEnum.Visible)
         ]
         name = choose(path, "sheet", request, names, holds_columns)
-        unsaved = unsaved_formulas(path, name) if is_archive else []
+        unsaved = unsaved_formulas(path, book.sheet_names.index(name)) if is_archive else []
         records = records_of(name, unsaved)
     except CalamineError as error:
         raise DataError(
@@ -70,7 +70,7 @@ def _with_results(part: Part, request: ReadRequest) -> Iterator[Record]:
 def _records(
     sheet: Any, merges: list[tuple[Cell, Cell]], unsaved: Sequence[Cell]
 ) -> Iterator[Record]:
-    """Text that is merged down a column holds for each of its rows."""
+    """Text in cells that are merged down a column is repeated in each of their rows."""
     from python_calamine import CellError
 
     if sheet.start is None:

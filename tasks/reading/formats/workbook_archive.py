@@ -9,7 +9,6 @@ A program that writes a workbook cannot compute its formulas. In a sheet's XML,
 Some writers store 0 for every result, and ask for all to be computed when the file is opened.
 """
 
-import posixpath
 import re
 import zipfile
 import zlib
@@ -38,21 +37,22 @@ def verify_archive(path: Path) -> None:
         raise damaged(path, error) from None
 
 
-def unsaved_formulas(path: Path, sheet: str) -> list[Cell]:
-    """The cells of an .xlsx or .ods sheet that have a formula and no result."""
+def unsaved_formulas(path: Path, sheet: int) -> list[Cell]:
+    """The cells of an .xlsx or .ods sheet, given by its index, with a formula and no result."""
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" in archive.namelist():
             return _in_xlsx(archive, sheet)
         return list(_in_ods(archive, sheet)) if "content.xml" in archive.namelist() else []
 
 
-def _in_xlsx(archive: zipfile.ZipFile, sheet: str) -> list[Cell]:
+def _in_xlsx(archive: zipfile.ZipFile, sheet: int) -> list[Cell]:
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    entry = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == sheet)
+    entry = book.findall("{*}sheets/{*}sheet")[sheet]
     link = next(value for key, value in entry.items() if key.endswith("}id"))
     target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
-    member = posixpath.normpath(posixpath.join("xl", target)).lstrip("/")
+    ending = target.lower().removeprefix("/").removeprefix("xl/")  # writers differ in all three
+    member = next(name for name in archive.namelist() if name.lower() in (ending, f"xl/{ending}"))
 
     may_be_placeholders = any(
         each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr")
@@ -100,7 +100,7 @@ def _position(tag: bytes, archive: zipfile.ZipFile) -> Cell:
     return int(reference[2]) - 1, column - 1
 
 
-def _in_ods(archive: zipfile.ZipFile, sheet: str) -> Iterator[Cell]:
+def _in_ods(archive: zipfile.ZipFile, sheet: int) -> Iterator[Cell]:
     xml = archive.read("content.xml")
     # Most files have no such cell, and are spared the parsing.
     tags = (
@@ -109,8 +109,7 @@ def _in_ods(archive: zipfile.ZipFile, sheet: str) -> Iterator[Cell]:
     )
     if all(re.search(rb"[:-]value=", tag) for tag in tags):
         return
-    tables = ElementTree.fromstring(xml).iter(f"{_TABLE}table")
-    table = next(each for each in tables if each.get(f"{_TABLE}name") == sheet)
+    table = ElementTree.fromstring(xml).findall(f".//{_TABLE}table")[sheet]
     top = 0
     for row in table.iter(f"{_TABLE}table-row"):
         left = 0
