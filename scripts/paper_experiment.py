@@ -1,10 +1,12 @@
 """The paper's experiment: three non-IID sites train `paper` and `field` on one heatmap.
 
-`paper` is saved as it goes. Stop it at any time; the same command takes it up again.
+`paper` is saved as it goes. Stop it at any time; the same command takes it up again. Its learning
+rate falls over the last half of --rounds, so another number of rounds is another training.
 """
 
 import hashlib
 import json
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -36,7 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = points_parser(__doc__)
     parser.add_argument("--bins", nargs=2, type=int, default=BINS, metavar=("X", "Y"))
     parser.add_argument("--skew", type=float, default=0.5, help="share of rows dealt by district")
-    parser.add_argument("--rounds", type=int, default=50, help="of `paper`, earlier runs included")
+    parser.add_argument("--rounds", type=int, default=1000, help="the schedule of `paper`")
+    parser.add_argument("--no-drift-correction", action="store_true")
     parser.add_argument("--every", type=int, default=25, help="rounds between saves")
     options = parser.parse_args(arguments)
 
@@ -44,14 +47,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
     sites, pooled = points.deal(3, options.skew), points.pooled(bins)
     # Other data must not take up this training, whatever its file is called.
     data = hashlib.sha256(pooled.tobytes() + repr(points.extent).encode()).hexdigest()[:6]
-    folder = options.out / "paper" / f"{points.name}-{bins[0]}x{bins[1]}-{options.skew}-{data}"
+    keys = {"schedule": options.rounds, "drift-correction": not options.no_drift_correction}
+    settings = f"{options.skew}-{options.rounds}{'-uncorrected' * options.no_drift_correction}"
+    folder = options.out / "paper" / f"{points.name}-{bins[0]}x{bins[1]}-{settings}-{data}"
     folder.mkdir(parents=True, exist_ok=True)
 
     field_rows, field_map = train_field(points, bins, sites, pooled)
-    training = PaperTraining(folder, points, bins, sites, pooled)
+    spec = points.spec(bins, model="paper", rounds=options.every, **keys)
+    training = PaperTraining(folder, spec, sites, pooled)
     while True:
-        if (left := options.rounds - len(training.rows)) > 0:
-            training.go_on(min(left, options.every))
+        if len(training.rows) < options.rounds:
+            training.go_on()
         rows = [*field_rows, *training.rows]
         write_table(folder / "errors.csv", rows)
         print(f"paper: {rows[-1]['true']:.1%} after {rows[-1]['round']:,} rounds", flush=True)
@@ -80,11 +86,9 @@ def train_field(
 class PaperTraining:
     """The rounds so far. Their log names the model that it ends in, so the two change as one."""
 
-    def __init__(
-        self, folder: Path, points: Points, bins: Sequence[int], sites: Sites, pooled: Floats
-    ) -> None:
+    def __init__(self, folder: Path, spec: dict[str, Any], sites: Sites, pooled: Floats) -> None:
         self._log = folder / "paper.json"
-        self._points, self._bins, self._sites, self._pooled = points, bins, sites, pooled
+        self._spec, self._sites, self._pooled = spec, sites, pooled
         self.rows: list[dict[str, Any]] = []
         if self._log.exists():
             self.rows = json.loads(self._log.read_text())
@@ -93,12 +97,14 @@ class PaperTraining:
     def file(self) -> Path:
         return self._log.with_name(f"paper-{len(self.rows)}.safetensors")
 
-    def go_on(self, rounds: int) -> None:
-        spec, earlier = self._points.spec(self._bins, model="paper", rounds=rounds), self.file
-        result = fedvis_app.run(spec, self._sites, resume={CHART: earlier} if self.rows else None)
+    def go_on(self) -> None:
+        earlier, started = self.file, time.process_time()
+        resume = {CHART: earlier} if self.rows else None
+        result = fedvis_app.run(self._spec, self._sites, resume=resume)
         for number, estimate in enumerate(result[CHART].errors, len(self.rows) + 1):
             self.rows.append({"model": "paper", "round": number, "estimate": estimate})
         self.rows[-1]["true"] = relative_error(counts(result), self._pooled)
+        self.rows[-1]["cpu_seconds"] = time.process_time() - started
         result[CHART].model.save(self.file)
         draft = self._log.with_suffix(".draft")
         draft.write_text(json.dumps(self.rows))

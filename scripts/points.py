@@ -28,7 +28,7 @@ _STRAY_PERCENT = 0.5  # without --extent, this much lies beyond each side of the
 
 @dataclass(frozen=True)
 class Points:
-    """Columns "lon", "lat" and perhaps "time", and the part of the world to map."""
+    """Columns "lon", "lat" and perhaps "time" and "hour", and the part of the world to map."""
 
     name: str
     columns: dict[str, NDArray[Any]]
@@ -40,7 +40,9 @@ class Points:
     @classmethod
     def synthetic(cls, rows: int) -> Self:
         rides = city_rides(rows, SEED)
-        return cls("synthetic", {key: rides[key] for key in ("lon", "lat", "time")}, (*LON, *LAT))
+        columns = {key: rides[key] for key in ("lon", "lat", "time")}
+        columns["hour"] = rides["time"].astype("datetime64[h]").astype(int) % 24
+        return cls("synthetic", columns, (*LON, *LAT))
 
     @classmethod
     def read(cls, file: Path, names: Mapping[str, str], extent: Sequence[float] | None) -> Self:
@@ -104,6 +106,7 @@ def points_parser(description: str | None) -> argparse.ArgumentParser:
     add("--lon", default="lon", help="the file's column of longitudes")
     add("--lat", default="lat", help="the file's column of latitudes")
     add("--time", help="the file's column of times, if it has one")
+    add("--hour", help="the file's column of hours of the day, if it has one")
     add("--extent", nargs=4, type=float, metavar=("WEST", "EAST", "SOUTH", "NORTH"))
     add("--rows", type=int, default=300_000, help="how many synthetic points")
     add("--out", type=Path, default=Path("results"), help="where the figures go")
@@ -113,7 +116,8 @@ def points_parser(description: str | None) -> argparse.ArgumentParser:
 def load_points(options: argparse.Namespace) -> Points:
     if options.file is None:
         return Points.synthetic(options.rows)
-    names = {key: name for key in ("lon", "lat", "time") if (name := getattr(options, key))}
+    keys = "lon", "lat", "time", "hour"
+    names = {key: name for key in keys if (name := getattr(options, key))}
     try:
         return Points.read(options.file, names, options.extent)
     except (duckdb.Error, KeyError) as error:

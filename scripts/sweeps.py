@@ -1,4 +1,4 @@
-"""Sweeps over sites, skew, grid size, model size and epsilon, and a test on held-out rows."""
+"""Sweeps over sites, skew, grid size, model size and epsilon, held-out rows, and `paper`."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +27,7 @@ from tasks.arrays import Floats
 
 MODELS = ("table", "field")
 SMALL_BINS = (36, 18)  # where `paper` gets somewhere in a minute
-SMALL_ROUNDS = 300
+MEDIUM_BINS = (120, 60)
 
 
 def measure(spec: dict[str, Any], sites: Sites, truth: Floats) -> Row:
@@ -73,12 +73,32 @@ def over_sites(points: Points) -> Iterator[Row]:
 
 def over_skew(points: Points) -> Iterator[Row]:
     """`field` has too few parameters to be exact, so that a drift would show."""
-    pooled, small = points.pooled(), points.pooled(SMALL_BINS)
-    field = points.spec(model="field", parameters=5000)
-    paper = points.spec(SMALL_BINS, model="paper", rounds=SMALL_ROUNDS)
+    pooled, field = points.pooled(), points.spec(model="field", parameters=5000)
     for split, sites in splits(points).items():
         yield {"split": split, **measure(field, sites, pooled)}
-        yield {"split": split, **measure(paper, sites, small)}
+
+
+def with_and_without_correction(points: Points) -> Iterator[Row]:
+    pooled = points.pooled(SMALL_BINS)
+    for split, sites in splits(points).items():
+        for name, corrected in (("paper", True), ("paper, uncorrected", False)):
+            spec = points.spec(SMALL_BINS, model="paper", drift_correction=corrected)
+            yield {"split": split, **measure(spec, sites, pooled), "model": name}
+
+
+def papers_charts(points: Points) -> Iterator[Row]:
+    """A map of under 10,000 cells, a bar chart and a pie, each with `paper`'s defaults."""
+    spec, pooled = points.spec(MEDIUM_BINS, model="paper"), points.pooled(MEDIUM_BINS)
+    yield {"chart": "heatmap", **measure(spec, points.deal(), pooled)}
+    if "hour" not in points.columns:
+        print("charts: no bar and no pie, because they need --hour")
+        return
+    sites = points.deal(skew=0.5)
+    for kind, bins in (("bar", 24), ("pie", 6)):
+        pooled = np.histogram(points.columns["hour"], bins, (0, 24))[0].astype(float)
+        x = {"column": "hour", "range": [0, 24], "bins": bins}
+        chart = {"type": kind, "x": x, "model": "paper", "min-count": 0}
+        yield {"chart": kind, **measure({"charts": {CHART: chart}}, sites, pooled)}
 
 
 def over_grids(points: Points) -> Iterator[Row]:
@@ -132,13 +152,20 @@ SWEEPS = {
     "defaults": Sweep(with_defaults, "split", "category"),
     "sites": Sweep(over_sites, "sites"),
     "skew": Sweep(over_skew, "split", "category"),
+    "drift": Sweep(with_and_without_correction, "split", "category"),
+    "charts": Sweep(papers_charts, "chart", "category"),
     "grid": Sweep(over_grids, "cells"),
     "size": Sweep(over_sizes, "allowed"),
     "epsilon": Sweep(over_epsilon, "epsilon"),
     "held-out": Sweep(held_out, "allowed"),
 }
 _PANELS = {"error": "Relative error", "megabytes": "MB sent a site", "cpu_seconds": "CPU seconds"}
-_COLOURS = {"table": "#009e73", "field": "#0072b2", "paper": "#d55e00"}
+_COLOURS = {
+    "table": "#009e73",
+    "field": "#0072b2",
+    "paper": "#d55e00",
+    "paper, uncorrected": "#e69f00",
+}
 
 
 def sweep_figure(sweep: Sweep, rows: Sequence[Row]) -> Figure:

@@ -20,7 +20,7 @@ from tasks.errors import DataError, SpecError, suggest
 from tasks.grid.cell_grid import Grid, grid_from_json, grid_to_json
 from tasks.regressors.network import Network, one_thread
 
-VERSION = 1
+VERSION = 2  # version 1 lacks `paper`'s schedule and link, which `Paper.restore` supplies
 
 _KEY = "fedvis"
 _NETWORKS = {"field": "FieldNetwork", "paper": "Paper"}
@@ -108,7 +108,7 @@ def load_model(source: str | PathLike[str] | bytes) -> Model:
                 "Upgrade fedvis."
             )
         header = msgspec.json.decode(text[_KEY], type=_Header)
-        if version != VERSION or header.sha256 != _digest(header.model, header.grid, tensors):
+        if version < 1 or header.sha256 != _digest(header.model, header.grid, tensors):
             raise damaged
         kind = _NETWORKS[header.model]
         network: type[Network] = getattr(import_module(f"tasks.regressors.{header.model}"), kind)

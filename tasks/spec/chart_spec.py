@@ -1,6 +1,6 @@
 """One chart of a spec."""
 
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 PLANE = ("x", "y", "x2", "y2")
 SPLITS = ("color", "facet", "frame")
+
+
+def _default_rounds(earlier_keys: dict[str, Any]) -> int:
+    return (earlier_keys.get("schedule") or 1000) if earlier_keys.get("model") == "paper" else 15
 
 
 class ChartSpec(Look):
@@ -37,7 +41,9 @@ class ChartSpec(Look):
     min_count: int = Field(3, ge=0)
 
     model: Literal["table", "field", "paper"] = "table"
-    rounds: int = Field(15, ge=1, le=100_000)
+    schedule: int | None = Field(None, ge=1, le=100_000)  # `paper`: its rounds over all runs
+    rounds: int = Field(default_factory=_default_rounds, ge=1, le=100_000)
+    drift_correction: bool = True
     tolerance: float | None = Field(None, gt=0, lt=1)
     parameters: int = Field(40_000, ge=16, le=2_000_000)
 

@@ -1,6 +1,7 @@
 """The regressors through the whole encrypted protocol, as the experiments run them."""
 
 import csv
+from unittest.mock import Mock
 
 import pytest
 
@@ -28,16 +29,28 @@ def test_field_is_within_one_percent_of_a_real_map_in_ten_rounds(real_data, name
     assert result.report["charts"][CHART]["parameters"] <= 40_000
 
 
-def test_the_papers_experiment_goes_on_where_it_stopped(tmp_path):
-    def experiment(out, rounds):
-        options = f"--rows 3000 --bins 12 6 --every 2 --rounds {rounds}".split()
+def test_paper_reaches_the_published_error_on_haikou_with_unlike_sites(real_data):
+    name, bins = "haikou_didi_2017_09_20", (36, 18)
+    points = Points.read(real_data / f"{name}.parquet", {"lon": "lon", "lat": "lat"}, MAPS[name])
+    result = fedvis_app.run(points.spec(bins, model="paper", rounds=400), points.deal(skew=0.5))
+    assert relative_error(counts(result), points.pooled(bins)) <= paper_experiment.PUBLISHED_ERROR
+
+
+def test_the_papers_experiment_goes_on_where_it_stopped(tmp_path, monkeypatch):
+    def experiment(out):
+        options = ["--rows", "3000", "--bins", "12", "6", "--every", "4", "--rounds", "6"]
         paper_experiment.main([*options, "--out", str(tmp_path / out)])
         (folder,) = (tmp_path / out / "paper").iterdir()
         assert (folder / "maps.html").exists()
-        return rows_of(folder / "errors.csv")
+        return [row | {"cpu_seconds": ""} for row in rows_of(folder / "errors.csv")]
 
-    start, resumed, unbroken = experiment("a", 2), experiment("a", 4), experiment("b", 4)
-    assert resumed == unbroken == [*start, *resumed[-2:]]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(paper_experiment, "write_table", Mock(side_effect=KeyboardInterrupt))
+        experiment("a")
+    assert list(tmp_path.glob("a/paper/*/paper-4.safetensors"))
+    resumed = experiment("a")
+    assert resumed == experiment("b")
+    assert resumed[-1]["round"] == "6"
     assert float(resumed[-1]["estimate"]) == pytest.approx(float(resumed[-1]["true"]), rel=0.01)
 
 

@@ -82,13 +82,13 @@ def test_a_cut_file_or_any_changed_byte_is_refused(content):
         content[:at] + bytes([byte ^ 1]) + content[at + 1 :] for at, byte in enumerate(content)
     ]
     for damaged in [*cut, *changed]:
-        with pytest.raises(DataError, match="damaged"):
+        with pytest.raises(DataError, match=r"damaged|format version 3"):
             load_model(damaged)
 
 
 def test_a_newer_file_is_refused(content):
-    newer = content.replace(rb"\"version\":1", rb"\"version\":2")
-    with pytest.raises(DataError, match=r"version 2.*Upgrade"):
+    newer = content.replace(rb"\"version\":2", rb"\"version\":3")
+    with pytest.raises(DataError, match=r"version 3.*Upgrade"):
         load_model(newer)
 
 

@@ -1,40 +1,36 @@
-"""`paper`: the published network, trained by plain FedAvg with one local epoch a round."""
+"""`paper`: the published network, trained by FedAvg with one local epoch a round."""
 
-from functools import partial
-
-import numpy as np
 import torch
 
-from tasks.arrays import Ints
 from tasks.errors import SpecError
 from tasks.grid.cell_grid import Grid
 from tasks.regressors.network import one_thread
-from tasks.regressors.paper.epoch import train_epoch
-from tasks.regressors.paper.paper_network import (
-    UNIT,
-    WEIGHT_LIMIT,
-    Paper,
-    coordinates,
-    weight_count,
-)
+from tasks.regressors.paper.initial import initial_weights
+from tasks.regressors.paper.learner import PaperLearner
+from tasks.regressors.paper.paper_network import Paper, weight_count
 from tasks.regressors.saved import load_model
 from tasks.regressors.training import check_cells, train
 from tasks.spec import ChartSpec
 from tasks.statistics.features import Fit, Tally
-from tasks.sums.program import Ask, Peers, Program
+from tasks.sums.program import Peers, Program
 
-__all__ = ["MAX_CELLS", "Paper", "check", "fit"]
+__all__ = ["MAX_CELLS", "Paper", "check", "fit", "untrained"]
 
 MAX_CELLS = 2**21
 
 
 def check(grid: Grid, chart: ChartSpec) -> None:
     check_cells(grid, "paper", MAX_CELLS)
-    if chart.parameters < (size := weight_count(grid)):
+    if chart.parameters < (size := weight_count(grid.shape)):
         raise SpecError(
             f"'paper' has {size:,} parameters, and the chart allows {chart.parameters:,}. "
             'Raise parameters, or use model = "field".'
         )
+
+
+def untrained(grid: Grid) -> Paper:
+    with one_thread():
+        return Paper(grid, torch.from_numpy(initial_weights(grid.shape)))
 
 
 def fit(
@@ -42,39 +38,28 @@ def fit(
 ) -> Program[Fit]:
     """`start` is the file of a model to train further. Every site must be given the same one."""
     check(own.grid, chart)
-    network = Paper.untrained(own.grid) if start is None else load_model(start).network
+    network = untrained(own.grid) if start is None else load_model(start).network
     if not isinstance(network, Paper) or network.grid != own.grid:
         raise SpecError(
             f"the model to resume is not a 'paper' model on the grid of {name!r}. "
             "Use the spec that trained it."
         )
-    return train(name, own, chart, peers, _Learner(own, peers.sites, network))
+    schedule = _schedule(name, chart, network)
+    learner = PaperLearner(
+        own, peers.sites, network, schedule, correct_drift=chart.drift_correction
+    )
+    rounds = min(chart.rounds, schedule - network.rounds)
+    return train(name, own, chart.model_copy(update={"rounds": rounds}), peers, learner)
 
 
-class _Learner:
-    known = None
-
-    def __init__(self, own: Tally, sites: int, network: Paper) -> None:
-        self._own, self._sites, self._network = own, sites, network
-
-    def ask(self) -> Ask:
-        return Ask(self._network.size, partial(self._update, self._network))
-
-    def _update(self, network: Paper) -> Ints:
-        grid, weights = network.grid, network.weights.detach()
-        if rows := int(network.rows):  # the targets' scale, which the first round finds
-            # A site's counts times the number of sites average to the pooled counts.
-            targets = torch.from_numpy(self._own.dense() * (self._sites * grid.size / rows))
-            generator = torch.Generator().manual_seed(int(network.epochs))
-            order = torch.randperm(grid.size, generator=generator)
-            with one_thread():
-                inputs = coordinates(grid)[order].float()
-                weights = train_epoch(grid, weights, inputs, targets[order].float())
-        bounded = weights.nan_to_num().clamp(-WEIGHT_LIMIT, WEIGHT_LIMIT)
-        return (bounded * UNIT).round().numpy().astype(np.int64)
-
-    def learn(self, summed: Ints, rows: int) -> Paper:
-        before = self._network
-        mean = torch.from_numpy(summed / (self._sites * UNIT))
-        self._network = Paper(before.grid, mean, rows, int(before.epochs) + bool(before.rows))
-        return self._network
+def _schedule(name: str, chart: ChartSpec, network: Paper) -> int:
+    """The round at which the learning rate reaches zero, counting those of earlier runs."""
+    if chart.schedule is None:
+        unfinished = network.rounds < network.schedule
+        return int(network.schedule) if unfinished else network.rounds + chart.rounds
+    if chart.schedule <= network.rounds:
+        raise SpecError(
+            f"the model to resume has had {network.rounds:,} rounds, and the schedule of {name!r} "
+            f"ends at {chart.schedule:,}. Raise schedule, or remove it."
+        )
+    return chart.schedule
