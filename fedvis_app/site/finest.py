@@ -1,7 +1,7 @@
-"""The rule `finest`: wherever a spec cuts a column, it cuts on the site's own marks.
+"""The rule `finest`: a spec may cut a column only at multiples of the site's step.
 
-A least width would not do. Bins from 0, 10, 20 less bins from 1, 11, 21 are one wide, and a
-filter cuts as well as an edge does. On marks, no subtraction gets between two of them.
+A minimum bin width would not do. Bins from 0, 10, 20 less bins from 1, 11, 21 are one wide, and a
+filter cuts as well as an edge does. With every cut on a multiple, no subtraction gets between two.
 """
 
 import math

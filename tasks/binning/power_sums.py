@@ -35,17 +35,14 @@ def _width(value: ValueSpec) -> int:
 
 def power_sums_sql(column: str, value: ValueSpec) -> list[str]:
     """What `read_power_sums` and `finest_magnitude` need of a grouping query."""
-    number, fixed = f"coalesce({column}, 0)", value.precision <= FIXED_DECIMALS
-    # The second pair is what SQL's integers hold; far less than that is refused afterwards.
-    limit = 10.0 ** (28 - value.precision) if fixed else 1e40
-    for low, high in filter(None, (value.bounds, (-limit, limit))):
-        number = f"least(greatest({number}, {sql.number(low)}), {sql.number(high)})"
+    number = _clamped(f"coalesce({column}, 0)", value.bounds)
     aggregates = [f"max(abs({number})) AS largest"]
-    if fixed:
+    if value.precision <= FIXED_DECIMALS:
         integer = _in_decimals(number, value.precision)
     else:
-        kept = f"least(14 - floor(log10(nullif(abs({number}), 0))), {value.precision})"
-        integer = f"round({number} * pow(10, {kept}))::HUGEINT"
+        finite = _clamped(number, (-1e40, 1e40))
+        kept = f"least(14 - floor(log10(nullif(abs({finite}), 0))), {value.precision})"
+        integer = f"round({finite} * pow(10, {kept}))::HUGEINT"
         aggregates.append(f"{kept}::INTEGER AS decimals")
     if value.decimals is None:
         aggregates += _rounding_sql(number, value)
@@ -98,17 +95,27 @@ def finest_magnitude(groups: Mapping[str, NDArray[Any]], usable: Bools) -> float
 def _rounding_sql(number: str, value: ValueSpec) -> list[str]:
     """What rounding takes from a row on average, and the size of what the value measures."""
     unit = sql.number(10.0**value.precision)
-    magnitude = f"avg(abs({number}))"
+    magnitude, lost = f"avg(abs({number}))", f"abs({number} * {unit} - round({number} * {unit}))"
     if 2 in value.statistic.power_sums.values():
         magnitude = f"coalesce(nullif(max({number}) - min({number}), 0), {magnitude})"
-    lost = f"avg(abs({number} * {unit} - round({number} * {unit}))) / {unit}"
-    return [f"{lost} AS lost", f"{magnitude} AS magnitude"]
+    else:  # a larger value cannot lose enough to matter, which saves rounding it twice
+        small = f"abs({number}) < {sql.number(10.0**-value.precision / TOLERANCE)}"
+        lost = f"CASE WHEN {small} THEN {lost} ELSE 0 END"
+    return [f"avg({lost}) / {unit} AS lost", f"{magnitude} AS magnitude"]
+
+
+def _clamped(number: str, bounds: tuple[float, float] | None) -> str:
+    if not bounds:
+        return number
+    return f"least(greatest({number}, {sql.number(bounds[0])}), {sql.number(bounds[1])})"
 
 
 def _in_decimals(value: str, decimals: int) -> str:
     """A number as an integer count of its last decimal."""
+    limit = 10.0 ** (28 - decimals)  # what SQL's integers hold; far less is refused afterwards
+    held = _clamped(value, (-limit, limit))
     # Past 15 digits a float's product is inexact, so go by the digits it was written with.
-    digits = f"replace(({value})::VARCHAR::DECIMAL(38, {decimals})::VARCHAR, '.', '')"
+    digits = f"replace(({held})::VARCHAR::DECIMAL(38, {decimals})::VARCHAR, '.', '')"
     return (
         f"CASE WHEN abs({value}) < {sql.number(10.0 ** (15 - decimals))} "
         f"THEN round({value} * {sql.number(10.0**decimals)})::BIGINT ELSE {digits}::HUGEINT END"

@@ -1,6 +1,7 @@
 """The levels of a `path` as a tree. A parent is the sum of its leaves, and of what is withheld."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
@@ -37,15 +38,17 @@ def totals(chart: Chart, channels: list[str]) -> dict[Route, float]:
     return sums
 
 
-def part_hover(panel: Chart, names: list[str], value: float, at_least: bool = False) -> str:
-    called = wrapped(" → ".join(names), 48, 6)
-    if is_withheld(panel).all():  # its size is not known
-        return called
-    reading = (
-        f"{literal(value_title(panel))}: {'at least ' * at_least}<b>{amount(panel, value, 6)}</b>"
-    )
-    share = f"<br>{number(100 * value / panel.values.sum(), 3)}% of the whole"
-    return f"{called}<br>{reading}{share * (not at_least)}"
+def part_hover(panel: Chart) -> Callable[..., str]:
+    """Gives the hover text of a part of this panel, from its names and its value."""
+    title, whole = literal(value_title(panel)), panel.values.sum()
+    has_size = not is_withheld(panel).all()
+
+    def text(names: list[str], value: float, at_least: bool = False) -> str:
+        reading = f"<br>{title}: {'at least ' * at_least}<b>{amount(panel, value, 6)}</b>"
+        share = "" if at_least else f"<br>{number(100 * value / whole, 3)}% of the whole"
+        return wrapped(" → ".join(names), 48, 6) + (reading + share) * has_size
+
+    return text
 
 
 def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
@@ -87,7 +90,7 @@ def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
                 "text": [amount(chart, value, 3) * sized for value in nodes.values()],
                 "textinfo": "label+text",
                 "textfont": {"color": INK},
-                "hovertext": list(map(part_hover, [panel] * len(nodes), named, nodes.values())),
+                "hovertext": list(map(part_hover(panel), named, nodes.values())),
                 "hoverinfo": "text",
                 "marker": style.get("marker", {})
                 | {"colors": shades, "line": {"color": "#ffffff", "width": 1}}

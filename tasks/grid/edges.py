@@ -3,6 +3,7 @@
 import math
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from itertools import accumulate
 
 ROUND_STEPS = ("1", "2", "5")
@@ -28,6 +29,7 @@ def even_edges(low: float, high: float, bins: int) -> tuple[float, ...]:
     return tuple((start + index * width) / divisor for index in range(bins + 1))
 
 
+@lru_cache(maxsize=8)
 def stepped_edges(low: float, high: float, width: float) -> tuple[float, ...]:
     """The last bin is shorter if the width does not divide the range."""
     start, step = written(low), written(width)
@@ -41,6 +43,7 @@ def log_edges(low: float, high: float, bins: int) -> tuple[float, ...]:
     return (float(low), *inner, float(high))
 
 
+@lru_cache(maxsize=8)  # slow, and the same at each site of a rehearsal
 def with_tails(edges: tuple[float, ...]) -> tuple[float, ...]:
     """Ever wider bins beyond both ends, so that a percentile in a thin tail is still found."""
     low, high, step = written(edges[0]), written(edges[-1]), written(edges[1]) - written(edges[0])

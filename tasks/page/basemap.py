@@ -1,4 +1,4 @@
-"""What gives a map its bearings: a site's own outline, or a tile server that the site names."""
+"""A map's background: a site's own outline, or a tile server that the site names."""
 
 import math
 import re

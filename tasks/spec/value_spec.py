@@ -2,6 +2,7 @@
 
 import math
 from decimal import Decimal
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -27,6 +28,7 @@ USUAL_DECIMALS, MAX_DECIMALS = 9, 290
 STATISTICS = ("count", *_Statistics.model_fields)
 
 
+@cache
 def statistic_type(name: str) -> type["Statistic"]:
     module = import_module(f"tasks.statistics.{name}")
     return cast(type["Statistic"], getattr(module, name.capitalize()))

@@ -208,3 +208,15 @@ def test_tiles_are_fetched_only_from_the_server_that_the_site_named(browser, tmp
     assert set(drawn) == set(seen.requests)
     assert {url.split("/")[2] for url in seen.requests} == {"tiles.example"}
     assert seen.errors == []
+
+
+def test_what_is_withheld_and_a_partial_period_are_named_on_the_chart(show):
+    days = pd.date_range("2024-04-01", "2024-04-24").repeat(5)
+    rows = pd.DataFrame({"t": days, "kind": ["usual"] * 90 + [f"rare {n}" for n in range(30)]})
+    weeks = {"type": "line", "x": {"column": "t", "unit": "week"}}
+    charts = {"weeks": weeks, "kinds": {"type": "pie", "x": "kind"}}
+    result = fedvis_app.run({"charts": charts}, deal(rows))
+    page = show(public_page("All", [each.chart for each in result.values()]))
+    expect(page.locator("#chart-weeks .shape-label-text")).to_have_text("partial week")
+    expect(page.locator("#chart-kinds .legendtext")).to_have_text(["usual", "Withheld"])
+    expect(page.locator("#chart-kinds .slicetext").first).to_have_text("75.0%")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fedvis_app
-from tasks.errors import LimitError
+from tasks.errors import DataError, LimitError
 from tests.pooled import cells, chart, deal
 
 KIND = {"column": "kind", "categories": ["a", "b"]}
@@ -49,3 +49,10 @@ def test_under_noise_precision_follows_the_bounds():
     frame, value = rows(1e-10, 1e-10), {"mean": "v", "bounds": [0, 1e-9]}
     result = chart(deal(frame), {"privacy": {"epsilon": 1e4}}, x=KIND, value=value)
     assert cells(result) == pytest.approx(frame.groupby("kind").v.mean().to_dict(), rel=0.01, abs=0)
+
+
+@pytest.mark.parametrize("value", [{"mean": "v"}, {"sd": "v"}, {"sum": "v", "decimals": 30}])
+@pytest.mark.parametrize("size", [1e300, 1.9e307, np.inf])
+def test_values_too_large_to_sum_are_refused(value, size):
+    with pytest.raises(DataError, match="add up to over"):
+        chart(deal(rows(size, 1)), x=KIND, value=value)

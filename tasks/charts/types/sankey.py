@@ -48,6 +48,7 @@ def draw(chart: Chart) -> Figure:
         index = {node: at for at, node in enumerate(nodes)}
         # Past the first level, a node may have more rows among those that are withheld.
         unsure = {c for c, at in nodes if c in path[1:] and at == chart.grid.axes[c].withheld}
+        text = part_hover(panel)
         hovering = {"hovertemplate": "%{customdata}<extra></extra>"}
         return [
             {
@@ -58,7 +59,7 @@ def draw(chart: Chart) -> Figure:
                     "label": [wrapped(names[node], 24, 1) for node in nodes],
                     "color": [colours[names[node]] for node in nodes],
                     "customdata": [
-                        part_hover(panel, [names[node]], value, node[0] in unsure)
+                        text([names[node]], value, node[0] in unsure)
                         for node, value in nodes.items()
                     ],
                     "line": {"width": 0},
@@ -72,8 +73,7 @@ def draw(chart: Chart) -> Figure:
                     "value": [link[2] for link in links],
                     "color": [faded(colours[names[link[0]]], 0.3) for link in links],
                     "customdata": [
-                        part_hover(
-                            panel,
+                        text(
                             [names[source], names[target]],
                             value,
                             source[0] in path[1:] and target[0] in unsure,

@@ -6,6 +6,7 @@ The package's docstring has an example, and lists the steps of `_search`.
 import hashlib
 import threading
 from collections.abc import Sequence
+from contextlib import closing
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from tasks.privacy.suppression.count_tables import tabulate
 from tasks.privacy.suppression.linked_tables import LinkedTables
 from tasks.privacy.suppression.path_search import protect
 from tasks.privacy.suppression.pooled import Pooled
+from tasks.reading.database import Connection
 from tasks.spec import Spec
 
 MAX_SEARCHES = 4  # for one page
@@ -50,7 +52,8 @@ def publishable_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
 
 
 def _search(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
-    classes, classified = classify_charts(spec, charts)
+    with closing(Connection()):  # so that one database serves every column
+        classes, classified = classify_charts(spec, charts)
     tables = tabulate(classes, classified)
     linked = LinkedTables(classes, charts, tables)
     protect(linked)
