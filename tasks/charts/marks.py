@@ -11,17 +11,17 @@ def with_marks(layout: Layout, panels: int) -> Layout:
     for letter, other in ("xy", "yx"):
         if "marks" in (axis := layout.get(f"{letter}axis", {})):
             shapes += [
-                _band(letter, other, suffix(panel), *mark)
+                _band(letter, other, suffix(panel), start, end)
+                | {"label": _label(letter, text, is_last)}
                 for panel in range(panels)
-                for mark in axis["marks"]
+                for start, end, text, is_last in axis["marks"]
             ]
             plain = {key: value for key, value in axis.items() if key != "marks"}
             layout = layout | {f"{letter}axis": plain, "shapes": shapes}
     return layout
 
 
-def _band(letter: str, other: str, panel: str, start: object, end: object, text: str) -> Layout:
-    upright = {"textangle": -90, "textposition": "middle center"}
+def _band(letter: str, other: str, panel: str, start: object, end: object) -> Layout:
     return {
         "type": "rect",
         f"{letter}ref": letter + panel,
@@ -32,6 +32,14 @@ def _band(letter: str, other: str, panel: str, start: object, end: object, text:
         f"{other}1": 1,
         "fillcolor": faded(MUTED, 0.14),
         "line": {"width": 0},
-        "label": {"text": literal(text), "font": {"size": 11, "color": INK, "shadow": "auto"}}
-        | (upright if letter == "x" else {"textposition": "middle right"}),
     }
+
+
+def _label(letter: str, text: str, is_last: bool) -> Layout:
+    """From a narrow band it spills inwards, since plotly cuts off what leaves the panel."""
+    label = {"text": literal(text), "font": {"size": 11, "color": INK, "shadow": "auto"}}
+    if letter == "y":
+        return label | {"textposition": f"{'top' if is_last else 'bottom'} right", "padding": 1}
+    side, anchor = ("right", "bottom") if is_last else ("left", "top")
+    place = {"textposition": f"middle {side}", "xanchor": "center", "yanchor": anchor}
+    return label | place | {"textangle": -90, "padding": 6}

@@ -71,7 +71,9 @@ def ruler(chart: Chart, channel: str) -> Ruler:
             layout |= {"type": "log", "tickvals": ticks, "ticktext": list(map(number, ticks))}
     layout |= {"showgrid": False, "showline": True, "ticks": "outside", "ticklen": 4}
     if axis.marks:  # `compose` draws them in every panel
-        layout["marks"] = [(ends[at], ends[at + 1], text) for at, text in axis.marks.items()]
+        layout["marks"] = [
+            (ends[at], ends[at + 1], text, at == len(axis) - 1) for at, text in axis.marks.items()
+        ]
     return Ruler(channel, np.arange(len(axis)), centres, ends, widths, layout)
 
 

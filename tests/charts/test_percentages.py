@@ -168,22 +168,13 @@ def test_every_drawn_percentage_of_a_random_page_is_within_a_point(first):
     assert max(errors) < 1
 
 
-class PercentageReader(Reader):
-    """Also works out the total of each stack that has a shown cell."""
-
-    def __init__(self, frame, charts, result):
-        super().__init__(frame, charts, result, [range(size) for size in VALUES.values()])
-        chart = charts["stack"]
-        for group in {place for place, _ in cells(result["stack"])}:
-            rows = (self.row_types[chart["x"]["column"]] == int(group)).to_numpy()
-            self.known.append((rows, self.truth @ rows, self.truth @ rows))
-
-
 def recovered_beside_a_stack(seed):
     frame, charts = random_case(seed)
     x, color = ({"column": c, "categories": list(range(VALUES[c]))} for c in ("ac", "ca")[seed % 2])
     charts = {"stack": STACK | {"x": x, "color": color}, **dict(list(charts.items())[: seed % 3])}
-    return PercentageReader(frame, charts, run(frame, **charts)).recovered()
+    return Reader(
+        frame, charts, run(frame, **charts), [range(size) for size in VALUES.values()]
+    ).recovered()
 
 
 def test_no_hidden_cell_follows_from_the_totals_of_a_stack(monkeypatch):

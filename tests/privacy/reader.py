@@ -55,6 +55,11 @@ class Reader:
         offered = meets(self.row_types, [*chart.get("where", ()), *listed])
         shown = {tuple(row[: len(cells[0])]) for row in list(csv.reader(io.StringIO(text)))[1:]}
         value, least = chart.get("value", {}), chart.get("min-count", 3)
+        if normalize := chart.get("normalize"):  # a true percentage gives its group's total away
+            kept = 1 if normalize == "x" else 0
+            for group in {cell[:kept] for cell in shown}:
+                rows = offered & np.array([each[:kept] == group for each in cells])
+                self.known.append((rows, self.truth @ rows, self.truth @ rows))
         for cell in sorted(set(cells)):
             sides = [offered & np.array([each == cell for each in cells])]
             if "share" in value:
