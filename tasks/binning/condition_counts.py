@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
-from tasks.binning.columns import (
-    condition_column,
-)
+from tasks.binning.columns import condition_column
 from tasks.binning.filters import wanted_keys
 from tasks.binning.site_rows import Answer, SiteRows
 from tasks.spec import ChartSpec, Condition
@@ -28,21 +26,15 @@ def condition_counts_sql(rows: SiteRows, chart: ChartSpec) -> list[str]:
     ]
 
 
-def _tested(chart: ChartSpec) -> list[tuple[Condition, tuple[Scalar, ...]]]:
+def _tested(chart: ChartSpec) -> Iterator[tuple[Condition, tuple[Scalar, ...]]]:
     """Each with the values that it takes as missing."""
-    stated = [(test, ()) for test in chart.where]
-    return [
-        (each, missing)
-        for test, missing in [
-            *stated,
-            *((t, chart.value.missing) for t in chart.statistic.conditions),
-        ]
-        for each in (
-            [Condition(test.column, "==", _as_label(label)) for label in test.operands]
-            if test.kind == "label"
-            else [test]
-        )
-    ]
+    for tests, missing in ((chart.where, ()), (chart.statistic.conditions, chart.value.missing)):
+        for test in tests:
+            if test.kind != "label":
+                yield test, missing
+                continue
+            for label in test.operands:
+                yield Condition(test.column, "==", _as_label(label)), missing
 
 
 def _as_label(operand: Operand) -> bool | str:

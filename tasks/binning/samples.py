@@ -18,6 +18,7 @@ from tasks.binning.filters import condition_sql
 from tasks.grid import sql
 from tasks.grid.axis import Axis
 from tasks.reading.database import Connection
+from tasks.reading.numbers import cast_sql
 from tasks.spec import Condition
 from tasks.spec.conditions import ColumnKind
 
@@ -25,7 +26,7 @@ Times = NDArray[np.datetime64]
 Test = tuple[ColumnKind, Axis | Condition]  # and how it reads the column
 
 _TIMES = """SELECT make_timestamp(unnest(from_json($values, '["BIGINT"]'))) AS time_"""
-_TEXTS = """SELECT *, nullif(TRY_CAST(text AS DOUBLE), 'nan') AS number_ FROM (
+_TEXTS = f"""SELECT *, nullif({cast_sql("text")}, 'nan') AS number_ FROM (
     SELECT unnest(from_json($values, '["VARCHAR"]')) AS label_,
     CASE label_ WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE label_ END AS text)"""
 _YEAR = np.timedelta64(366, "D")

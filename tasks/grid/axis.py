@@ -180,11 +180,15 @@ class Axis(ABC):
 
     @property
     def stored(self) -> tuple[str, dict[str, Any]]:
-        kept = {field.name: getattr(self, field.name) for field in fields(self) if field.compare}
-        return type(self).__name__, kept
+        return type(self).__name__, self._defining
+
+    @property
+    def _defining(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.compare}
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Axis) and self.stored == other.stored
+        """Whether it has the same positions. Fields of one kind are never those of another."""
+        return isinstance(other, Axis) and self._defining == other._defining
 
     def __hash__(self) -> int:
         return hash((self.column, len(self)))

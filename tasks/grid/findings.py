@@ -1,7 +1,7 @@
 """What discovery finds in a column, by the way that the column is read."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 from tasks.grid.spans import Spans
 
@@ -34,6 +34,15 @@ class Days:
     extremes: tuple[date, date]  # of all rows, so they may not be published
     usual_gap: int = 0  # days without a row that are nothing special, such as weekends
     partial: tuple[date, ...] = ()  # ends on which the rows start late or stop early
+
+    @property
+    def whole_days(self) -> Spans:
+        """The covered days, without the partial ones if that leaves any."""
+        trimmed = [
+            (first + timedelta(first in self.partial), last - timedelta(last in self.partial))
+            for first, last in self.covered
+        ]
+        return tuple((first, last) for first, last in trimmed if first <= last) or self.covered
 
 
 Finding = LabelCounts | Extent | Days

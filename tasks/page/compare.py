@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tasks.arrays import Floats
 from tasks.charts.cells import along, used
 from tasks.charts.panels import MAX_PANELS
 from tasks.charts.text import is_fraction, value_title
@@ -59,28 +60,16 @@ def adds_across_sites(chart: Chart) -> bool:
 
 def difference(pooled: Chart, own: Chart) -> Chart:
     """In each shown cell: what the other sites add, or else how far the site is from the pool."""
-    _, here, there = np.intersect1d(pooled.cells, own.cells, True, return_indices=True)
+    values = _own_values(pooled, own)
     chart = replace(pooled, low=None, high=None, digits=None, wholes=())
     chart = replace(chart, method=replace(chart.method, notes=(), interval=None))
     look: dict[str, Any] = {"limits": None, "palette": None, "value_title": None, "unit": None}
     if adds_across_sites(pooled):
-        values = pooled.values.copy()
-        values[here] -= own.values[there]
+        values = pooled.values - np.nan_to_num(values)
         chart = replace(chart, values=values, value_title=f"{value_title(pooled)}, other sites")
         if pooled.spec.statistic.counts_rows:  # less than nothing is a model's error, or noise
             chart = chart.select(values > (0 if pooled.method.error is None else 0.5))
     else:
-        values = np.full(len(pooled.cells), np.nan)
-        if pooled.spec.groups is not None and not pooled.spec.task.summarise:
-            # No rows in a cell is 0%, as long as the site has some in its group.
-            groups = [
-                each.grid.project(each.cells, pooled.spec.groups)[1] for each in (pooled, own)
-            ]
-            totals = [
-                whole.grid.project(whole.cells, pooled.spec.groups)[1] for whole in own.wholes
-            ]
-            values[np.isin(groups[0], np.concatenate([groups[1], *totals]))] = 0
-        values[here] = own.values[there]
         title = "Difference" + " in percentage points" * is_fraction(pooled)
         chart = replace(chart, values=values - chart.values, value_title=title)
         chart = chart.select(~np.isnan(values))
@@ -92,6 +81,17 @@ def difference(pooled: Chart, own: Chart) -> Chart:
         if pooled.spec.task.summarise:  # so that nothing adds these up as if they were counts
             look["value"] = ValueSpec(mean="value")
     return replace(chart, spec=pooled.spec.model_copy(update=look))
+
+
+def _own_values(pooled: Chart, own: Chart) -> Floats:
+    """In the pooled chart's cells. Without rows, a mean is NaN and a part of a group is 0."""
+    values, groups = np.full(len(pooled.cells), np.nan), pooled.spec.groups
+    if groups is not None and not pooled.spec.task.summarise:
+        wanted, *held = (e.grid.project(e.cells, groups)[1] for e in (pooled, own, *own.wholes))
+        values[np.isin(wanted, np.concatenate(held))] = 0
+    _, here, there = np.intersect1d(pooled.cells, own.cells, True, return_indices=True)
+    values[here] = own.values[there]
+    return values
 
 
 def differences(pooled: Chart, own: dict[str, Chart]) -> Chart:

@@ -163,8 +163,9 @@ class ChartSpec(Look):
         return self
 
     def is_daily(self, channel: str) -> bool:
-        unit = self.axes[channel].unit or self.channel(channel).unit
-        return self.kind(channel) == "periods" and unit == "day"
+        """Whether part of a day, taken for a whole one, would mislead on this axis of time."""
+        axis = self.axes[channel]
+        return bool(self.per if axis.part else (axis.unit or self.channel(channel).unit) == "day")
 
     def is_time(self, channel: str) -> bool:
         return self.reads(channel) == "time"

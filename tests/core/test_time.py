@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import fedvis_app
 from tests.pooled import cells, chart, deal
 
 WEEKDAY = {"column": "t", "part": "weekday"}
@@ -32,6 +33,13 @@ def test_a_period_is_partial_where_the_rows_the_range_or_the_filter_cut_it():
     stated = {"range": ["2024-04-01", "2024-04-21"]}
     assert partial(april, "week", [["t", "<", "2024-04-14"]], **stated) == ["2024-04-08"]
     assert partial(april, "day") == []
+
+
+def test_a_saved_run_keeps_its_partial_periods(tmp_path):
+    weeks = {"type": "line", "x": {"column": "t", "unit": "week"}}
+    fedvis_app.run({"charts": {"it": weeks}}, sites(("2024-04-01", "2024-04-24")), out=tmp_path)
+    names = fedvis_app.Result.load(tmp_path)["it"].chart.grid.axes["x"].names
+    assert names[-2:] == ["Week of 15 Apr 2024", "Week of 22 Apr 2024 (partial)"]
 
 
 def test_a_period_beside_a_long_gap_is_partial():
@@ -67,6 +75,11 @@ def test_stray_dates_do_not_lower_a_daily_rate(strays):
     assert set(cells(per_day(data, WEEKDAY)).values()) == {100}
     by_month = cells(per_day(data, {"column": "t", "unit": "month"}))
     assert by_month[pd.Timestamp("2024-03-01").date()] == 100
+
+
+def test_a_partial_last_day_does_not_lower_its_weekdays_rate():
+    data = sites(("2024-04-01", "2024-04-09 09:00"), rows=9, freq="h")
+    assert set(cells(per_day(data, WEEKDAY)).values()) == {9 * 24}
 
 
 def test_missing_months_do_not_lower_it_unless_the_range_is_stated():

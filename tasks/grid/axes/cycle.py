@@ -31,7 +31,7 @@ class Cycle(Labels):
     spans: Spans = field(default=(), compare=False)  # rows outside them are left out
 
     how_to_state = "Give it a range of dates."
-    found_from = "the number of rows on each day of {}"
+    found_from = "the number of rows on each day of {}, and whether the first or last is partial"
 
     @classmethod
     def is_stated(cls, chart: ChartSpec, channel: str) -> bool:
@@ -42,7 +42,7 @@ class Cycle(Labels):
     def lay_out(cls, chart: ChartSpec, channel: str, title: str, found: Days | None) -> Self:
         stated = chart.axes[channel]
         part = str(stated.part)
-        spans = (stated.dates,) if stated.dates else found.covered if found else ()
+        spans = (stated.dates,) if stated.dates else found.whole_days if found else ()
         return cls(
             stated.column, stated.title or part, _PARTS[part][1], True, part=part, spans=spans
         )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +49,7 @@ class Periods(ScaledAxis):
     unit: Unit
     first: int
     count: int
-    partial: tuple[int, ...] = ()  # the numbers of the periods that the rows cover in part
+    partial: tuple[int, ...] = field(default=(), compare=False)  # numbered as `first` is
     before: bool = False  # the first position takes all earlier times too
     after: bool = False
     spans: Spans = field(default=(), compare=False)  # rows outside them are left out
@@ -81,17 +81,15 @@ class Periods(ScaledAxis):
     def _cut_by(self, spans: Sequence[tuple[date, date]], usual_gap: int = 0) -> set[int]:
         """The periods of which more lies beyond the end of a span than chance would explain."""
         edges, gap = self.edges().astype("M8[us]"), np.timedelta64(usual_gap, "D")
-        cut = []
+        cut = set()
         for first, last in spans:
-            for side, end in enumerate(
-                np.array([first_instant(first), last_instant(last)], "M8[us]")
-            ):
-                if 0 <= (at := int(np.searchsorted(edges, end, "right")) - 1) < self.count:
-                    lacking = abs(edges[at + side] - end) - gap
-                    cut += [self.first + at] * bool(
-                        lacking / (edges[at + 1] - edges[at]) > _LACKING
-                    )
-        return set(cut)
+            ends = np.array([first_instant(first), last_instant(last)], "M8[us]")
+            for side, at in enumerate((np.searchsorted(edges, ends, "right") - 1).tolist()):
+                if 0 <= at < self.count:
+                    lacking = abs(edges[at + side] - ends[side]) - gap
+                    if lacking > _LACKING * (edges[at + 1] - edges[at]):
+                        cut.add(self.first + at)
+        return cut
 
     def _days_counted(self, covered: Spans) -> Spans:
         """Every day of a whole period, and the covered days of a partial one."""
@@ -167,6 +165,11 @@ class Periods(ScaledAxis):
     @cached_property
     def scale(self) -> Scale:
         return Scale("date", self.edges(), self.unit)
+
+    @property
+    def stored(self) -> tuple[str, dict[str, Any]]:
+        kind, fields = super().stored
+        return kind, fields | {"partial": self.partial}
 
     def _read(self, value: object) -> tuple[np.datetime64, np.datetime64]:
         start = np.datetime64(str(value))
