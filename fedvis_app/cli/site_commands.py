@@ -117,6 +117,21 @@ def budget(folder: Folder) -> None:
 
 
 @app.command()
+def repair(folder: Folder) -> None:
+    """Rebuild a damaged privacy ledger from the audit log. Stop the site first."""
+    from fedvis_app.federation.files import sole_process
+
+    site = _open(folder)
+    with sole_process(site.path):
+        if not site.audit.is_whole():
+            print(f"{site.audit.path} is not whole, so it may lack charges. Restore it if you can.")
+            typer.confirm("Rebuild the ledger from what is left?", abort=True)
+        kept = site.ledger.rebuild()
+    print(f"Rebuilt {site.ledger.path}." + (f" The old file is kept as {kept}." if kept else ""))
+    budget(folder)
+
+
+@app.command()
 def audit(folder: Folder) -> None:
     """Show the audit log. Exits with 1 if a line was changed or removed."""
     log, breaks = _open(folder).audit, []

@@ -8,7 +8,6 @@ from contextlib import suppress
 from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
 from typing import Any
 
-from fedvis_app.coordinator.control import Event
 from fedvis_app.coordinator.deployed_grid import POLL_SECONDS, DeployedGrid
 from fedvis_app.federation.files import DeploymentError
 from fedvis_app.federation.server_log import log, printable, run_name
@@ -40,15 +39,14 @@ class _ControlHandler(StreamRequestHandler):
             if request["ask"] == "status":
                 self._send(done=True, online=self._online())
             else:
-                self._send(done=True, **self._run(request["spec"], request["timeout"]))
+                self._run(request["spec"], request["timeout"])
         except FedvisError as error:
-            log(f"a run failed: {error}")
-            self._send(failed=printable(str(error)))
+            self._fail(str(error))
         except Exception:
             self._send(failed="the coordinator failed unexpectedly. Its output has the details.")
             raise
 
-    def _run(self, spec_text: str, timeout: float) -> Event:
+    def _run(self, spec_text: str, timeout: float) -> None:
         members = self._wait_until_all_online()
         with self._state.running() as run_id:
             name = run_name(run_id)
@@ -60,9 +58,15 @@ class _ControlHandler(StreamRequestHandler):
                     grid, spec_text, sites=len(members), timeout=timeout, on_exchange=self._exchange
                 )
             except RunFailed as failure:
-                raise DeploymentError(_in_names(str(failure), members, grid.lost)) from None
+                self._fail(_in_names(str(failure), members, grid.lost))
+                grid.await_aborted(timeout)
+                return
         log(f"run {name} is done")
-        return {"run": name, "sites": list(members)}
+        self._send(done=True, run=name, sites=list(members))
+
+    def _fail(self, cause: str) -> None:
+        log(f"a run failed: {cause}")
+        self._send(failed=printable(cause))
 
     def _wait_until_all_online(self) -> dict[str, int]:
         members = self._state.members()

@@ -30,13 +30,23 @@ class DeployedGrid(RoundTripGrid):
         self._logins = state.logins.copy()
         self._in_run: set[int] = set()  # those that have answered, and so hold this run's key
         self._stopped = False
+        self._pending: dict[str, int] = {}  # the last exchange's unanswered messages, and to whom
 
     def send_and_receive(
         self, messages: Iterable[Message], *, timeout: float | None = None
     ) -> Iterable[Message]:
         messages = list(messages)
         nodes = [message.metadata.dst_node_id for message in messages]
-        pending = dict(zip(self._state.post(self._run_id, messages), nodes, strict=True))
+        self._pending = dict(zip(self._state.post(self._run_id, messages), nodes, strict=True))
+        return self._collect(timeout)
+
+    def await_aborted(self, timeout: float) -> None:
+        """Keep the abort on offer to a busy site, which holds the run's budget until it hears."""
+        self._stopped = True
+        self._collect(timeout)
+
+    def _collect(self, timeout: float | None) -> list[Message]:
+        pending = self._pending
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         replies: list[Message] = []
         while pending and time.monotonic() < deadline:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import mmap
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -51,16 +52,29 @@ class AuditLog:
                 previous, last = last, line.rstrip(b"\n")
                 if number <= after:
                     continue
-                try:
-                    entry = json.loads(line)
-                except ValueError:
-                    continue  # cut short by a crash; if it was edited, the next line tells
-                try:
-                    check_version(entry.pop("version", None))
-                except ValueError as error:
-                    raise DeploymentError(f"{self.path}, line {number}: {error}") from None
-                intact = entry.pop("previous", None) == _hash(previous)
-                yield entry | {"line": number, "intact": intact}
+                if entry := self._parse(number, line):
+                    intact = entry.pop("previous", None) == _hash(previous)
+                    yield entry | {"line": number, "intact": intact}
+
+    def events(self, *events: str) -> Iterator[Entry]:
+        """Only these events, without the cost of parsing the others."""
+        if not self.path.exists():
+            return
+        named = re.compile("|".join(f'"event": "{event}"' for event in events).encode())
+        with self.path.open("rb") as log:
+            for number, line in enumerate(log, 1):
+                entry = self._parse(number, line) if named.search(line) else None
+                if entry and entry["event"] in events:
+                    yield entry
+
+    def has_its_start(self) -> bool:
+        """Whether it goes back to the making of the site's first keys."""
+        first = next(self.entries(), None)
+        return first is not None and first["event"] == "keys" and first["intact"]
+
+    def is_whole(self) -> bool:
+        """As far as the log can tell: lines that were removed from its end leave no trace."""
+        return self.has_its_start() and all(entry["intact"] for entry in self.entries())
 
     def close_open_runs(self, cause: str) -> None:
         """Give an ending to the runs that a kill or a lost connection left without one."""
@@ -68,6 +82,17 @@ class AuditLog:
         for run, event in latest.items():
             if event not in ENDINGS:
                 self.append("failed", run=run, cause=cause)
+
+    def _parse(self, number: int, line: bytes) -> Entry | None:
+        try:
+            entry: Entry = json.loads(line)
+        except ValueError:
+            return None  # cut short by a crash; if it was edited, the next line tells
+        try:
+            check_version(entry.pop("version", None))
+        except ValueError as error:
+            raise DeploymentError(f"{self.path}, line {number}: {error}") from None
+        return entry
 
 
 def _hash(line: bytes) -> str:

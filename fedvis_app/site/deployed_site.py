@@ -15,6 +15,8 @@ from fedvis_app.flower.bundle import BUNDLE_HASH
 from fedvis_app.results.output import check_writable, write_output
 from fedvis_app.site.approvals import ApprovalRequest
 from fedvis_app.site.interface import Site, Terms, Traffic
+from fedvis_app.site.ledger import LedgerError
+from fedvis_app.site.reservations import Reservation
 from fedvis_app.site.site_folder import SiteFolder
 from strategies.messages import ProtocolError
 from tasks.binning import SiteRows
@@ -34,6 +36,7 @@ class DeployedSite(Site):
         self._run = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{run_name(run_id)}"
         self._pinned = folder.roster()
         self.identity, self.roster = folder.keys().identity, self._pinned.roster
+        self._reservation: Reservation | None = None
 
     def admit(self, spec: Spec) -> Terms:
         roster = {"roster": self._pinned.fingerprint, "members": self._pinned.names}
@@ -49,17 +52,27 @@ class DeployedSite(Site):
         except FedvisError as error:
             log(str(error))
             raise Refusal("its site.toml has an error. The reason is shown at that site.") from None
-        if broken := self._folder.violations(settings, spec, len(self.roster.members)):
+        try:
+            broken = self._folder.violations(settings, spec, len(self.roster.members))
+        except LedgerError as error:
+            log(str(error))
+            write_file(self._folder.error_file, str(error))
+            raise Refusal(
+                "its privacy ledger cannot be used. The reason is shown at that site."
+            ) from None
+        if broken:
             raise Refusal("\n  ".join(broken[:MAX_VIOLATIONS]))
         check_spec(spec)
         if settings.policy.approval:
             self._folder.approvals.require(ApprovalRequest.of(spec, self._pinned))
         self._output = self._folder.output(settings) / self._run
         check_writable(self._output)
-        self._name, self._privacy = settings.dataset_name(spec), spec.privacy
-        self._dataset = settings.datasets[self._name]
+        name = settings.dataset_name(spec)
+        self._dataset = settings.datasets[name]
+        if spec.privacy:
+            self._reserve(Reservation(name, spec.privacy.epsilon))
         terms = Terms(settings.policy.min_count, self._dataset.privacy.coalition)
-        self._record("admitted", dataset=self._name, **asdict(terms))
+        self._record("admitted", dataset=name, **asdict(terms))
         log(f"run {self._run}: answering {spec.title!r}")
         return terms
 
@@ -67,10 +80,10 @@ class DeployedSite(Site):
         return SiteRows(spec, self._dataset.source(self._folder.path))
 
     def sending(self, step: int, payload: bytes) -> None:
-        if step == 1 and self._privacy:
-            epsilon, total = self._privacy.epsilon, self._dataset.privacy.epsilon_total
-            self._folder.ledger.charge(self._name, epsilon, total, self._run)
-            self._record("charged", dataset=self._name, epsilon=epsilon)
+        if reserved := self._reservation:
+            total = self._dataset.privacy.epsilon_total
+            self._folder.ledger.charge(reserved.dataset, reserved.epsilon, total, self._run)
+            self._release()
         self._record(
             "sent", step=step, bytes=len(payload), sha256=hashlib.sha256(payload).hexdigest()
         )
@@ -93,6 +106,7 @@ class DeployedSite(Site):
         log(f"run {self._run}: the charts are in {self._output}")
 
     def fail(self, error: Exception) -> None:
+        self._release()
         foreseen = isinstance(error, FedvisError | ProtocolError)
         text = str(error) if foreseen else "".join(traceback.format_exception(error))
         ending = "refused" if isinstance(error, Refusal) else "failed"
@@ -105,6 +119,22 @@ class DeployedSite(Site):
                 write_file(self._folder.error_file, text)
         except FedvisError as unrecorded:
             log(str(unrecorded))
+
+    def _reserve(self, wanted: Reservation) -> None:
+        total = self._dataset.privacy.epsilon_total
+        others = self._folder.reservations.epsilons(wanted.dataset)
+        if total and wanted.epsilon > self._folder.ledger.left(wanted.dataset, total, others):
+            raise Refusal(
+                f"rule epsilon-total: {wanted.epsilon:g} is more than the runs under way leave of "
+                "its privacy budget. If one of them fails, submit again."
+            )
+        self._folder.reservations.hold(wanted)
+        self._reservation = wanted
+
+    def _release(self) -> None:
+        if self._reservation:
+            self._folder.reservations.release(self._reservation)
+            self._reservation = None
 
     def _record(self, event: str, **facts: Any) -> None:
         self._folder.audit.append(event, run=self._run, **facts)

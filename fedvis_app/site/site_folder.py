@@ -1,6 +1,6 @@
 """A site's folder: its keys, its settings, the roster that it pinned, and its records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +10,7 @@ from fedvis_app.federation.keys import SiteKeys
 from fedvis_app.site.approvals import Approvals
 from fedvis_app.site.audit_log import AuditLog
 from fedvis_app.site.ledger import Ledger
+from fedvis_app.site.reservations import Reservations
 from fedvis_app.site.settings import TEMPLATE, SiteSettings
 from tasks.page import Basemap
 from tasks.spec import Spec
@@ -18,6 +19,7 @@ from tasks.spec import Spec
 @dataclass(frozen=True)
 class SiteFolder:
     path: Path
+    reservations: Reservations = field(default_factory=Reservations, compare=False)
 
     @classmethod
     def create(cls, path: Path, name: str) -> Self:
@@ -64,7 +66,7 @@ class SiteFolder:
 
     @property
     def ledger(self) -> Ledger:
-        return Ledger(self.path / "ledger.sqlite")
+        return Ledger(self.path / "ledger.sqlite", self.audit)
 
     def settings(self) -> SiteSettings:
         return SiteSettings.read(self.settings_file)
@@ -117,11 +119,15 @@ class SiteFolder:
         self.approvals.decide(request, approved)
 
     def violations(self, settings: SiteSettings, spec: Spec, sites: int) -> list[str]:
-        """Every rule that the spec breaks, approval aside."""
+        """Every rule that the spec breaks, approval aside. Raises `LedgerError`."""
         name = settings.dataset_name(spec)
         dataset = settings.datasets[name]
         total = dataset.privacy.epsilon_total
-        left = self.ledger.left(name, total) if total else None
+        left = None
+        if spec.privacy and total:
+            left = self.ledger.left(name, total)
+        elif spec.privacy:
+            self.ledger.spent(name)  # it is charged with no limit too, so it must be whole
         broken = [
             *settings.policy.violations(spec, sites),
             *dataset.allow.violations(spec),

@@ -235,6 +235,24 @@ def test_a_spent_budget_refuses_also_after_a_restart(federation, configure):
     assert federation.sites["east"].ledger.spent("rides") == 0.6
 
 
+def test_a_site_that_was_too_busy_for_the_abort_still_frees_its_budget(federation, configure):
+    east, south = federation.sites["east"], federation.sites["south"]
+    configure(east, privacy={"epsilon-total": east.ledger.spent("rides") + 1.5})
+    configure(south, privacy={"epsilon-per-run": 0.5})
+    noised = MAP | {"privacy": {"epsilon": 1.0}}
+    earlier = last_run(east)
+    with FileLock(south.path / "audit.lock"):  # holds the refusal back
+        run = by_command(federation, noised).until("waiting for south")
+        assert last_run(east) != earlier
+        federation.processes["east"].send_signal(signal.SIGSTOP)
+    try:
+        assert "south refused" in run.ending().text
+    finally:
+        federation.processes["east"].send_signal(signal.SIGCONT)
+    configure(south, privacy={"epsilon-per-run": 1.0})
+    submit(federation, noised)
+
+
 def test_a_site_killed_mid_run_fails_it_when_it_returns(federation):
     def restart():
         federation.kill("north")

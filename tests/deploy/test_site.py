@@ -82,14 +82,16 @@ def test_the_budget_is_charged_once_and_before_sending(fedvis, north, new_run, c
         new_run().admit(load_spec(noised(0.5)))
 
 
-def test_two_admitted_runs_cannot_both_take_the_last_of_the_budget(north, new_run, configure):
-    configure(north, privacy={"epsilon-total": 1.0})
-    first, second = new_run(), new_run()
-    for run in (first, second):
-        run.admit(load_spec(noised(0.75)))
-    first.sending(1, b"")
-    with pytest.raises(Refusal, match="budget"):
-        second.sending(1, b"")
+def test_admitted_runs_share_the_budget_exactly(north, new_run, configure):
+    configure(north, privacy={"epsilon-total": 0.3})
+    runs = [new_run() for _ in range(3)]
+    for run in runs:
+        run.admit(load_spec(noised(0.1)))
+    with pytest.raises(Refusal, match="runs under way"):
+        new_run().admit(load_spec(noised(0.1)))
+    for run in runs:
+        run.sending(1, b"")
+    assert north.ledger.left("rides", 0.3) == 0
 
 
 def test_nothing_is_sent_that_cannot_be_recorded(north, new_run):
@@ -146,7 +148,7 @@ def test_check_says_who_learns_what_and_changes_nothing(fedvis, north, configure
     spec, before = write_spec(tmp_path / "spec.toml", FARES), snapshot(north.path)
     status, text = fedvis("check", spec, "--site", north.path)
     assert status == 0 and snapshot(north.path) == before
-    for words in ("sum of fare by payment", "labels that occur in payment", "7 rows", "approve"):
+    for words in ("sum of fare by payment", "labels in payment", "7 rows", "approve"):
         assert words in text
 
 

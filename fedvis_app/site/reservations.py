@@ -1,0 +1,28 @@
+"""What a site has promised to the noisy runs that it has admitted, and not yet charged.
+
+Every site reserves at the hello, and none sends until all have admitted the run. So no site spends
+its budget on a run for which another has none. Reservations are kept in memory, as runs are, so a
+site that is killed comes back with none.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, eq=False)  # two runs of one spec hold two
+class Reservation:
+    dataset: str
+    epsilon: float
+
+
+class Reservations:
+    def __init__(self) -> None:
+        self._held: set[Reservation] = set()
+
+    def hold(self, reservation: Reservation) -> None:
+        self._held.add(reservation)
+
+    def release(self, reservation: Reservation) -> None:
+        self._held.discard(reservation)
+
+    def epsilons(self, dataset: str) -> list[float]:
+        return [held.epsilon for held in self._held if held.dataset == dataset]
