@@ -25,6 +25,7 @@ from strategies.messages import (
     Start,
     Total,
     Welcome,
+    start_for,
 )
 
 R = TypeVar("R", bound=Reply)
@@ -96,9 +97,11 @@ class EncryptedFedAvg(FedAvg):
         answers = self._one_from_each(replies)
         if all(isinstance(answer, Done) for answer in answers.values()):
             return None, None
-        terms = [term.ciphertexts for term in self._all_of(Contribution, answers).values()]
+        terms = self._all_of(Contribution, answers)
+        seeds = terms[min(terms, key=self._names.__getitem__)].sealed_seeds
         try:
-            return wire.to_arrays(Total(self._adder.add(terms))), None
+            added = self._adder.add([term.ciphertexts for term in terms.values()])
+            return wire.to_arrays(Total(added, seeds)), None
         except (ValueError, RuntimeError):
             raise Stopped("the sites' ciphertexts do not fit together. Run again.") from None
 
@@ -106,12 +109,8 @@ class EncryptedFedAvg(FedAvg):
         welcomes = self._all_of(Welcome, self._one_from_each(replies))
         _check_rosters(list(welcomes.values()))
         ordered = sorted(welcomes.values(), key=lambda welcome: welcome.greeting.name)
-        greetings = [welcome.greeting for welcome in ordered]
         self._adder = Cipher(ordered[0].keyless_context)
-        self._starts = {
-            node: Start(greetings, ordered[0].sealed_keys.get(name, b""))
-            for node, name in self._names.items()
-        }
+        self._starts = {node: start_for(name, ordered) for node, name in self._names.items()}
 
     def _one_from_each(self, replies: Iterable[Message]) -> dict[int, Reply]:
         answers: dict[int, Reply] = {}

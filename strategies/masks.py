@@ -1,15 +1,12 @@
 """Keys and random streams derived from secrets, and the pairwise masks made of them."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from numpy.typing import NDArray
-
-from strategies.roster import Identity, Roster
 
 RESIDUE_BITS = 40
 
@@ -33,13 +30,8 @@ def centred(values: NDArray[np.int64]) -> NDArray[np.int64]:
 class Pairs:
     """A site's secrets with each of its peers. What one of a pair adds, the other subtracts."""
 
-    def __init__(self, identity: Identity, roster: Roster) -> None:
-        self._identity, self._roster = identity, roster
-
-    @cached_property
-    def secrets(self) -> dict[str, bytes]:
-        peers = [peer for peer in self._roster.members if peer.name != self._identity.name]
-        return {peer.name: self._identity.agree(peer) for peer in peers}
+    def __init__(self, name: str, secrets: dict[str, bytes]) -> None:
+        self._name, self.secrets = name, secrets
 
     def mask(self, salt: bytes, length: int) -> NDArray[np.int64]:
         """Sums to zero over the roster modulo 2^64, and so modulo 2^40."""
@@ -59,5 +51,5 @@ class Pairs:
         self, salt: bytes, purpose: str, length: int
     ) -> Iterator[tuple[np.ufunc, NDArray[np.uint64]]]:
         for peer, secret in self.secrets.items():
-            combine = np.add if self._identity.name < peer else np.subtract
+            combine = np.add if self._name < peer else np.subtract
             yield combine, stream(derive(secret, salt, purpose), length)

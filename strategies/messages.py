@@ -2,17 +2,19 @@
 
     coordinator                                site
     Hello(spec)                            ->
-                                           <-  Welcome(greeting, sealed keys)
-    Start(every greeting, its sealed key)  ->
-                                           <-  Contribution
-    Total                                  ->
+                                           <-  Welcome(greeting, proofs, sealed keys)
+    Start(greetings, proofs, sealed key)   ->
+                                           <-  Contribution(sealed seeds)
+    Total(sealed seeds)                    ->
                                            <-  Contribution
     Total                                  ->
                                            <-  Done
 
+Only the first site on the roster seals anything.
 A site may answer with a Failure at any point, and the others are then sent an Abort.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -38,7 +40,7 @@ class Greeting(Struct, frozen=True):
     """What every site learns of every other."""
 
     name: str
-    nonce: bytes
+    ephemeral_key: bytes  # X25519, raw; made for this run
     terms: dict[str, int]
 
 
@@ -46,21 +48,25 @@ class Welcome(_Message, frozen=True):
     greeting: Greeting
     roster: list[str]
     roster_digest: bytes
+    proofs: dict[str, bytes]  # of the greeting, by the peer that can check each
     keyless_context: bytes = b""  # these two come from the first site on the roster
     sealed_keys: dict[str, bytes] = {}
 
 
 class Start(_Message, frozen=True):
     greetings: list[Greeting]
+    proofs: dict[str, bytes]  # for this site, by the peer that made each
     sealed_key: bytes
 
 
 class Contribution(_Message, frozen=True):
     ciphertexts: Ciphertexts
+    sealed_seeds: dict[str, bytes] = {}  # of the group mask, by peer; in the first sum only
 
 
 class Total(_Message, frozen=True):
     ciphertexts: Ciphertexts
+    sealed_seeds: dict[str, bytes] = {}
 
 
 class Done(_Message, frozen=True):
@@ -80,6 +86,13 @@ class Failure(_Message, frozen=True):
     kind: FailureKind
     site: str
     rule: str = ""  # of a refusal or a version; never taken from an error about rows
+
+
+def start_for(name: str, welcomes: Sequence[Welcome]) -> Start:
+    """What one site needs of all the welcomes, which are in the roster's order."""
+    proofs = {each.greeting.name: each.proofs[name] for each in welcomes if name in each.proofs}
+    greetings = [each.greeting for each in welcomes]
+    return Start(greetings, proofs, welcomes[0].sealed_keys.get(name, b""))
 
 
 Instruction = Hello | Start | Total | Abort

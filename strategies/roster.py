@@ -44,7 +44,7 @@ class Identity:
     def generate(cls, name: str) -> Self:
         return cls(name, X25519PrivateKey.generate().private_bytes_raw())
 
-    @property
+    @cached_property
     def _key(self) -> X25519PrivateKey:
         return X25519PrivateKey.from_private_bytes(self.private_key)
 

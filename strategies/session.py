@@ -12,6 +12,10 @@ adds it and the second subtracts it. For one value, with masks 70 (a, b), 20 (a,
     b      4       4 - 70 + 50 = -16
     c      5       5 - 20 - 50 = -65      and the sum decrypts to 12
 
+The CKKS key is sealed before the ephemeral keys of `handshake.py` are known, so a pinned key that
+is stolen later opens it. The first site therefore also adds a group mask, say 31, which every site
+takes off the 43 that it decrypts. Its seed is sealed under the fresh secrets, with the first sum.
+
 Real masks are uniform modulo 2^40. A vector of n values is sent as [values, zeros, tag], padded to
 a multiple of `ckks.SLOTS`. Call `greet`, `start`, and then `contribute` and `open` in turn.
 """
@@ -25,14 +29,15 @@ import msgspec
 import numpy as np
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from strategies import ckks
-from strategies.masks import Pairs, centred, derive
+from strategies.handshake import Handshake
+from strategies.masks import Pairs, centred, derive, stream
 from strategies.messages import (
     PROTOCOL,
     Contribution,
-    Greeting,
     ProtocolError,
     Start,
     Total,
@@ -49,8 +54,8 @@ _SEAL_NONCE = bytes(12)  # a sealing key is derived for one message
 @dataclass(repr=False)  # it holds keys
 class SessionState:
     history: bytes  # the running hash
-    greeting: Greeting
     keys: bytes = b""  # the sites' secret, then the CKKS context
+    seed: bytes = b""  # of the group mask; only the first site has it before the first total
     step: int = -1  # totals accepted; -1 until the start
     awaited: tuple[int, int] | None = None  # the length of the open sum, bare and padded
 
@@ -60,10 +65,11 @@ def _hash(*parts: object) -> bytes:
 
 
 class Session:
-    def __init__(self, identity: Identity, roster: Roster, state: SessionState) -> None:
+    def __init__(self, handshake: Handshake, roster: Roster, state: SessionState) -> None:
         self.state = state
         self._names = roster.names
-        self._pairs = Pairs(identity, roster)
+        self._name = handshake.greeting.name
+        self._handshake: Handshake | None = handshake  # until the start
         self._shares_drawn = 0
 
     @classmethod
@@ -72,39 +78,35 @@ class Session:
     ) -> tuple["Session", Welcome]:
         if identity.member not in roster.members:
             raise ProtocolError("this site's own key is not on its roster. Pin the roster again.")
-        greeting = Greeting(identity.name, os.urandom(32), terms)
-        state = SessionState(_hash(PROTOCOL, spec_text, roster.digest), greeting)
-        session = cls(identity, roster, state)
-        if identity.name != roster.names[0]:
-            return session, Welcome(greeting, roster.names, roster.digest)
+        state = SessionState(_hash(PROTOCOL, spec_text, roster.digest))
+        handshake = Handshake(identity, roster, state.history, terms)
+        session, greeting = cls(handshake, roster, state), handshake.greeting
+        welcome = Welcome(greeting, roster.names, roster.digest, handshake.proofs())
+        if not session._is_first:
+            return session, welcome
         secret_context, keyless_context = ckks.new_key()
-        state.keys = os.urandom(32) + secret_context
+        state.keys, state.seed = os.urandom(32) + secret_context, os.urandom(32)
         sealed = {
-            peer: session._seal(peer, greeting).encrypt(_SEAL_NONCE, state.keys, None)
+            peer: _seal(handshake.pinned_key(peer, greeting, "seal"), state.keys)
             for peer in roster.names[1:]
         }
-        return session, Welcome(greeting, roster.names, roster.digest, keyless_context, sealed)
+        return session, replace(welcome, keyless_context=keyless_context, sealed_keys=sealed)
 
     def start(self, start: Start) -> None:
-        state = self.state
-        if state.step != -1:
+        state, handshake = self.state, self._handshake
+        if handshake is None:
             raise ProtocolError("the run was started twice.")
         if [greeting.name for greeting in start.greetings] != self._names:
             raise ProtocolError("the sites in this run are not those on the pinned roster.")
-        if state.greeting not in start.greetings:
+        if handshake.greeting not in start.greetings:
             raise ProtocolError("the run does not carry this site's fresh greeting.")
-        if not state.keys:
+        self._pairs = Pairs(self._name, handshake.fresh_secrets(start.greetings, start.proofs))
+        if not self._is_first:
             first = start.greetings[0]
-            try:
-                seal = self._seal(first.name, first)
-                state.keys = seal.decrypt(_SEAL_NONCE, start.sealed_key, None)
-            except InvalidTag:
-                raise ProtocolError(
-                    f"the run's key was not sealed by {first.name} for this spec and roster. "
-                    "Compare roster fingerprints."
-                ) from None
+            key = handshake.pinned_key(first.name, first, "seal")
+            state.keys = self._unseal(key, start.sealed_key)
         state.history = _hash(state.history, start.greetings, state.keys)
-        state.step = 0
+        state.step, self._handshake = 0, None
 
     @property
     def shared_secret(self) -> bytes:
@@ -123,10 +125,15 @@ class Session:
         padded = np.zeros(_padded_length(len(values), conceal_length), np.int64)
         state.awaited = len(values), len(padded)
         padded[: len(values)] = values
-        site, blind = self._names.index(state.greeting.name), int(self.share_of_zero(1, PRIME)[0])
+        site, blind = self._names.index(self._name), int(self.share_of_zero(1, PRIME)[0])
         padded[-TAG_LENGTH:] = self._mac().tag(padded[:-TAG_LENGTH], site, blind)
         padded += self._pairs.mask(self._step_salt(), len(padded))
-        return Contribution(self._cipher.encrypt(centred(padded)))
+        seeds = {}
+        if self._is_first:
+            padded += self._group_mask(len(padded))
+            if state.step == 0:
+                seeds = {peer: _seal(self._seed_key(peer), state.seed) for peer in self._names[1:]}
+        return Contribution(self._cipher.encrypt(centred(padded)), seeds)
 
     def open(self, total: Total) -> NDArray[np.int64]:
         """The pooled vector. After a refusal the caller must drop the session and its key."""
@@ -134,8 +141,12 @@ class Session:
         if not state.awaited:
             raise ProtocolError("a sum came that was not asked for.")
         length, padded_length = state.awaited
+        if not state.seed:
+            sealed = total.sealed_seeds.get(self._name, b"")
+            state.seed = self._unseal(self._seed_key(self._names[0]), sealed)
         try:
-            pooled = centred(self._cipher.decrypt(total.ciphertexts))
+            masked = self._cipher.decrypt(total.ciphertexts)
+            pooled = centred(masked - self._group_mask(len(masked)))
         except (ValueError, RuntimeError):
             pooled = np.zeros(0, np.int64)
         values, limbs = pooled[:-TAG_LENGTH], pooled[-TAG_LENGTH:]
@@ -148,6 +159,10 @@ class Session:
         state.step, state.awaited, self._shares_drawn = state.step + 1, None, 0
         return values[:length]
 
+    @property
+    def _is_first(self) -> bool:
+        return self._name == self._names[0]
+
     @cached_property
     def _cipher(self) -> ckks.Cipher:
         return ckks.Cipher(self.state.keys[32:])
@@ -158,9 +173,25 @@ class Session:
     def _mac(self) -> LinearMac:
         return LinearMac(self.state.keys[:32], self._step_salt(), len(self._names))
 
-    def _seal(self, peer: str, maker: Greeting) -> AESGCM:
-        salt = _hash(self.state.history, maker)
-        return AESGCM(derive(self._pairs.secrets[peer], salt, "seal"))
+    def _group_mask(self, length: int) -> NDArray[np.int64]:
+        key = derive(self.state.seed, self._step_salt(), "group mask")
+        return stream(key, length).view(np.int64)
+
+    def _seed_key(self, peer: str) -> bytes:
+        return derive(self._pairs.secrets[peer], self.state.history, "seed seal")
+
+    def _unseal(self, key: bytes, sealed: bytes) -> bytes:
+        try:
+            return AESGCM(key).decrypt(_SEAL_NONCE, sealed, None)
+        except InvalidTag:
+            raise ProtocolError(
+                f"a key failed its check: it was not sealed by {self._names[0]} for this run. "
+                "Run again, and if it recurs, look into the coordinator."
+            ) from None
+
+
+def _seal(key: bytes, secret: bytes) -> bytes:
+    return AESGCM(key).encrypt(_SEAL_NONCE, secret, None)
 
 
 def _padded_length(length: int, conceal: bool) -> int:

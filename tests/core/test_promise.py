@@ -9,7 +9,17 @@ from flwr.app import Error, Message
 import fedvis_app
 from fedvis_app.flower.grids import LocalGrid
 from strategies import ckks, wire
-from strategies.messages import PROTOCOL, Contribution, Done, Failure, ProtocolError, Total, Welcome
+from strategies.masks import centred
+from strategies.messages import (
+    PROTOCOL,
+    Contribution,
+    Done,
+    Failure,
+    ProtocolError,
+    Total,
+    Welcome,
+    start_for,
+)
 from strategies.session import Session
 from tasks.errors import DataError, RunFailed
 
@@ -97,6 +107,37 @@ def test_one_message_decrypted_with_the_run_key_is_noise(coordinator, keys):
     assert octiles.min() > 170  # 256 are expected in each
 
 
+def test_a_recorded_run_stays_closed_to_someone_who_later_gets_every_pinned_key(
+    coordinator, monkeypatch
+):
+    greeted, greet = [], Session.greet
+    monkeypatch.setattr(Session, "greet", lambda *given: greeted.append(given) or greet(*given))
+    fedvis_app.run(COUNTS, sites())
+    welcomes, terms = ([wire.unpack(r.content) for r in each] for each in coordinator.exchanges[:2])
+
+    def impersonate(site):
+        """The site's own code and keys, with a new ephemeral key under the recorded greeting."""
+        session, _ = greet(*greeted[site])
+        session._handshake.greeting = welcomes[site].greeting
+        if site == 0:
+            session.state.keys = impersonate(1).state.keys
+        session.start(start_for(welcomes[site].greeting.name, welcomes))
+        return session
+
+    for site, term in enumerate(terms):
+        thief = impersonate(site)
+        cipher = ckks.Cipher(thief.state.keys[32:])
+        total = Total(cipher.add([each.ciphertexts for each in terms]), terms[0].sealed_seeds)
+        assert 3 * ROWS not in centred(cipher.decrypt(total.ciphertexts))
+
+        for length in range(1, 20):  # the masks depend on it
+            thief.state.awaited = length, ckks.SLOTS
+            masks = thief._pairs.mask(thief._step_salt(), ckks.SLOTS)
+            assert ROWS not in centred(cipher.decrypt(term.ciphertexts) - masks)
+        with pytest.raises(ProtocolError, match="not sealed" if site else "failed its check"):
+            thief.open(total)
+
+
 def test_an_error_about_rows_reaches_the_coordinator_as_a_kind_alone(coordinator, tmp_path):
     paths = [tmp_path / f"{name}.csv" for name in "abc"]
     for path, fare in zip(paths, ["1", MARKER, "2"], strict=True):
@@ -123,9 +164,11 @@ def _replace_first(replies, content):
 
 
 def _altered(reply):
-    (ciphertext,) = wire.unpack(reply.content).ciphertexts
+    sent = wire.unpack(reply.content)
+    (ciphertext,) = sent.ciphertexts
     vector = tenseal.ckks_vector_from(tenseal.context_from(ckks.new_key()[1]), ciphertext)
-    return wire.pack(Contribution([(vector + np.eye(1, ckks.SLOTS)[0].tolist()).serialize()]))
+    altered = (vector + np.eye(1, ckks.SLOTS)[0].tolist()).serialize()
+    return wire.pack(Contribution([altered], sent.sealed_seeds))
 
 
 @pytest.mark.parametrize("cheat", ["missing", "crashed", "repeated", "stale", "altered"])

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from strategies.ckks import SLOTS, Cipher, new_key
 from strategies.masks import centred, derive, stream
-from strategies.messages import ProtocolError, Start, Total
+from strategies.messages import ProtocolError, Total, start_for
 from strategies.roster import Identity, Roster
 from strategies.session import Session
 from strategies.tag import PRIME, LinearMac
@@ -27,9 +27,7 @@ class Federation:
         ]
         self.sessions, welcomes = zip(*greeted, strict=True)
         self.adder = Cipher(welcomes[0].keyless_context)
-        greetings = [welcome.greeting for welcome in welcomes]
-        keys = welcomes[0].sealed_keys
-        self.starts = [Start(greetings, keys.get(name, b"")) for name in self.roster.names]
+        self.starts = [start_for(name, welcomes) for name in self.roster.names]
 
     def start(self):
         for session, start in zip(self.sessions, self.starts, strict=True):
@@ -37,19 +35,21 @@ class Federation:
         return self
 
     def terms(self, vectors, conceal=False):
-        return [
-            session.contribute(np.array(vector, np.int64), conceal_length=conceal).ciphertexts
+        sent = [
+            session.contribute(np.array(vector, np.int64), conceal_length=conceal)
             for session, vector in zip(self.sessions, vectors, strict=True)
         ]
+        self.seeds = sent[0].sealed_seeds
+        return [each.ciphertexts for each in sent]
 
     def sum(self, vectors):
-        total = Total(self.adder.add(self.terms(vectors)))
+        total = Total(self.adder.add(self.terms(vectors)), self.seeds)
         return [session.open(total) for session in self.sessions]
 
     def assert_refused(self, ciphertexts):
         for session in self.sessions:
-            with pytest.raises(ProtocolError, match="failed its check"):
-                session.open(Total(ciphertexts))
+            with pytest.raises(ProtocolError, match="the sum failed its check"):
+                session.open(Total(ciphertexts, self.seeds))
 
 
 ROWS = [[1, 2, 3], [10, 20, 30], [100, 200, 300]]
@@ -88,7 +88,7 @@ def test_a_stale_sum_or_contribution_is_refused():
     federation = Federation().start()
     earlier = federation.terms(ROWS)
     for session in federation.sessions:
-        session.open(Total(federation.adder.add(earlier)))
+        session.open(Total(federation.adder.add(earlier), federation.seeds))
     terms = federation.terms(ROWS)
     federation.assert_refused(federation.adder.add(earlier))
     federation.assert_refused(federation.adder.add([earlier[0], *terms[1:]]))
@@ -117,9 +117,34 @@ def test_an_overflow_a_wrong_key_and_garbage_are_refused():
     federation.assert_refused([])
 
 
-def test_a_site_that_was_told_another_spec_cannot_open_the_key():
-    with pytest.raises(ProtocolError, match="not sealed"):
+def test_a_site_that_was_told_another_spec_does_not_start():
+    with pytest.raises(ProtocolError, match="greeting of site-002"):
         Federation(spec_texts=["spec", "spec", "other"]).start()
+
+
+def test_a_key_or_a_seed_from_another_run_is_refused():
+    federation, other = Federation(), Federation().start()
+    swapped = replace(federation.starts[1], sealed_key=other.starts[1].sealed_key)
+    with pytest.raises(ProtocolError, match="not sealed"):
+        federation.sessions[1].start(swapped)
+    added = federation.start().adder.add(federation.terms(ROWS))
+    other.terms(ROWS)
+    for seeds in (other.seeds, {}):
+        with pytest.raises(ProtocolError, match="not sealed"):
+            federation.sessions[1].open(Total(added, seeds))
+
+
+def test_a_site_sends_nothing_under_an_ephemeral_key_that_the_coordinator_put_in():
+    federation = Federation()
+    session, start = federation.sessions[0], federation.starts[0]
+    own, *peers = start.greetings
+    planted = Identity.generate("coordinator").member.public_key
+    forged = [own, *(replace(peer, ephemeral_key=planted) for peer in peers)]
+    for proofs in (start.proofs, {}):
+        with pytest.raises(ProtocolError, match="not made with its pinned key"):
+            session.start(replace(start, greetings=forged, proofs=proofs))
+    with pytest.raises(ProtocolError, match="out of order"):
+        session.contribute(np.arange(3), conceal_length=False)
 
 
 def test_sites_that_were_told_different_terms_get_only_an_error():
@@ -127,10 +152,11 @@ def test_sites_that_were_told_different_terms_get_only_an_error():
     first, *others = federation.starts[2].greetings
     lowered = [first, replace(others[0], terms={"min_count": 0}), others[1]]
     federation.starts[2] = replace(federation.starts[2], greetings=lowered)
-    federation.start().assert_refused(federation.adder.add(federation.terms(ROWS)))
+    with pytest.raises(ProtocolError, match="greeting of site-001"):
+        federation.start()
 
 
-def test_a_site_starts_only_with_its_whole_roster_and_its_own_nonce():
+def test_a_site_starts_only_with_its_whole_roster_and_its_own_greeting():
     federation = Federation(4)
     session, start = federation.sessions[1], federation.starts[1]
     with pytest.raises(ProtocolError, match="pinned roster"):

@@ -14,7 +14,7 @@ import pandas as pd
 
 import fedvis_app
 from strategies import ckks
-from strategies.messages import PROTOCOL, Start, Total
+from strategies.messages import PROTOCOL, Total, start_for
 from strategies.roster import Identity, Roster
 from strategies.session import Session
 from tasks.privacy.differential.noise import Noise
@@ -108,11 +108,10 @@ def messages():
         sessions, welcomes = zip(*greeted, strict=True)
         sent = [digest(welcomes), digest(ckks.DEGREE, ckks.MODULI, ckks.SCALE)]
         for name, session in zip(roster.names, sessions, strict=True):
-            sealed = welcomes[0].sealed_keys.get(name, b"")
-            session.start(Start([welcome.greeting for welcome in welcomes], sealed))
+            session.start(start_for(name, welcomes))
         for conceal in (False, True):
             terms = [each.contribute(np.arange(5), conceal_length=conceal) for each in sessions]
-            total = Total([term.ciphertexts[0] for term in terms])
+            total = Total([term.ciphertexts[0] for term in terms], terms[0].sealed_seeds)
             opened = [session.open(total).tolist() for session in sessions]
             sent.append(digest(terms, total, opened, sessions[0].shared_secret))
     return sent
