@@ -79,7 +79,7 @@ def test_no_hidden_cell_of_a_random_spec_can_be_recovered(first):
     assert [reader.recovered() for reader in readers] == [[]] * 10
 
 
-@pytest.mark.parametrize("seed", [71, 572, 1950, 2279, 2588])
+@pytest.mark.parametrize("seed", [71, 572, 1950, 2279, 2588, 3786])
 def test_no_hidden_cell_follows_from_bounds_that_take_several_charts(seed):
     reader = read(*random_case(seed), [range(size) for size in VALUES.values()])
     assert reader.hidden

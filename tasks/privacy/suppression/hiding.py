@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import Self
 
 import numpy as np
@@ -39,20 +38,25 @@ def hide(spec: Spec, pooled: Sequence[Pooled]) -> list[Shown]:
     Hiding a cell can make a percentage need its true total, and stating that can endanger another
     cell. So the two take turns, until every stated total has been through a search.
     """
-    if not pooled:
-        return []
     keep = {one.name: one.large for one in pooled}
     barred = {one.name: np.zeros((len(one.chart.totals), len(one.large)), bool) for one in pooled}
-    searched: dict[str, Bools] | None = None
-    for turn in count():
-        if turn == MAX_SEARCHES and searched:
-            barred = {name: ~stated for name, stated in searched.items()}
-        settled = {one.name: settle_totals(one, keep[one.name], barred[one.name]) for one in pooled}
-        if searched and all((settled[name].stated <= searched[name]).all() for name in searched):
-            break
+
+    def settle(barred: Mapping[str, Bools]) -> dict[str, Totals]:
+        return {one.name: settle_totals(one, keep[one.name], barred[one.name]) for one in pooled}
+
+    settled = settle(barred)
+    for _ in range(MAX_SEARCHES):
         keep, unsafe = _search(spec, pooled, settled)
         barred = {name: barred[name] | unsafe[name] for name in barred}
-        searched = {name: settled[name].stated & ~unsafe[name] for name in barred}
+        safe = {name: settled[name].stated & ~unsafe[name] for name in barred}
+        settled = settle(barred)
+        if all(
+            (totals.stated <= safe[name]).all() and (totals.keep == keep[name]).all()
+            for name, totals in settled.items()
+        ):
+            break
+    else:
+        settled = settle({name: ~stated for name, stated in safe.items()})
     return [
         Shown(one.large, totals.keep, totals.counted, _notes(one, totals.keep))
         for one, totals in zip(pooled, settled.values(), strict=True)
