@@ -82,6 +82,15 @@ def test_the_rate_holds_for_half_the_schedule_and_then_falls_to_zero():
     assert [decay(done, 8) for done in range(9)] == [1, 1, 1, 1, 1, 0.75, 0.5, 0.25, 0]
 
 
+def test_a_longer_epoch_on_a_large_grid_moves_the_weights_no_further():
+    def moved(shape):
+        models = [trained(paper, [city(shape)], rounds=n).model for n in (1, 2)]
+        start, end = (load_model(model).network.weights.detach() for model in models)
+        return (end - start).norm()
+
+    assert moved((256, 256)) < moved((128, 64))
+
+
 @pytest.mark.parametrize("shares", [(1 / 3, 1 / 3, 1 / 3), (0.9, 0.1, 0)])
 def test_a_spiky_map_is_fitted_whatever_the_sites_sizes(shares):
     assert error(trained(paper, by_lot(POOLED, shares), rounds=300), POOLED) < 0.03

@@ -29,11 +29,17 @@ from tasks.regressors.paper.paper_network import UNIT, Paper, coordinates
 from tasks.statistics.features import Tally
 from tasks.sums.program import Ask
 
-RATE = 0.1
+_RATE = 0.1
+_CELLS_AT_FULL_RATE = 2**13
+
+
+def base_rate(cells: int) -> float:
+    """Lower for a long epoch, in which the sites would move too far apart to be averaged."""
+    return _RATE * min(1.0, _CELLS_AT_FULL_RATE / cells)
 
 
 def decay(done: int, schedule: int) -> float:
-    """The factor on RATE after `done` rounds: 1 for half the schedule, then straight down to 0."""
+    """The factor on the rate after `done` rounds: 1 for half the schedule, then down to 0."""
     return min(1.0, 2 * (schedule - done) / schedule)
 
 
@@ -47,6 +53,7 @@ class PaperLearner:
     ) -> None:
         self._own, self._sites, self._network, self._schedule = own, sites, network, schedule
         self._correct_drift = correct_drift and sites > 1
+        self._rate = base_rate(own.grid.size)
 
     def ask(self) -> Ask:
         network = self._network
@@ -59,7 +66,7 @@ class PaperLearner:
         """Sites must agree to the last bit, so this uses only what IEEE 754 rounds in one way."""
         before, units = self._network, self._sites * UNIT
         if before.rows:
-            steps = unpack(summed, before.size) / (units * RATE)
+            steps = unpack(summed, before.size) / (units * self._rate)
             weights = _weights(before) - self._rates(before) * steps
         else:
             weights = summed / units
@@ -85,10 +92,12 @@ class PaperLearner:
             counts = own_share * counts + (1 - own_share) * exposure * network.counts()
         targets = counts / network.mean_count
         steps = train_epoch(network, self._rates(network), inputs[order], targets[order], exposure)
-        return pack(steps.astype(np.float64) * (UNIT * RATE), self._sites)
+        return pack(steps.astype(np.float64) * (UNIT * self._rate), self._sites)
 
     def _rates(self, network: Paper) -> Floats:
-        return layer_rates(network.grid.shape) * (RATE * decay(network.rounds, self._schedule))
+        return layer_rates(network.grid.shape) * (
+            self._rate * decay(network.rounds, self._schedule)
+        )
 
 
 def _weights(network: Paper) -> Floats:
