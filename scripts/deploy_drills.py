@@ -145,6 +145,15 @@ class Drills:
             settings.write_text(settings.read_text().replace('values = ["fare"]', ""))
             return self.fails_at_once("north refused: rule values")
 
+    def drill_spec_not_approved(self) -> str:
+        payments = {"charts": {"payments": {"type": "pie", "x": "payment"}}}
+        other = write_spec(self.machines.root / "other.toml", payments)
+        return self.fails(
+            "north refused: rule approval",
+            5,
+            lambda: Submission(other, self.hub).until("exchange 1").ending(),
+        )
+
     def drill_node_not_on_the_roster(self) -> str:
         machines, root = self.machines, self.machines.root
         machines.must("west", "fedvis site init site --name west")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -111,6 +112,7 @@ class Machines:
 def follow_the_docs(machines: Machines, page: Path) -> None:
     """Run every block of the page where its first line says, and carry what it says to send."""
     root = machines.root
+    submission = None
     for language, block in re.findall(r"```(sh|toml)\n(.*?)```", page.read_text(), re.DOTALL):
         if language == "toml":
             for name in (HUB, *SITES):
@@ -119,12 +121,28 @@ def follow_the_docs(machines: Machines, page: Path) -> None:
         place, _, script = block.partition("\n")
         for name in {"# at the coordinator": (HUB,), "# at each site": SITES}[place]:
             *foreground, last = script.replace("north", name).splitlines()
-            if last.endswith("&"):
+            if last.endswith("--wait"):
+                machines.must(name, "\n".join(foreground))
+                submission = ThreadPoolExecutor().submit(machines.must, name, last)
+            elif last.endswith("approve site NAME"):
+                machines.must(name, last.replace("NAME", _await_spec(machines, name, foreground)))
+            elif last.endswith("&"):
                 machines.must(name, "\n".join(foreground))
                 machines.start(name, last.removesuffix("&"))
             else:
                 machines.must(name, "\n".join([*foreground, last]))
+        if submission and "site approve" in script:
+            submission.result()
         for name in SITES:
             for card in (root / name / "site").glob("*.card"):
                 shutil.copy(card, root / HUB)
             shutil.copy(root / HUB / "hub" / "roster.toml", root / name)
+
+
+def _await_spec(machines: Machines, name: str, commands: list[str]) -> str:
+    """The name that `site pending` gives the spec, once it has reached that site."""
+    for _ in range(30):
+        if found := re.search(r"# spec (\w+)", machines.must(name, "\n".join(commands))):
+            return found[1]
+        time.sleep(1)
+    raise SystemExit(f"no spec waits at {name}")

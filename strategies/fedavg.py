@@ -107,7 +107,6 @@ class EncryptedFedAvg(FedAvg):
 
     def _prepare_starts(self, replies: Iterable[Message]) -> None:
         welcomes = self._all_of(Welcome, self._one_from_each(replies))
-        _check_rosters(list(welcomes.values()))
         ordered = sorted(welcomes.values(), key=lambda welcome: welcome.greeting.name)
         self._adder = Cipher(ordered[0].keyless_context)
         self._starts = {node: start_for(name, ordered) for node, name in self._names.items()}
@@ -124,6 +123,9 @@ class EncryptedFedAvg(FedAvg):
         self._waiting = {
             node for node, answer in answers.items() if isinstance(answer, Welcome | Contribution)
         }
+        pinned = [a for a in answers.values() if isinstance(a, Welcome | Failure) and a.roster]
+        if len(pinned) == len(self._names):  # first, or a wrong roster would wait for approval
+            _check_rosters(pinned)
         causes = sorted(_describe(failure) for failure in failures) + [
             f"{name} did not answer. Check that it is running and connected, then run again."
             for node, name in self._names.items()
@@ -159,12 +161,12 @@ def _describe(failure: Failure) -> str:
     return f"{what}: {failure.rule}" if failure.rule else f"{what}."
 
 
-def _check_rosters(welcomes: list[Welcome]) -> None:
+def _check_rosters(answers: list[Welcome | Failure]) -> None:
     """Each site checks this for itself. Doing it here too lets the error name the cause."""
-    usual_digest = Counter(welcome.roster_digest for welcome in welcomes).most_common(1)[0][0]
-    roster = next(welcome.roster for welcome in welcomes if welcome.roster_digest == usual_digest)
-    present = Counter(welcome.greeting.name for welcome in welcomes)
-    differing = [w.greeting.name for w in welcomes if w.roster_digest != usual_digest]
+    usual_digest = Counter(answer.roster_digest for answer in answers).most_common(1)[0][0]
+    roster = next(answer.roster for answer in answers if answer.roster_digest == usual_digest)
+    present = Counter(answer.site for answer in answers)
+    differing = [answer.site for answer in answers if answer.roster_digest != usual_digest]
     for names, problem in [
         (present - Counter(roster), "not on the roster: {}. Remove it, or pin a roster with it."),
         (differing, "a roster unlike the others' is pinned at {}. Compare fingerprints."),

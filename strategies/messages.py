@@ -52,6 +52,10 @@ class Welcome(_Message, frozen=True):
     keyless_context: bytes = b""  # these two come from the first site on the roster
     sealed_keys: dict[str, bytes] = {}
 
+    @property
+    def site(self) -> str:
+        return self.greeting.name
+
 
 class Start(_Message, frozen=True):
     greetings: list[Greeting]
@@ -86,6 +90,8 @@ class Failure(_Message, frozen=True):
     kind: FailureKind
     site: str
     rule: str = ""  # of a refusal or a version; never taken from an error about rows
+    roster: list[str] = []  # these two come with a refusal, which a wrong roster may have caused
+    roster_digest: bytes = b""
 
 
 def start_for(name: str, welcomes: Sequence[Welcome]) -> Start:

@@ -82,21 +82,27 @@ def rekey(folder: Folder) -> None:
 
 @app.command()
 def pending(folder: Folder) -> None:
-    """Show the specs that wait for approval."""
+    """Show the specs that wait for approval, and what each would let whom learn."""
     import tomli_w
 
-    waiting = _open(folder).approvals.waiting()
+    from fedvis_app.site.briefing import brief
+
+    site = _open(folder)
+    waiting = site.approvals.waiting()
     for request in waiting:
         print(f"# spec {request.name}, among {', '.join(request.members)}")
         print(printable(tomli_w.dumps(request.stated)))
+        for line in brief(site, request):
+            print("#", printable(line.replace("\n", " ")))  # so that no label can pose as a line
+        print()
     print(f"# {len(waiting)} waiting. Decide with `fedvis site approve` or `fedvis site decline`.")
 
 
 @app.command()
 def approve(folder: Folder, spec: SpecName) -> None:
-    """Let a spec run, as often as it is submitted under the same roster."""
-    _open(folder).decide(spec, approved=True)
-    print(f"Approved {spec}. It runs when it is next submitted.")
+    """Let a spec run under the same roster: once if it has [privacy], or else any time."""
+    request = _open(folder).decide(spec, approved=True)
+    print(f"Approved {spec}, for {request.covers}. It runs when it is next submitted.")
 
 
 @app.command()
@@ -111,9 +117,7 @@ def budget(folder: Folder) -> None:
     """Show each data set's privacy budget: what is spent and what is left."""
     site = _open(folder)
     for name, dataset in site.settings().datasets.items():
-        total = dataset.privacy.epsilon_total
-        left = f"{site.ledger.left(name, total):g} of {total:g} left" if total else "no limit set"
-        print(f"{name}: epsilon {site.ledger.spent(name):g} spent, {left}")
+        print(f"{name}: {site.budget(name, dataset.privacy.epsilon_total)}")
 
 
 @app.command()

@@ -49,7 +49,7 @@ def run(
 
 
 def allowing(spec: Spec, source: Source) -> SiteSettings:
-    """Settings under which a site answers this spec as it is written."""
+    """Settings under which a site answers this spec as it is written, with nobody to ask."""
     columns = tuple(dict.fromkeys(column.name for column in spec_columns(spec)))
     person = spec.privacy.person if spec.privacy else None
     dataset = Dataset(
@@ -58,7 +58,7 @@ def allowing(spec: Spec, source: Source) -> SiteSettings:
         allow=Allow(axes=columns, values=columns, filters=columns, person=person),
         **source.options.model_dump(exclude_unset=True),
     )
-    policy = Policy(min_count=0, min_sites=2, models=("table", "field", "paper"))
+    policy = Policy(min_count=0, min_sites=2, models=("table", "field", "paper"), approval=False)
     name = "data" if spec.dataset is None else spec.dataset
     return SiteSettings(policy=policy, datasets={name: dataset})
 

@@ -1,4 +1,8 @@
-"""Specs that wait for a person at the site. An approval covers one spec under one roster."""
+"""Specs that wait for a person at the site.
+
+An approval covers one spec under one roster. If the spec is noisy it covers one run, because each
+run draws new noise, and the mean of many is the exact figure.
+"""
 
 import hashlib
 import json
@@ -33,6 +37,10 @@ class ApprovalRequest(VersionedFile):
     def stated(self) -> dict[str, Any]:
         """The spec's tables, as TOML can hold them."""
         return dict(json.loads(self.spec, object_hook=_without_nulls))
+
+    @property
+    def covers(self) -> str:
+        return "one run" if "privacy" in self.stated else "any number of runs under this roster"
 
     def is_same(self, other: "ApprovalRequest") -> bool:
         """Names are short enough to type, so two specs can be made to share one."""
@@ -71,6 +79,11 @@ class Approvals:
             raise Refusal(f"rule approval: {WAITING} as {request.name}.")
         if not kept.approved:
             raise Refusal(f"rule approval: spec {request.name} was declined. Ask the site why.")
+
+    def use_up(self, request: ApprovalRequest) -> None:
+        """The spec will wait again when it is next submitted. A decline made meanwhile stands."""
+        if (kept := self.find(request)) and kept.approved:
+            self._file(request.name).unlink()
 
     def named(self, name: str) -> ApprovalRequest:
         if not self._file(name).is_file():

@@ -13,7 +13,7 @@ from fedvis_app.federation.files import write_file
 from fedvis_app.federation.server_log import log, run_name
 from fedvis_app.flower.bundle import BUNDLE_HASH
 from fedvis_app.results.output import check_writable, write_output
-from fedvis_app.site.approvals import ApprovalRequest
+from fedvis_app.site.approvals import WAITING, ApprovalRequest
 from fedvis_app.site.interface import Site, Terms, Traffic
 from fedvis_app.site.ledger import LedgerError
 from fedvis_app.site.reservations import Reservation
@@ -63,14 +63,15 @@ class DeployedSite(Site):
         if broken:
             raise Refusal("\n  ".join(broken[:MAX_VIOLATIONS]))
         check_spec(spec)
-        if settings.policy.approval:
-            self._folder.approvals.require(ApprovalRequest.of(spec, self._pinned))
+        approval = ApprovalRequest.of(spec, self._pinned) if settings.policy.approval else None
+        if approval:
+            self._folder.approvals.require(approval)
         self._output = self._folder.output(settings) / self._run
         check_writable(self._output)
         name = settings.dataset_name(spec)
         self._dataset = settings.datasets[name]
         if spec.privacy:
-            self._reserve(Reservation(name, spec.privacy.epsilon))
+            self._reserve(Reservation(name, spec.privacy.epsilon, approval))
         terms = Terms(settings.policy.min_count, self._dataset.privacy.coalition)
         self._record("admitted", dataset=name, **asdict(terms))
         log(f"run {self._run}: answering {spec.title!r}")
@@ -83,6 +84,8 @@ class DeployedSite(Site):
         if reserved := self._reservation:
             total = self._dataset.privacy.epsilon_total
             self._folder.ledger.charge(reserved.dataset, reserved.epsilon, total, self._run)
+            if reserved.approval:
+                self._folder.approvals.use_up(reserved.approval)
             self._release()
         self._record(
             "sent", step=step, bytes=len(payload), sha256=hashlib.sha256(payload).hexdigest()
@@ -121,6 +124,11 @@ class DeployedSite(Site):
             log(str(unrecorded))
 
     def _reserve(self, wanted: Reservation) -> None:
+        if wanted.approval and self._folder.reservations.has_taken(wanted.approval):
+            raise Refusal(
+                f"rule approval: {WAITING} as {wanted.approval.name}. An approval of a noisy "
+                "spec covers one run, and another run has taken this one."
+            )
         total = self._dataset.privacy.epsilon_total
         others = self._folder.reservations.epsilons(wanted.dataset)
         if total and wanted.epsilon > self._folder.ledger.left(wanted.dataset, total, others):

@@ -16,7 +16,7 @@ def who_learns_what(spec: Spec, sites: int, terms: Terms) -> Iterator[str]:
     manner = "with noise" if spec.privacy else "exactly, however few rows a cell has"
     yield f"Each of the {sites} sites would learn, of all sites' rows together, {manner}:"
     for name, chart in spec.charts.items():
-        yield f"  - {name}: {_measure(chart)}"
+        yield f"  - {name}: {measure(chart)}"
         yield from (f"      and {extra}" for extra in _besides(chart, noised=bool(spec.privacy)))
     if spec.privacy and terms.coalition < sites:
         yield "The noise:"
@@ -31,7 +31,7 @@ def who_learns_what(spec: Spec, sites: int, terms: Terms) -> Iterator[str]:
         yield f"  - {name}: {'noised cells' if spec.privacy else cells}"
 
 
-def _measure(chart: ChartSpec) -> str:
+def measure(chart: ChartSpec) -> str:
     what = chart.statistic.sums_in_words()
     columns = " and ".join(dict.fromkeys(axis.column for axis in chart.axes.values()))
     return f"{what} by {columns}" + (f", where {_conditions(chart.where)}" if chart.where else "")

@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from flwr.app import RecordDict
+from msgspec.structs import replace
 
 from fedvis_app.site.interface import Site, Terms, Traffic, check_site_count
 from strategies import wire
@@ -73,7 +74,10 @@ class Participant:
                 self.site.sending(self.session.state.step + 1, wire.body(reply))
         except Exception as error:
             self.abandon(error)
-            return wire.pack(failure(error, self.site.identity.name))
+            told, roster = failure(error, self.site.identity.name), self.site.roster
+            if told.kind == "refusal":
+                told = replace(told, roster=roster.names, roster_digest=roster.digest)
+            return wire.pack(told)
         return reply
 
     def abandon(self, error: Exception) -> None:

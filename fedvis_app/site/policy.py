@@ -23,7 +23,7 @@ class Policy(TomlTable):
     min_count: int = Field(3, ge=0)
     min_sites: int = Field(3, ge=2)
     models: tuple[Literal["table", "field", "paper"], ...] = ("table", "field")
-    approval: bool = False
+    approval: bool = False  # where site.toml does not say; `site init` writes true
 
     def violations(self, spec: Spec, sites: int) -> Iterator[str]:
         if sites < self.min_sites:

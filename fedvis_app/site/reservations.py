@@ -7,11 +7,14 @@ site that is killed comes back with none.
 
 from dataclasses import dataclass
 
+from fedvis_app.site.approvals import ApprovalRequest
+
 
 @dataclass(frozen=True, eq=False)  # two runs of one spec hold two
 class Reservation:
     dataset: str
     epsilon: float
+    approval: ApprovalRequest | None  # the one that the run will use up, if the site needs one
 
 
 class Reservations:
@@ -23,6 +26,9 @@ class Reservations:
 
     def release(self, reservation: Reservation) -> None:
         self._held.discard(reservation)
+
+    def has_taken(self, approval: ApprovalRequest) -> bool:
+        return any(held.approval == approval for held in self._held)
 
     def epsilons(self, dataset: str) -> list[float]:
         return [held.epsilon for held in self._held if held.dataset == dataset]

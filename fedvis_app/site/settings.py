@@ -20,7 +20,7 @@ output = "charts"
 min-count = 3                 # the strictest site's floor applies to all
 min-sites = 3
 models = ["table", "field"]
-approval = false              # true: each new spec waits for `fedvis site approve`
+approval = true               # each new spec waits for `fedvis site approve`
 
 # The site answers nothing until it names a data set and allows some of its columns.
 #

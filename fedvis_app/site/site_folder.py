@@ -7,7 +7,7 @@ from typing import Self
 from fedvis_app.federation.cards import RosterFile
 from fedvis_app.federation.files import DeploymentError, make_folder, require_own_folder, write_file
 from fedvis_app.federation.keys import SiteKeys
-from fedvis_app.site.approvals import Approvals
+from fedvis_app.site.approvals import ApprovalRequest, Approvals
 from fedvis_app.site.audit_log import AuditLog
 from fedvis_app.site.ledger import Ledger
 from fedvis_app.site.reservations import Reservations
@@ -112,11 +112,18 @@ class SiteFolder:
     def rekey(self) -> None:
         self._keep(SiteKeys.generate(self.keys().name))
 
-    def decide(self, name: str, *, approved: bool) -> None:
+    def decide(self, name: str, *, approved: bool) -> ApprovalRequest:
         request = self.approvals.named(name)
         event = "approved" if approved else "declined"
         self.audit.append(event, name=name, spec=request.stated, roster=request.roster)
         self.approvals.decide(request, approved)
+        return request
+
+    def budget(self, dataset: str, total: float | None) -> str:
+        left = (
+            f"{self.ledger.left(dataset, total):g} of {total:g} left" if total else "no limit set"
+        )
+        return f"epsilon {self.ledger.spent(dataset):g} spent, {left}"
 
     def violations(self, settings: SiteSettings, spec: Spec, sites: int) -> list[str]:
         """Every rule that the spec breaks, approval aside. Raises `LedgerError`."""
