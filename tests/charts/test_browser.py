@@ -139,9 +139,14 @@ def test_labels_and_titles_show_as_typed(show):
     assert private.inner_text("tbody th") == ATTACK
 
 
-def test_a_hidden_cell_is_not_in_the_page_and_follows_from_no_total(show):
+def test_hidden_cells_too_few_to_move_a_percentage_are_in_no_total(show):
     def page_with(hidden_rows):
-        sizes = {("a", "p"): 4000, ("a", "q"): 3000, ("b", "p"): 2000, ("c", "q"): hidden_rows}
+        sizes = {
+            ("a", "p"): 40_000,
+            ("a", "q"): 30_000,
+            ("b", "p"): 25_000,
+            ("c", "q"): hidden_rows,
+        }
         sizes[("a", "r")] = hidden_rows - 100
         rows = pd.DataFrame(
             [key for key, size in sizes.items() for _ in range(size)], columns=["u", "v"]
@@ -157,8 +162,8 @@ def test_a_hidden_cell_is_not_in_the_page_and_follows_from_no_total(show):
 
     html = page_with(137)
     assert html == page_with(139)
-    assert not re.search(r"\b(137|7,?037|9,?174)\b", json.dumps(contents(html)))
-    assert "7,000" in show(html).text_content("#chart-sunburst .plot")
+    assert not re.search(r"\b(137|70,?037|95,?174)\b", json.dumps(contents(html)))
+    assert "70,000" in show(html).text_content("#chart-sunburst .plot")
 
 
 def test_the_pages_policy_stops_a_request_and_a_foreign_script(browser, tmp_path):

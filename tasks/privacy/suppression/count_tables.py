@@ -115,7 +115,8 @@ def _chart_table(
     return CountTable(
         *(chart.codes, chart.binned, None, pooled.tally.cells[at], counts, example_rows[at]),
         published_as=np.where(pooled.unlisted[at], -1, first + at),
-        sensitive=(counts > 0) & (counts <= upper_bound),
+        # A large cell that is hidden already is there to cover a small one, so it needs cover too.
+        sensitive=(counts > 0) & ((counts <= upper_bound) | ~(pooled.large | pooled.unlisted)[at]),
         upper_bound=upper_bound,
         exact=not pooled.estimated,
     )
