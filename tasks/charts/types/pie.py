@@ -22,7 +22,8 @@ def draw(chart: Chart) -> Figure:
         total = float(panel.values.sum())
         shares = [f"{value / total:.1%}" for value in panel.values.tolist()]
         withheld = is_withheld(panel)
-        middle = "" if is_fraction(chart) else f"<b>{amount(chart, total)}</b>"
+        of = "in all" if withheld.any() else "shown"
+        middle = "" if is_fraction(chart) else f"<b>{amount(chart, total)}</b><br>{of}"
         texts = [
             f"{text}<br>{share} of the ring"
             for text, share in zip(hover(panel), shares, strict=True)
