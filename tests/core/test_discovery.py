@@ -33,7 +33,7 @@ def sums(monkeypatch):
 
     def recording(session, total):
         pooled = open_total(session, total)
-        if session.state.greeting.name == "site-1":
+        if session._name == "site-1":
             seen.append(pooled)
         return pooled
 
