@@ -9,7 +9,7 @@ import numpy as np
 from tasks.arrays import Ints
 from tasks.errors import LimitError
 from tasks.grid.cell_grid import Grid
-from tasks.regressors.gauge import Gauge
+from tasks.regressors.error_sketch import ErrorEstimator
 from tasks.regressors.network import Network, one_thread
 from tasks.regressors.saved import model_file
 from tasks.spec import ChartSpec
@@ -40,7 +40,7 @@ def check_cells(grid: Grid, model: str, limit: int) -> None:
 
 
 def train(name: str, own: Tally, chart: ChartSpec, peers: Peers, learner: Learner) -> Program[Fit]:
-    gauge = Gauge(own.grid.size)
+    estimator = ErrorEstimator(own.grid.size)
     errors: list[float] = []
     while len(errors) < chart.rounds:
         with one_thread():
@@ -50,13 +50,13 @@ def train(name: str, own: Tally, chart: ChartSpec, peers: Peers, learner: Learne
         if errors:
             summed = yield ask
         else:
-            opening = partial(_opening, ask, gauge, own, peers)
-            first = yield replace(ask, length=ask.length + gauge.length + 1, compute=opening)
+            opening = partial(_opening, ask, estimator, own, peers)
+            first = yield replace(ask, length=ask.length + estimator.length + 1, compute=opening)
             summed, sketch, rows = first[: ask.length], first[ask.length : -1], int(first[-1])
         with one_thread():
             network = learner.learn(summed, rows)
             counts = network.counts()
-        errors.append(gauge.error(counts, sketch, rows, learner.known))
+        errors.append(estimator.error(counts, sketch, rows, learner.known))
         peers.report(Progress(name, len(errors), chart.rounds, errors[-1]))
         if not rows or (chart.tolerance and errors[-1] <= chart.tolerance):
             break
@@ -64,7 +64,7 @@ def train(name: str, own: Tally, chart: ChartSpec, peers: Peers, learner: Learne
     return Fit(pooled, len(errors), network.size, errors, model_file(network))
 
 
-def _opening(update: Ask, gauge: Gauge, own: Tally, peers: Peers) -> Ints:
+def _opening(update: Ask, estimator: ErrorEstimator, own: Tally, peers: Peers) -> Ints:
     """The first message also carries what never changes: the sketch, and the number of rows."""
-    sketch = gauge.sketch(own.dense(), peers)
+    sketch = estimator.sketch(own.dense(), peers)
     return np.concatenate([update.compute(), sketch, [own.count.sum()]])

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from tasks.regressors import field, paper
+from tasks.regressors.error_sketch import ErrorEstimator
 from tasks.regressors.field import tree
-from tasks.regressors.gauge import Gauge
 from tasks.regressors.paper import learner
 from tests.plain import PlainPeers, run_plain
 from tests.regressors.maps import by_lot, city, error, hills, program_of, trained
@@ -40,19 +40,19 @@ def test_the_estimate_holds_for_even_and_for_spiky_errors(cells, wrong, scale):
     random = np.random.default_rng(cells)
     pooled = random.poisson(3, cells) * scale
     model = pooled + (random.random(cells) < wrong) * random.lognormal(0, 1, cells) * scale
-    gauge = Gauge(cells)
-    sketch = sum(gauge.sketch(own, PlainPeers(3, b"")) for own in by_lot(pooled))
-    estimate = gauge.error(model, sketch, pooled.sum())
+    estimator = ErrorEstimator(cells)
+    sketch = sum(estimator.sketch(own, PlainPeers(3, b"")) for own in by_lot(pooled))
+    estimate = estimator.error(model, sketch, pooled.sum())
     assert estimate == pytest.approx(np.abs(model - pooled).sum() / pooled.sum(), rel=0.25)
 
 
 def test_the_summed_sketch_says_nothing_of_how_rows_are_split():
     """Blinded residues add up to the pooled one, plus a multiple of the prime that is chance."""
-    gauge, peers = Gauge(3000), PlainPeers(3, b"")
+    estimator, peers = ErrorEstimator(3000), PlainPeers(3, b"")
     own = city((3000, 1)).ravel()
-    plain = gauge.sketch(own, peers)
+    plain = estimator.sketch(own, peers)
     peers.share_of_zero = lambda length, modulus: np.full(length, modulus // 2)
-    assert (gauge.sketch(own, peers) != plain).all()
+    assert (estimator.sketch(own, peers) != plain).all()
 
 
 @pytest.mark.parametrize(

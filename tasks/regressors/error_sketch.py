@@ -24,7 +24,7 @@ _WEIGHT_LIMIT = 2**25
 _ROW_UNIT = 2**14
 
 
-class Gauge:
+class ErrorEstimator:
     """The error estimate for a grid of `cells` cells. A small grid is measured cell by cell."""
 
     def __init__(self, cells: int) -> None:
