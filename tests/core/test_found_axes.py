@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tasks.binning.samples import place_samples
 from tasks.errors import LimitError, SpecError
+from tasks.grid.axes import Bins
+from tasks.grid.edges import stepped_edges, with_tails
 from tests.pooled import cells, chart, deal
 
 HIDING = {"min-count": 3}
@@ -148,3 +151,11 @@ def test_a_range_out_of_reach_is_refused(size, log):
 def test_bins_that_floats_cannot_hold_are_refused(ends):
     with pytest.raises(SpecError, match=r"too few digits|at most"):
         chart(deal(pd.DataFrame({"v": [1] * 3})), x={"column": "v", "range": ends, "bins": 100})
+
+
+def test_every_edge_of_a_box_and_of_its_tails_starts_its_bin():
+    edges = (-math.inf, *with_tails(stepped_edges(1.1, 21.1, 0.02)), math.inf)
+    values = [*edges[1:-1], *np.nextafter(edges[1:-1], -np.inf).tolist()]
+    axis = Bins("v", "v", edges)
+    (placed,) = place_samples(list(map(repr, values)), [("number", axis)])
+    assert np.array_equal(placed, np.searchsorted(edges, values, "right") - 1)
