@@ -12,6 +12,7 @@ from tasks.binning import columns_by_role
 from tasks.grid.axes.periods import period_of
 from tasks.grid.edges import written
 from tasks.grid.layout import lay_out_axis, undeclared
+from tasks.grid.spans import INSTANT, first_instant
 from tasks.registry import Unit
 from tasks.spec import ChartSpec, Condition, Spec
 
@@ -23,7 +24,6 @@ _WHOLE_UNITS: dict[Unit, tuple[str, ...]] = {  # what can be built from each
     "quarter": ("quarter", "year"),
     "year": ("year",),
 }
-_INSTANT = timedelta(microseconds=1)
 
 
 def finer_than(spec: Spec, column: str, step: float | Unit) -> Iterator[str]:
@@ -107,10 +107,8 @@ def _times(chart: ChartSpec, column: str, step: Unit) -> Iterator[str]:
 
 def _time_cuts(operator: str, moment: date) -> list[datetime]:
     """A date stands for its whole day, and a time for one instant."""
-    if isinstance(moment, datetime):
-        start, length = moment, _INSTANT
-    else:
-        start, length = datetime.combine(moment, datetime.min.time()), timedelta(days=1)
+    start = first_instant(moment)
+    length = INSTANT if isinstance(moment, datetime) else timedelta(days=1)
     if operator in (">=", "<"):
         return [start]
     end = start + min(length, datetime.max - start)
@@ -120,4 +118,4 @@ def _time_cuts(operator: str, moment: date) -> list[datetime]:
 def _starts_period(cut: datetime, unit: Unit) -> bool:
     if cut in (datetime.min, datetime.max):
         return True
-    return period_of(cut, unit) != period_of(cut - _INSTANT, unit)
+    return period_of(cut, unit) != period_of(cut - INSTANT, unit)

@@ -64,14 +64,11 @@ def tally_rows(rows: SiteRows, chart: ChartSpec, grid: Grid) -> Binned:
             f"some rows have no {person.name!r}, so there is no bound on what one person adds. "
             f'Fill it in, or leave them out with where = [["{person.name}", "!=", ""]].'
         )
-    cells, cell_of_group = np.unique(grid.cells_at(places[:, usable]), return_inverse=True)
     by_group = {name: np.asarray(groups[name])[usable] for name in (COUNT, HITS) if name in groups}
-    features = {}
-    for name, values in (by_group | read_power_sums(groups, usable, chart.value)).items():
-        features[name] = np.zeros(len(cells), values.dtype)
-        np.add.at(features[name], cell_of_group, values)
+    by_group |= read_power_sums(groups, usable, chart.value)
+    tally = Tally.added_up(grid, grid.cells_at(places[:, usable]), by_group)
     meeting = np.fromiter(read_condition_counts(rows, chart, groups), np.int64)
-    return Binned(Tally(grid, cells, features), fates, meeting, finest_magnitude(groups, usable))
+    return Binned(tally, fates, meeting, finest_magnitude(groups, usable))
 
 
 def _aggregates(rows: SiteRows, chart: ChartSpec) -> list[str]:

@@ -44,12 +44,7 @@ def with_remainders(chart: Chart, channels: Collection[str]) -> Chart:
 
 def is_withheld(chart: Chart) -> Bools:
     """By cell."""
-    along = [
-        chart.grid.along(chart.cells, channel) == axis.withheld
-        for channel, axis in chart.grid.axes.items()
-        if axis.withheld is not None
-    ]
-    return np.asarray(np.any([np.zeros(len(chart.cells), bool), *along], axis=0))
+    return chart.grid.lies_at(chart.cells, lambda axis: axis.withheld)
 
 
 def _beyond(whole: Chart, chart: Chart) -> Chart:

@@ -81,10 +81,7 @@ def _shown(chart: ChartSpec, fine: Tally, widening: int, fewest: int) -> float:
         positions[channel] = (
             positions[channel] + round(start / (following - start)) % widening
         ) // widening
-    cells, merged = np.unique_inverse(grid.cells_at(np.array(list(positions.values()))))
-    features: dict[str, Any] = {
-        name: np.bincount(merged, sums) for name, sums in fine.features.items()
-    }
-    coarse = Tally(grid, cells, features)
+    places = grid.cells_at(np.array(list(positions.values())))
+    coarse = Tally.added_up(grid, places, fine.features)
     large = chart.statistic.smallest_group(coarse) >= fewest
     return float(coarse.count[large].sum())

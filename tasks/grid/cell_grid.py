@@ -2,13 +2,13 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
-from tasks.arrays import Ints
+from tasks.arrays import Bools, Ints
 from tasks.grid.axes import AXES
 from tasks.grid.axis import Axis
 
@@ -45,6 +45,14 @@ class Grid:
             return np.zeros_like(cells)
         length, *later = self.shape[list(self.axes).index(channel) :]
         return cells // math.prod(later) % length
+
+    def lies_at(self, cells: Ints, position_of: Callable[[Axis], int | None]) -> Bools:
+        """By cell, whether it has that position on any axis which has one."""
+        found = np.zeros(len(cells), bool)
+        for channel, axis in self.axes.items():
+            if (position := position_of(axis)) is not None:
+                found |= self.along(cells, channel) == position
+        return found
 
     def groups(self, cells: Ints, channels: Iterable[str]) -> Ints:
         """A number from 0 for each cell, the same for cells that agree on these channels."""

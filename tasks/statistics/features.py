@@ -38,6 +38,15 @@ class Tally:
         return Tally(self.grid, self.cells[keep], kept)
 
     @classmethod
+    def added_up(cls, grid: Grid, places: Ints, features: dict[str, NDArray[Any]]) -> "Tally":
+        """From entries that may share a cell. Exact sums stay exact."""
+        cells, cell_of_entry = np.unique_inverse(places)
+        sums = {name: np.zeros(len(cells), values.dtype) for name, values in features.items()}
+        for name, values in features.items():
+            np.add.at(sums[name], cell_of_entry, values)
+        return cls(grid, cells, sums)
+
+    @classmethod
     def from_dense(cls, grid: Grid, features: dict[str, NDArray[Any]]) -> "Tally":
         return cls(grid, np.arange(grid.size), features).select(features[COUNT] > 0)
 

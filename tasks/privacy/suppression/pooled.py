@@ -58,9 +58,7 @@ class Pooled:
 
     @cached_property
     def of_rare_labels(self) -> Bools:
-        grid, cells = self.tally.grid, self.tally.cells
-        rare = [grid.along(cells, c) == a.rare for c, a in grid.axes.items() if a.rare is not None]
-        return np.asarray(np.any([np.zeros(len(cells), bool), *rare], axis=0))
+        return self.tally.grid.lies_at(self.tally.cells, lambda axis: axis.rare)
 
     @cached_property
     def unlisted(self) -> Bools:

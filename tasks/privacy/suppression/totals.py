@@ -74,16 +74,13 @@ def tables_of(one: Pooled, totals: Totals) -> list[tuple[int, Ints, Pooled]]:
     tables = []
     for depth, channels in enumerate(one.chart.totals):
         grid, places = one.tally.grid.project(one.tally.cells, channels)
-        cells, first, group, _ = np.unique_all(places)
+        _, first, group, _ = np.unique_all(places)
         stated = totals.stated[depth, first]
         if not stated.any():
             continue
-        features: dict[str, Any] = {}
-        for name, values in one.tally.features.items():
-            features[name] = np.zeros(len(cells), values.dtype)
-            np.add.at(features[name], group, values)
+        tally = Tally.added_up(grid, places, one.tally.features)
         others = {c: axis for c, axis in one.tally.grid.axes.items() if c not in channels}
-        table = Pooled(f"{one.name}/{depth}", one.chart, Tally(grid, cells, features), one.rows, 0)
+        table = Pooled(f"{one.name}/{depth}", one.chart, tally, one.rows, 0)
         tables.append((depth, group, replace(table, eligible=stated, summed_over=others)))
     return tables
 
