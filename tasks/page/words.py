@@ -56,7 +56,7 @@ def method_line(chart: Chart, notes: list[str]) -> str:
     if chart.spec.totals and not chart.wholes:  # saved before totals were kept
         hidden.append("Percentages are of the shown cells only.")
     elif chart.spec.totals and hidden and chart.method.epsilon is None and not chart.method.error:
-        hidden.append("Each percentage is within a point of the true one.")
+        hidden.append("Totals may leave them out, but each percentage is true to within a point.")
     return " ".join([_made(chart), *hidden, *notes])
 
 

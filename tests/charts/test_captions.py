@@ -69,6 +69,13 @@ def test_a_noised_share_is_no_surer_than_the_exact_one_and_each_interval_is_name
         assert f"95% interval {source}:" in result.figure.data[0].hovertext[0]
 
 
+def test_a_tree_says_that_its_totals_may_leave_hidden_cells_out():
+    rows = pd.concat([ROWS, ROWS[:2].assign(pay="gift")])
+    result = chart(deal(rows), type="sunburst", path=["zone", "pay"], **{"min-count": 3})
+    assert max(result.figure.data[0].values) == 400 < (rows.zone == "a").sum()
+    assert "Totals may leave them out" in caption(result)
+
+
 def places(count=100, sign=1):
     """The rarer a place, the larger its values."""
     ranks = np.repeat(np.arange(count), 12 + np.arange(count)[::-1])
