@@ -9,9 +9,11 @@ import numpy as np
 from tasks.binning import Binned, SiteRows, tally_query, tally_rows
 from tasks.binning.power_sums import FIXED_DECIMALS
 from tasks.discovery import discover
+from tasks.discovery.noisy import discover_noisily
 from tasks.errors import LimitError, SpecError
 from tasks.grid.cell_grid import Grid
 from tasks.grid.layout import is_declared, lay_out
+from tasks.linked import analyse_linked, check_linked
 from tasks.privacy import check_private, check_private_grid, noisy_sum
 from tasks.publish.chart import Outcome, SiteView
 from tasks.publish.publication import Pool, publish
@@ -26,6 +28,8 @@ def check_spec(spec: Spec) -> None:
     """Refuse now whatever can be refused without reading a row."""
     if spec.privacy:
         check_private(spec)
+    if spec.linked:
+        check_linked(spec)
     for name, chart in spec.charts.items():
         if chart.task.parts_of_whole and not set(chart.groups or ()) <= set(chart.panels):
             raise SpecError(
@@ -57,11 +61,17 @@ def analyse(
 ) -> Program[Outcome]:
     """`min_count` and `coalition` are the strictest site's; `resume` has models to train on."""
     min_counts = {name: max(each.min_count, min_count) for name, each in rows.spec.charts.items()}
-    findings = yield from discover(rows, peers, min_counts)
+    findings = yield from (
+        discover_noisily(rows, peers, coalition)
+        if rows.spec.privacy
+        else discover(rows, peers, min_counts)
+    )
     spec = rows.spec
     grids = {name: lay_out(spec, name, findings[name]) for name in spec.charts}
     for name, grid in grids.items():
         _check_grid(spec, name, grid)
+    if spec.linked:
+        return (yield from analyse_linked(rows, site, peers, grids, min_counts, coalition))
 
     binned: dict[str, Binned] = {}
     pools: dict[str, Pool] = {}

@@ -14,7 +14,7 @@ from tasks.spec import ChartSpec
 from tasks.statistics.features import RowCounts
 
 VERSION = 2
-_ARRAYS = {"cells": "<i8", "values": "<f8", "low": "<f8", "high": "<f8"}
+_ARRAYS = {"cells": "<i8", "values": "<f8", "low": "<f8", "high": "<f8", "dates": "<f8"}
 
 
 def encode_run(outcome: Outcome, traffic: Traffic) -> bytes:
@@ -37,6 +37,7 @@ def decode_run(content: bytes) -> tuple[Outcome, Traffic]:
                 view["rows_read"],
                 _decode_charts(view["charts"]),
                 msgspec.convert(view["rows"], dict[str, RowCounts]),
+                view.get("thin_rest", {}),
             )
             for view in outcome["views"]
         ]
@@ -64,7 +65,7 @@ def _encode_charts(charts: dict[str, Chart]) -> dict[str, Any]:
 
 def _decode_charts(charts: dict[str, Any]) -> dict[str, Chart]:
     def decode(fields: dict[str, Any]) -> Chart:
-        present = [name for name in _ARRAYS if fields[name] is not None]
+        present = [name for name in _ARRAYS if fields.get(name) is not None]
         parts: dict[str, Any] = {
             **{name: np.frombuffer(fields[name], _ARRAYS[name]) for name in present},
             "spec": ChartSpec.from_text(fields["spec"]),

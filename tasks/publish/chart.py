@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -12,7 +12,15 @@ from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
 from tasks.statistics.features import RowCounts
 
-PER_CELL = ("cells", "values", "low", "high")  # the arrays of a `Chart`
+PER_CELL = ("cells", "values", "low", "high", "dates")  # the arrays of a `Chart`
+
+# What may withhold a cell besides min-count. A chart lists those that it was held to.
+Rule = Literal[
+    "dominance",  # one person has over 90% of a sum
+    "members",  # a member could subtract its own rows and be left with a small group
+    "differencing",  # it would give a withheld cell or a small group away, with another chart
+    "earlier runs",  # the same, with a chart that was published before
+]
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,8 @@ class Method:
     epsilon: float | None = None  # this chart's part, under differential privacy
     noise: float | None = None  # the standard deviation of the noise on one count
     interval: str | None = None  # what the 95% intervals allow for: sampling, noise or both
+    by_people: bool = False  # min-count counted people, and not rows
+    rules: tuple[Rule, ...] = ()
     notes: tuple[str, ...] = ()  # whole sentences: what is missing, hidden or noised
 
 
@@ -51,6 +61,8 @@ class Chart:
     # What its percentages are parts of: a chart on fewer axes for each level, widest first. They
     # may hold more than the shown cells do. NaN marks a group that is withheld whole.
     wholes: tuple["Chart", ...] = ()
+    # A cell that keeps an earlier run's figure has that run's day, counted from 1970; others NaN.
+    dates: Floats | None = None
 
     def select(self, which: Bools | Ints) -> Self:
         """With only these cells."""
@@ -81,8 +93,7 @@ class Chart:
         return replace(part, wholes=tuple(each.taken(channel, positions) for each in self.wholes))
 
     def joined(self, other: "Chart") -> Self:
-        """With the cells of another chart on its grid. One without intervals has NaN for them."""
-        bounded = self.low is not None or other.low is not None
+        """With the cells of another chart on its grid. One that lacks an array has NaN for it."""
         arrays: dict[str, Any] = {
             name: np.concatenate(
                 [
@@ -92,7 +103,8 @@ class Chart:
                     for each in (self, other)
                 ]
             )
-            for name in (PER_CELL if bounded else PER_CELL[:2])
+            for name in PER_CELL
+            if getattr(self, name) is not None or getattr(other, name) is not None
         }
         both = replace(self, digits=None, **arrays)
         return both.select(np.argsort(both.cells, kind="stable"))
@@ -110,6 +122,8 @@ class SiteView:
     rows_read: int
     charts: dict[str, Chart]  # on the pooled charts' grids, with nothing hidden
     rows: dict[str, RowCounts]
+    # By chart, the shown cells whose rest must not be drawn: the others have too few people there.
+    thin_rest: dict[str, list[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

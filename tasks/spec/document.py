@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from tasks.spec.chart_spec import ChartSpec
 from tasks.spec.conditions import Scalar
@@ -33,9 +33,23 @@ class Spec(TomlTable):
     title: str = "Pooled charts"
     dataset: str | None = None  # which of a deployed site's data sets; its only one by default
     timezone: str | None = None
+    person: str | None = Field(None, min_length=1)  # a column: thresholds and noise go by people
+    linked: bool = False  # one private model answers all the charts
     columns: dict[str, ColumnSpec] = Field(default_factory=dict)
     charts: dict[str, ChartSpec] = Field(min_length=1, max_length=MAX_CHARTS)
     privacy: PrivacySpec | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_person(cls, given: Any) -> Any:
+        """The spec's `person` is the unit of its noise too."""
+        if not isinstance(given, Mapping) or not isinstance(given.get("privacy"), Mapping):
+            return given
+        if not (person := given.get("person")):
+            return given
+        if given["privacy"].get("person", person) != person:
+            raise ValueError("`person` names two columns. State it once, above the first table.")
+        return {**given, "privacy": {**given["privacy"], "person": person}}
 
     @field_validator("charts")
     @classmethod

@@ -11,6 +11,7 @@ from tasks.grid.cell_grid import Grid
 
 COUNT = "count"  # rows; always present
 HITS = "hits"  # rows that meet the condition of a `share`
+PEOPLE = "people"  # present if a site names a `person`; one at two sites counts twice
 TOTAL = "total"  # a column's sum in units of its last decimal; exact ones are Python integers
 
 
@@ -25,6 +26,11 @@ class Tally:
     @property
     def count(self) -> NDArray[Any]:
         return self.features[COUNT]
+
+    @property
+    def people(self) -> NDArray[Any]:
+        """What `min-count` counts: each row is a person of its own, unless a column names them."""
+        return self.features.get(PEOPLE, self.count)
 
     def dense(self, feature: str = COUNT) -> NDArray[Any]:
         """One feature over the whole grid, flat."""

@@ -18,7 +18,7 @@ CONTENTS = {
         "modules": {"arrays", "errors", "pipeline", "registry"},
         "folders": {
             *("spec", "reading", "grid", "discovery", "binning", "statistics", "sums"),
-            *("regressors", "privacy", "publish", "charts", "page"),
+            *("regressors", "linked", "privacy", "pooling", "publish", "charts", "page"),
         },
     },
     "fedvis_app": {

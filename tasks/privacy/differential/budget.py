@@ -63,6 +63,12 @@ class Allowance:
         )
 
 
+def charts_epsilon(spec: Spec) -> Fraction:
+    """What the charts, or their one model, may spend."""
+    assert spec.privacy
+    return written(spec.privacy.epsilon)
+
+
 def allowance(spec: Spec, name: str, sites: int, coalition: int) -> Allowance:
     assert spec.privacy
     if not 0 <= coalition < sites:

@@ -19,6 +19,14 @@ class Pooled:
     tally: Tally
     rows: RowCounts
     min_count: int
+    # By cell: sensitive for a reason other than its size, which a reader need not know.
+    withheld: Bools | None = None
+    # By cell: an earlier run has shown it, so it is known and cannot be hidden.
+    published: Bools | None = None
+    earlier: bool = False  # a chart of an earlier run, which shows `published` and nothing more
+    # By cell: its features other than COUNT and PEOPLE were pooled. The other cells have 0 there.
+    summed: Bools | None = None
+    barred: Bools | None = None  # (the chart's totals, cells): totals that may not be stated
     known: Ints | None = None  # a trained chart's true counts, where another chart has them
     values: Floats | None = None  # by cell, if the chart draws percentages of their totals
     eligible: Bools | None = None  # the cells not yet hidden, once there is more to it than size

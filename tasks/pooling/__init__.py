@@ -1,0 +1,1 @@
+"""Which figures the sites add up, and in what order."""
