@@ -53,7 +53,7 @@ def find_labels(
     sketch = Sketch(secret, _COUNT_CELLS, 2)
 
     def counted() -> Ints:
-        vote = to_votes([not unless_numbers or not all(map(_is_quantity, own))], peers)
+        vote = to_votes([not unless_numbers or not all(map(is_quantity, own))], peers)
         return np.append(blinded(sketch.encode(own_counts), PRIME, peers), vote)
 
     pooled = yield Ask(sketch.length + 1, counted)
@@ -75,12 +75,12 @@ def find_labels(
             "in too many ways. List its `categories`."
         )
     texts = yield from _spell(own_texts, spellings, peers)
-    best = {label_key(text): text for text in sorted(texts, key=_plainness, reverse=True)}
+    best = {label_key(text): text for text in sorted(texts, key=plainness, reverse=True)}
     by_text = {text: counts[hashed(key)] for key, text in best.items()}
     return LabelCounts(by_text, has_rare=len(common) < len(counts))
 
 
-def _is_quantity(label: str) -> bool:
+def is_quantity(label: str) -> bool:
     """A number, or a word for a missing one. Leading zeros make a code."""
     return bool(is_missing(label)) or (is_number(label) and not re.match(r"0\d", label))
 
@@ -102,10 +102,10 @@ def _own_spellings(
 
 
 def _commonest(spellings: Counter[str]) -> str:
-    return min(spellings, key=lambda text: (-spellings[text], _plainness(text)))
+    return min(spellings, key=lambda text: (-spellings[text], plainness(text)))
 
 
-def _plainness(text: str) -> tuple[bool, bool, int, str]:
+def plainness(text: str) -> tuple[bool, bool, int, str]:
     """Puts "Cash" before "cash" before "CASH", and "UA" before "ua"."""
     return text.isupper() and len(text) > 3, text.islower(), len(text.encode()), text
 

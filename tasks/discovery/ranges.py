@@ -53,7 +53,7 @@ def find_extent(
     first_look = Histogram(np.array([*(-power for power in reversed(powers)), *powers]), counts)
     if enough and not powers[1] < max(map(abs, first_look.core())) < powers[-1]:
         raise _out_of_reach(axis)
-    if enough and longitude and (eastward := _across_date_line(first_look, fewest)):
+    if enough and longitude and (eastward := across_date_line(first_look, fewest)):
         turned = f"(SELECT {sql.turned('v', 0, 360)} AS v FROM {values})"
         first_look, ask = eastward, partial(ask_counts, rows, turned)
     histogram, step = first_look, 0.0
@@ -81,7 +81,7 @@ def _out_of_reach(axis: str) -> LimitError:
     )
 
 
-def _across_date_line(longitudes: Histogram, fewest: int) -> Histogram | None:
+def across_date_line(longitudes: Histogram, fewest: int) -> Histogram | None:
     """The same rows from 0 to 360 degrees, if they lie together on both sides of 180."""
     lower, upper = longitudes.edges[:-1], longitudes.edges[1:]
     east, west = (lower > 0) & (lower < 180), (upper < 0) & (upper > -180)
