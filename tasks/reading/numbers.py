@@ -77,8 +77,8 @@ def may_be_miscast(data: bytes) -> bool:
         return True
     if b"_" not in data:
         return False
-    before = np.flatnonzero(codes[1:-1] == ord("_"))
-    return bool(((codes[before] - ord("0") < 10) & (codes[before + 2] - ord("0") < 10)).any())
+    is_digit = codes - ord("0") < 10
+    return bool((is_digit[:-2] & (codes[1:-1] == ord("_")) & is_digit[2:]).any())
 
 
 def cast_sql(text: str, casts_safely: bool = False) -> str:

@@ -223,7 +223,7 @@ def test_a_counted_time_is_no_programmers_number(column):
 
 @pytest.mark.parametrize("offset", range(4))
 def test_such_text_is_found_across_two_chunks_of_a_file(write, monkeypatch, offset):
-    monkeypatch.setattr(csv_bytes, "CHUNK_BYTES", 1000)
+    monkeypatch.setattr(csv_bytes, "_BLOCK_BYTES", 1000)
     path = write("x,y\n" + "1,a\n" * (MANY - 3) + "1," + "a" * (2 + offset) + "\n1_2,a\n")
     assert "'1_2' is not a number" in refusal(path, number())
 

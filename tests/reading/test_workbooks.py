@@ -1,10 +1,12 @@
 """Formulas, errors and damage in workbooks."""
 
 import re
+import struct
 import zipfile
 
 import openpyxl
 import pytest
+import xlwt
 
 from tests.reading.reading import label, number, read, refusal
 
@@ -118,3 +120,83 @@ def test_an_opendocument_formula_needs_its_result(tmp_path, attributes, value):
         assert f"row 2, column 'x': {UNSAVED}" in refusal(path, number())
     else:
         assert read(path, number()) == [value]
+
+
+EMPTY_TEXT = b"\3\0\0\0\0\0\xff\xff"
+
+
+@pytest.mark.parametrize(
+    ("results", "flags", "has_engine", "values"),
+    [
+        pytest.param((None, None), 0, False, UNSAVED, id="xlwt"),
+        pytest.param((0, 0), 3, False, UNSAVED, id="WriteExcel"),
+        pytest.param((0, 0), 2, True, UNSAVED, id="POI on a template"),
+        pytest.param((0, 6), 2, False, [0, 6], id="POI with its evaluator"),
+        pytest.param((0, 0), 0, True, [0, 0], id="Excel's zeros"),
+        pytest.param((None, None), 0, True, [None, None], id="Excel's empty texts"),
+    ],
+)
+def test_an_xls_formula_needs_its_result(tmp_path, results, flags, has_engine, values):
+    book, path = xlwt.Workbook(), tmp_path / "a.xls"
+    book.add_sheet("other").write(5, 0, xlwt.Formula("1+1"))
+    sheet = book.add_sheet("data")
+    sheet.write(0, 0, "x")
+    sheet.write(0, 1, "y")
+    for row in (1, 2):
+        sheet.write(row, 0, row)
+        sheet.write(row, 1, xlwt.Formula("A2*2"))
+    book.save(path)
+    before, other, *rests = path.read_bytes().split(EMPTY_TEXT + b"\0")
+    data = before + EMPTY_TEXT + b"\0" + other
+    for result, rest in zip(results, rests, strict=True):
+        data += (
+            (EMPTY_TEXT if result is None else struct.pack("<d", result)) + bytes([flags]) + rest
+        )
+    if has_engine:  # in place of a record that says nothing of the cells
+        data = data.replace(b"\x5c\0\x70\0None", b"\xc1\1\x70\0None")
+    path.write_bytes(data)
+    assert read(path, number()) == [1, 2]
+    if values == UNSAVED:
+        assert f"sheet 'data', row 2, column 'y': {UNSAVED}" in refusal(path, number("y"))
+    else:
+        assert read(path, number("y")) == values
+
+
+@pytest.mark.parametrize(
+    ("result", "engine", "flags", "values"),
+    [
+        (0, None, 0, UNSAVED),
+        ("", 0, 0x6A, UNSAVED),
+        (0, 191029, 0x6B, UNSAVED),
+        (0, 191029, 0x6A, [0]),
+        ("", 191029, 0x6A, []),
+        (6, None, 0, [6]),
+    ],
+)
+def test_an_xlsb_formula_needs_its_result(tmp_path, result, engine, flags, values):
+    def record(kind, *fields):
+        body = b"".join(struct.pack("<I", f) if isinstance(f, int) else f for f in fields)
+        return bytes([kind] if kind < 128 else [kind % 128 + 128, kind // 128]) + bytes(
+            [len(body), *body]
+        )
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    book = record(131) + record(143) + record(156, 0, 1, text("rId1"), text("data")) + record(144)
+    if engine is not None:
+        book += record(157, engine, bytes(20), bytes([flags, 0]))
+    kind, stored = (8, text(result)) if result == "" else (9, struct.pack("<d", result))
+    cells = [record(0, 0, bytes(21)), record(6, 1, 0, text("x")), record(0, 1, bytes(21))]
+    cells.append(record(kind, 1, 0, stored, bytes(2), 3, b"\x1e\6\0", 0))
+    sheet = record(129) + record(148, 0, 1, 1, 1) + record(145) + b"".join(cells) + record(146)
+    path = tmp_path / "a.xlsb"
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("xl/workbook.bin", book + record(132))
+        file.writestr("xl/worksheets/sheet1.bin", sheet + record(130))
+        link = '<Relationship Id="rId1" Type="/worksheet" Target="worksheets/sheet1.bin"/>'
+        file.writestr("xl/_rels/workbook.bin.rels", f"<Relationships>{link}</Relationships>")
+    if values == UNSAVED:
+        assert f"sheet 'data', row 2, column 'x': {UNSAVED}" in refusal(path, number())
+    else:
+        assert read(path, number()) == values

@@ -8,7 +8,7 @@ The file's columns are f0, f1, ... For the file
 the typed scan is `read_csv(..., columns = {f0: 'VARCHAR', f1: 'DOUBLE'}, skip = 1)`, and the text
 scan reads both as VARCHAR. Each comes with a test for rows that `Sheet` must judge, such as
 "Total,9" or the header again. Only the first cell and the wanted ones are looked at, since DuckDB
-skips the others faster than it reads them.
+skips the others faster than it reads them. If every line starts with a digit, not even those are.
 """
 
 import re
@@ -33,6 +33,7 @@ class CsvDialect:
     separator: str
     missing_na: Collection[int]  # the columns in which an unquoted NA is missing
     casts_safely: bool
+    starts_with_digits: bool  # every row does
 
 
 def with_scans(
@@ -59,6 +60,9 @@ def with_scans(
         sees_all = not numbers and len({0, *_later_columns(sheet)}) >= len(cells)
         blank = _blank(*cells) if sees_all else ""
         irregular = _needs_judging(sheet, cells)
+        if dialect.starts_with_digits and not sheet.header[0].strip()[:1].isdigit():
+            # No row needs it. Any test keeps DuckDB from skipping numbers that a query leaves out.
+            blank, irregular = "", f"isinf(f{min(numbers)})" if numbers else ""
         return FileScan(path_sql(path), fields, "read_csv", arguments, blank, irregular)
 
     numbers = _plain_numbers(part, sheet, request) if dialect.casts_safely else []

@@ -8,6 +8,7 @@ of data at its start and its end. Those scans still reject it if a row in betwee
 import codecs
 import csv
 import io
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -15,9 +16,10 @@ from pathlib import Path
 
 from tasks.errors import DataError
 from tasks.reading.formats.bare_na import MISSING, NA, columns_with_missing_na
-from tasks.reading.formats.csv_bytes import ByteSurvey, survey_bytes
+from tasks.reading.formats.csv_bytes import ByteSurvey, CsvBytes
 from tasks.reading.formats.csv_scan import CsvDialect, with_scans
-from tasks.reading.formats.header import HEADER_ROWS, filled, find_header
+from tasks.reading.formats.footer import YEAR
+from tasks.reading.formats.header import HEADER_ROWS, filled, find_header, is_value
 from tasks.reading.formats.sheet import Sheet
 from tasks.reading.formats.text_file import duckdb_can_open, open_text
 from tasks.reading.part import Part, ReadRequest, Record
@@ -27,6 +29,7 @@ _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a single column, whose commas belong to its values
 _LONGEST_CELL = 1 << 24
 _TAIL_ROWS = 100
+_PLAIN_VALUE = r"(?:\d+(?:[.,]\d+)?|\d{4}-\d\d-\d\d[ T\d:.]*)"
 
 
 def open_delimited(path: Path, request: ReadRequest) -> Part:
@@ -51,10 +54,19 @@ def open_delimited(path: Path, request: ReadRequest) -> Part:
     part = sheet.part(english_marks={",": ".,", _NO_SEPARATOR: "."}.get(separator, ""))
     if not (is_utf8 and _duckdb_reads(path, separator, options) and _is_regular(lines, sheet)):
         return part
-    survey = survey_bytes(path, any(column.kind == "number" for column in request.columns))
+    file = CsvBytes(
+        path,
+        separator.encode(),
+        ends_lines_with_cr=not any(line.endswith("\n") for line in lines),
+        has_quotes=options.quotes != "none",
+        head_size=len("".join(lines[: sheet.start]).encode()),
+    )
+    survey = file.survey(any(column.kind == "number" for column in request.columns))
     if not sheet.are_plain_rows(_last_rows(survey, sheet, separator, options)):
         return part
-    dialect = CsvDialect(separator, missing_na, survey.casts_safely)
+    if survey.has_gaps and not _are_stray_gaps(file, sheet, separator, options):
+        return part
+    dialect = CsvDialect(separator, missing_na, survey.casts_safely, survey.starts_with_digits)
     return with_scans(part, path, dialect, sheet, request)
 
 
@@ -137,6 +149,7 @@ def _duckdb_reads(path: Path, separator: str, options: ReadOptions) -> bool:
         duckdb_can_open(path)
         and path.suffix.lower() not in (".bz2", ".xz")
         and not (options.skip or options.quotes == "backslash" or separator == " ")
+        and separator.isascii()
     )
 
 
@@ -149,11 +162,28 @@ def _is_regular(lines: list[str], sheet: Sheet) -> bool:
     )
 
 
+def _are_stray_gaps(file: CsvBytes, sheet: Sheet, separator: str, options: ReadOptions) -> bool:
+    """Whether the same table goes on below each empty line."""
+
+    def rows(lines: Iterable[bytes]) -> Iterator[list[str]]:
+        texts = (line.decode(errors="replace") for line in lines)
+        return (cells for _, cells in _parse(texts, separator, options, sheet.name, strict=False))
+
+    # Spares most rows the parsing: a header has no number or date but a year, or one of its own.
+    end = rf'"?(?:{re.escape(separator)}|\r|\n)'
+    names = "|".join([YEAR, *map(re.escape, filter(is_value, sheet.header))])
+    value = rf'(?:[^\n]*?{re.escape(separator)})??"?(?!(?:{names}){end})-?{_PLAIN_VALUE}{end}'
+    return len(sheet.header) == 1 or all(
+        sheet.goes_on(rows([above]), rows(below))
+        for above, below in file.around_gaps(re.compile(value.encode()))
+    )
+
+
 def _last_rows(
     survey: ByteSurvey, sheet: Sheet, separator: str, options: ReadOptions
 ) -> list[list[str]]:
     lines = list(io.StringIO(survey.tail.decode(errors="replace"), newline=""))
-    first = max(len(lines) - _TAIL_ROWS, sheet.start if survey.is_whole else 1)
+    first = max(len(lines) - _TAIL_ROWS, 1)  # the tail starts inside a line, or at its end
     # A line starts a row, and is not inside a quoted cell, if an even number of quotes follow.
     quotes = sum(line.count('"') for line in lines[first:]) if options.quotes != "none" else 0
     while quotes % 2:

@@ -18,6 +18,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from functools import cached_property
+from itertools import pairwise
 
 from tasks.reading.cell_text import StoredNumber
 from tasks.reading.formats.header import filled, is_value
@@ -50,8 +51,11 @@ is_total, is_credit, is_comment, _is_heading, _is_remark, _is_sign, _is_footnote
 )
 _is_credit_or_sign = re.compile(rf"{_CREDIT}|\s*(?:{_SIGN})?\s*", re.DOTALL).fullmatch
 
+YEAR = r"(?:19|20)\d\d"
+_is_year = re.compile(YEAR).fullmatch
+
 MOST_CELLS_IN_A_NOTE = 3
-_ROWS_FOR_SHAPE = 30
+ROWS_FOR_SHAPE = 30
 
 
 def marked_row(totals: bool) -> str:
@@ -74,10 +78,12 @@ class TableShape:
     """What a table's first rows have in common, by which later rows are judged."""
 
     def __init__(
-        self, width: int, rows: Sequence[list[str]], is_absent: Callable[[str], object]
+        self, header: list[str], rows: Sequence[list[str]], is_absent: Callable[[str], object]
     ) -> None:
-        self._rows = [row for row in rows[:_ROWS_FOR_SHAPE] if width == 1 or filled(row[1:])]
-        self._width, self._is_absent = width, is_absent
+        width = len(header)
+        self._rows = [row for row in rows[:ROWS_FOR_SHAPE] if width == 1 or filled(row[1:])]
+        self._header, self._width, self._is_absent = header, width, is_absent
+        self._seen = {cell for row in rows for cell in enumerate(row) if cell[1].strip()}
         self._has_short_rows = any(len(row) < width for row in self._rows)
         # Such as "1) Agree", which is then no footnote.
         self._has_numbered_labels = any(_is_footnote(row[0]) for row in self._rows)
@@ -130,6 +136,43 @@ class TableShape:
             return RowRole.FOREIGN
         return RowRole.ODD if is_unlike and (self._value_tests or is_lone) else RowRole.DATA
 
+    def is_other_header(
+        self, cells: list[str], above: Iterable[list[str]], below: Iterable[list[str]]
+    ) -> bool:
+        """Whether a row below a gap heads another table, though `role` may find it like this one.
+
+        `above` is the row before the gap, and `below` are the first rows up to the next one.
+        """
+        if self._width == 1 or len(cells) < 2 or not all(map(str.strip, cells[1:])):
+            return False
+        if self._value_tests:
+            names = [_cell(cells, i) for i in self._value_tests]
+            if not cells[0].strip() and self._values_and_words(cells) == (False, True):
+                return True  # its corner is empty
+            is_own = cells[1:] == self._header[1:] and self._seen.isdisjoint(enumerate(cells))
+            return is_own or self._are_years_as_names(names)
+        # Among words, a header's are found in no other row, and the rows below it are new too.
+        own = set(enumerate(cells))
+        if not self._seen.isdisjoint(own) or any(map(is_value, cells)):
+            return False
+        earlier = self._seen.union(*map(enumerate, above))
+        rows = list(below)
+        later = {cell for row in rows for cell in enumerate(row) if cell[1].strip()}
+        is_new = own.isdisjoint(earlier | later) and later.isdisjoint(earlier)
+        return is_new and len(rows) > 1 and (_has_repeats(self._rows) or _has_repeats(rows))
+
+    def _are_years_as_names(self, cells: list[str]) -> bool:
+        """Whether cells are evenly spaced years, or years and words, where the table has none."""
+        years = [int(cell) for cell in cells if _is_year(cell)]
+        words = [c for c in cells if years and not is_value(c) and not self._is_absent(c)]
+        steps = {later - year for year, later in pairwise(years)}
+        return (
+            len(years) + len(words) == len(cells) > 1
+            and len(steps) < 2
+            and all(0 < abs(step) <= 10 for step in steps)
+            and not any(_is_year(_cell(row, i)) for row in self._rows for i in self._value_tests)
+        )
+
     def _role_of_lone_cell(
         self, cells: list[str], text: str, apart: bool, in_legend: bool
     ) -> RowRole | None:
@@ -159,6 +202,11 @@ class TableShape:
 
 def _cell(cells: Sequence[str], place: int) -> str:
     return cells[place] if place < len(cells) else ""
+
+
+def _has_repeats(rows: Sequence[list[str]]) -> bool:
+    """Whether a column holds each of its labels twice or more, on average."""
+    return any(2 * len(set(column)) <= len(rows) for column in zip(*rows, strict=False))
 
 
 def adds_up(cells: Sequence[str], above: Iterable[Sequence[str]], tolerance: float) -> list[bool]:

@@ -11,6 +11,7 @@ A row that looks like a note is held back until the next row of data, or the end
 """
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import dropwhile, islice, takewhile
@@ -19,6 +20,7 @@ from tasks.errors import DataError
 from tasks.reading.cell_text import UnsavedFormula, any_of, is_missing
 from tasks.reading.formats.footer import (
     MOST_CELLS_IN_A_NOTE,
+    ROWS_FOR_SHAPE,
     RowRole,
     TableShape,
     adds_up,
@@ -66,7 +68,7 @@ class Sheet:
         self._head = [cells for _, cells in head[self.start :]]
         self.first_rows = list(filter(_is_written, self._head))
         above_gap = takewhile(_is_written, dropwhile(lambda row: not _is_written(row), self._head))
-        self._shape = TableShape(len(self.header), list(above_gap), self._is_absent)
+        self._shape = TableShape(self.header, list(above_gap), self._is_absent)
 
     def part(self, english_marks: str) -> Part:
         return Part(self.name, None, self._wanted_cells, self.sample, self.positions, english_marks)
@@ -92,6 +94,16 @@ class Sheet:
         return all(
             role is RowRole.DATA and len(cells) == len(self.header) for cells, role in judged
         )
+
+    def goes_on(self, above: Iterable[list[str]], below: Iterator[list[str]]) -> bool:
+        """Whether the rows below a gap can be taken for the table's, unjudged."""
+        rows = islice(below, ROWS_FOR_SHAPE + 1)
+        for cells, role in self._roles(rows, apart=True):
+            if self._shape.is_other_header(cells, above, takewhile(_is_written, rows)):
+                return False
+            if role not in (RowRole.NOTE, RowRole.ODD):  # above more data, those are data too
+                return role is RowRole.DATA
+        return True
 
     @cached_property
     def _head_roles(self) -> list[tuple[list[str], RowRole]]:
@@ -177,9 +189,19 @@ class Sheet:
         """The body without totals, notes and legends."""
         held: list[tuple[Record, RowRole]] = []
         total, in_legend = None, False
-        for number, cells, after_gap in self._body():
+        body, above = _Lookahead(self._body()), [""]
+
+        def role_of(cells: list[str], apart: bool) -> RowRole:
+            role = self._shape.role(cells, apart, in_legend)
+            may_head = apart and role in (RowRole.DATA, RowRole.ODD)
+            if may_head and self._shape.is_other_header(cells, [above], body.until_gap()):
+                return RowRole.FOREIGN
+            return role
+
+        for number, cells, after_gap in body:
             apart = after_gap or bool(total or held)
             if not apart and cells[0][:1].isdigit() and _is_number_or_date(cells[0]):
+                above = cells
                 yield number, cells  # most rows of most large files, so spared the patterns
                 continue
             first = cells[0] if cells[0].strip() else filled(cells)[0]
@@ -187,7 +209,7 @@ class Sheet:
                 if total and not self._options.totals:
                     raise self._unsure(total)
                 total = number, cells
-            elif (role := self._shape.role(cells, apart, in_legend)) is not RowRole.DATA:
+            elif (role := role_of(cells, apart)) is not RowRole.DATA:
                 held.append(((number, cells), role))
                 in_legend = in_legend or role is RowRole.HEADING
             else:
@@ -196,7 +218,7 @@ class Sheet:
                 if held:
                     yield from self._data_among(held, is_end=False)
                     held, in_legend = [], False
-                total = None
+                total, above = None, cells
                 yield number, cells
         if total and not self._options.totals and not self._is_evident(total):
             raise self._unsure(total)
@@ -273,6 +295,24 @@ class Sheet:
             last = record
         if last and not self._is_unnamed_total(last):
             yield last[0], [last[1][i] for i in positions]
+
+
+class _Lookahead:
+    """A sheet's body, in which the rows to come can be looked at."""
+
+    def __init__(self, body: Iterator[tuple[int, list[str], bool]]) -> None:
+        self._body = body
+        self._ahead: deque[tuple[int, list[str], bool]] = deque()
+
+    def __iter__(self) -> Iterator[tuple[int, list[str], bool]]:
+        for row in self._body:
+            yield row
+            while self._ahead:
+                yield self._ahead.popleft()
+
+    def until_gap(self) -> Iterator[list[str]]:
+        self._ahead.extend(islice(self._body, ROWS_FOR_SHAPE - len(self._ahead)))
+        yield from (cells for _, cells, _ in takewhile(lambda row: not row[2], self._ahead))
 
 
 def _is_written(cells: list[str]) -> bool:

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,11 +10,11 @@ from typing import Any
 
 from tasks.errors import DataError
 from tasks.reading.cell_text import UnsavedFormula, cell_text
+from tasks.reading.formats.binary_formulas import Cell, unsaved_in_xls
 from tasks.reading.formats.choice import choose
 from tasks.reading.formats.header import HEADER_ROWS
 from tasks.reading.formats.sheet import Sheet
 from tasks.reading.formats.workbook_archive import (
-    Cell,
     unsaved_error,
     unsaved_formulas,
     verify_archive,
@@ -46,9 +47,10 @@ def open_workbook(path: Path, request: ReadRequest, is_archive: bool) -> Part:
             and (request.options.sheet or sheet.visible == SheetVisibleEnum.Visible)
         ]
         name = choose(path, "sheet", request, names, holds_columns)
-        unsaved = unsaved_formulas(path, book.sheet_names.index(name)) if is_archive else []
+        find_unsaved = unsaved_formulas if is_archive else unsaved_in_xls
+        unsaved = find_unsaved(path, book.sheet_names.index(name))
         records = records_of(name, unsaved)
-    except CalamineError as error:
+    except (CalamineError, LookupError, struct.error) as error:
         raise DataError(
             f"cannot read {path} as a workbook: {error}. Unpack it if it is an archive; "
             "otherwise save it again, without a password."

@@ -17,9 +17,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from tasks.errors import DataError
+from tasks.reading.formats.binary_formulas import Cell, unsaved_in_xlsb, xlsb_sheet_link
 from tasks.reading.formats.compression import CHUNK_BYTES, damaged
-
-Cell = tuple[int, int]  # its row and column, from 0
 
 _FORMULA_END = re.compile(rb"f(?:>(?<=[/:]f>)| (?<=[<:]f )[^>]*/>|/>(?<=[<:]f/>))\s*(?=<)")
 _RESULT = re.compile(rb"<(?:\w+:)?(?:v|is)(?: [^>]*)?(?:/>|>(<\w|[^<]*))")
@@ -38,22 +37,29 @@ def verify_archive(path: Path) -> None:
 
 
 def unsaved_formulas(path: Path, sheet: int) -> list[Cell]:
-    """The cells of an .xlsx or .ods sheet, given by its index, with a formula and no result."""
+    """The cells of a sheet, given by its index, that have a formula and no result."""
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" in archive.namelist():
             return _in_xlsx(archive, sheet)
+        if "xl/workbook.bin" in archive.namelist():
+            link = xlsb_sheet_link(archive, sheet)
+            return unsaved_in_xlsb(archive.read(_linked(archive, "bin", link))) if link else []
         return list(_in_ods(archive, sheet)) if "content.xml" in archive.namelist() else []
+
+
+def _linked(archive: zipfile.ZipFile, form: str, link: str) -> str:
+    """The member that a link of workbook.xml or workbook.bin leads to."""
+    links = ElementTree.fromstring(archive.read(f"xl/_rels/workbook.{form}.rels"))
+    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    ending = target.lower().removeprefix("/").removeprefix("xl/")  # writers differ in all three
+    return next(name for name in archive.namelist() if name.lower() in (ending, f"xl/{ending}"))
 
 
 def _in_xlsx(archive: zipfile.ZipFile, sheet: int) -> list[Cell]:
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     entry = book.findall("{*}sheets/{*}sheet")[sheet]
     link = next(value for key, value in entry.items() if key.endswith("}id"))
-    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
-    ending = target.lower().removeprefix("/").removeprefix("xl/")  # writers differ in all three
-    member = next(name for name in archive.namelist() if name.lower() in (ending, f"xl/{ending}"))
-
+    member = _linked(archive, "xml", link)
     may_be_placeholders = any(
         each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr")
     )
