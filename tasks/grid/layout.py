@@ -26,16 +26,23 @@ def is_declared(chart: ChartSpec) -> bool:
     return not undeclared(chart)
 
 
-def lay_out_axis(spec: Spec, name: str, channel: str, found: Finding | None = None) -> Axis:
+def lay_out_axis(spec: Spec, name: str, channel: str, found: Finding | Axis | None = None) -> Axis:
+    """Discovery under noise lays out what it finds by itself."""
+    if isinstance(found, Axis):
+        return found
     chart = spec.charts[name]
     title = chart.axes[channel].title or spec.column_title(chart.axes[channel].column)
     axis = axis_type(chart, channel).lay_out(chart, channel, title, found)
-    if len(axis) > MAX_BINS + 2:
-        raise LimitError(f"{name}: {channel} has over {MAX_BINS:,} bins. Make them wider.")
+    check_length(name, channel, axis)
     return axis
 
 
-def lay_out(spec: Spec, name: str, found: Mapping[str, Finding] | None = None) -> Grid:
+def check_length(name: str, channel: str, axis: Axis) -> None:
+    if len(axis) > MAX_BINS + 2:
+        raise LimitError(f"{name}: {channel} has over {MAX_BINS:,} bins. Make them wider.")
+
+
+def lay_out(spec: Spec, name: str, found: Mapping[str, Finding | Axis] | None = None) -> Grid:
     """`found` is by channel."""
     found = found or {}
     channels = spec.charts[name].axes

@@ -40,11 +40,8 @@ def map_errors(frame, lon, lat, epsilon):
 @pytest.mark.parametrize(
     ("keys", "remedy"),
     [
-        ({"x": "kind"}, "List its categories"),
-        ({"x": {"column": "kind", "top": 3}}, "in place of top"),
-        ({"x": {"column": "v", "bins": 5}}, "a range or edges"),
-        ({"x": {"column": "t", "unit": "day"}}, "range of dates"),
-        ({"x": {"column": "t", "part": "hour"}, "per": "day"}, "range of dates"),
+        ({"x": "kind", "privacy": {"discovery": 1e-7}}, "or state the axes"),
+        ({"x": "kind", "privacy": {"discovery": 1}}, "less than 1"),
         ({"value": {"mean": "v"}}, "Add bounds"),
         ({"value": {"sum": "v"}}, "Add bounds"),
         ({"privacy": {"epsilon": 1e-9}}, "Raise epsilon"),

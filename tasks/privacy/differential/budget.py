@@ -7,7 +7,7 @@ from fractions import Fraction
 from tasks.errors import SpecError
 from tasks.grid.cell_grid import Grid
 from tasks.grid.edges import written
-from tasks.grid.layout import axis_type, undeclared
+from tasks.privacy.differential.discovery_budget import discovery_budget
 from tasks.privacy.differential.noise import Noise
 from tasks.spec import ChartSpec, Spec
 from tasks.spec.privacy_spec import PrivacySpec
@@ -15,21 +15,27 @@ from tasks.statistics.statistic import figure
 
 MAX_CELLS = 2**22
 MAX_SCALE = 10**6  # in rows; keeps 100 sites' noise far inside what the sum can carry
+_RANGE_DEVIATIONS = 20  # the rows that stand clear of a first look's noise, in a few of its bins
 
 
 @dataclass(frozen=True)
 class Allowance:
     """One chart's part of the budget."""
 
-    chart: ChartSpec
-    privacy: PrivacySpec
-    charts: int
+    spec: Spec
+    name: str
+    epsilon: Fraction
     sites: int
     coalition: int
 
     @property
-    def epsilon(self) -> Fraction:
-        return written(self.privacy.epsilon) / self.charts
+    def chart(self) -> ChartSpec:
+        return self.spec.charts[self.name]
+
+    @property
+    def privacy(self) -> PrivacySpec:
+        assert self.spec.privacy
+        return self.spec.privacy
 
     @property
     def weight(self) -> int:
@@ -49,14 +55,6 @@ class Allowance:
     def count_deviation(self) -> float:
         return self.noise.deviation * math.sqrt(self.sides) / self.weight
 
-    def guarantee(self) -> str:
-        privacy = self.privacy
-        unit = "one row"
-        if privacy.person:
-            unit = f"one {privacy.person!r} at one site, with up to {privacy.max_rows} rows a chart"
-        split = f", split evenly over {self.charts} charts" if self.charts > 1 else ""
-        return f"Differential privacy protects {unit}, at epsilon {privacy.epsilon:g}{split}."
-
     def expected_noise(self) -> str:
         return (
             f"{self.chart.statistic.expected_noise(self.noise.reach / self.weight)}, 19 times in 20"
@@ -66,7 +64,24 @@ class Allowance:
 def charts_epsilon(spec: Spec) -> Fraction:
     """What the charts, or their one model, may spend."""
     assert spec.privacy
-    return written(spec.privacy.epsilon)
+    return written(spec.privacy.epsilon) - discovery_budget(spec).epsilon
+
+
+def guarantee(spec: Spec) -> str:
+    privacy = spec.privacy
+    assert privacy
+    unit = "one row"
+    if privacy.person:
+        unit = f"one {privacy.person!r} at one site, with up to {privacy.max_rows} rows a chart"
+    discovery = discovery_budget(spec)
+    delta = f" and delta {float(discovery.delta):.0e}".replace("e-0", "e-") * bool(discovery.delta)
+    promise = f"Differential privacy protects {unit}, at epsilon {privacy.epsilon:g}{delta}"
+    shared = len(spec.charts) > 1 and not spec.linked
+    split = f"split evenly over {len(spec.charts)} charts"
+    if not discovery.questions:
+        return f"{promise}, {split}." if shared else f"{promise}."
+    finding = f"Finding the axes takes {float(discovery.epsilon):.3g} of epsilon"
+    return f"{promise}. {finding}{f', and the rest is {split}' * shared}."
 
 
 def allowance(spec: Spec, name: str, sites: int, coalition: int) -> Allowance:
@@ -76,24 +91,26 @@ def allowance(spec: Spec, name: str, sites: int, coalition: int) -> Allowance:
             f"a coalition of {coalition} leaves none of {sites} sites to add the noise. "
             "Add sites, or lower the coalition."
         )
-    return Allowance(spec.charts[name], spec.privacy, len(spec.charts), sites, coalition)
+    epsilon = charts_epsilon(spec) / len(spec.charts)
+    return Allowance(spec, name, epsilon, sites, coalition)
 
 
 def check_private(spec: Spec) -> None:
     """Refuse whatever would need an exact sum, or noise without a bound."""
     if not (privacy := spec.privacy):
         return
-    if privacy.max_rows * len(spec.charts) / privacy.epsilon > MAX_SCALE:
+    if privacy.max_rows * len(spec.charts) / charts_epsilon(spec) > MAX_SCALE:
         raise SpecError(
             f"the noise would be over {MAX_SCALE:,} rows a cell. "
             "Raise epsilon, or lower max-rows or the number of charts."
         )
+    discovery = discovery_budget(spec)
+    if discovery.questions and 1 / discovery.first_look > MAX_SCALE:
+        raise SpecError(
+            f"the noise in finding the axes would be over {MAX_SCALE:,} rows. "
+            "Raise epsilon or `discovery`, or state the axes."
+        )
     for name, chart in spec.charts.items():
-        for channel in undeclared(chart):
-            raise SpecError(
-                f"{name}: finding the {channel} axis would read exact counts, which [privacy] "
-                f"does not allow. {axis_type(chart, channel).how_to_state}"
-            )
         if chart.statistic.column and not chart.value.bounds:
             raise SpecError(
                 f"{name}: under [privacy] a {chart.statistic.name} needs limits on what one "
@@ -109,12 +126,35 @@ def check_private_grid(name: str, grid: Grid) -> None:
         )
 
 
+def rows_needed(spec: Spec, sites: int, coalition: int) -> list[str]:
+    """What it takes for discovery to find a label or a range."""
+    discovery, units = discovery_budget(spec), units_of(spec)
+    lines = []
+    if labelled := [each.column.name for each in discovery.questions if each.may_be_labels]:
+        lines.append(
+            f"A label of {', '.join(dict.fromkeys(labelled))} is found if it has about "
+            f"{discovery.label_threshold:,} {units} at one site. Listed `categories` need none."
+        )
+    if ranged := [each.column.name for each in discovery.questions if each.sought != "labels"]:
+        needed = _RANGE_DEVIATIONS * Noise(1 / discovery.first_look, sites, coalition).deviation
+        lines.append(
+            f"Any numbers or dates in {', '.join(dict.fromkeys(ranged))} need about "
+            f"{figure(max(needed, 1))} {units} in all, and more if widely spread. "
+            "A stated `range` needs none."
+        )
+    return lines
+
+
+def units_of(spec: Spec) -> str:
+    return "people" if spec.privacy and spec.privacy.person else "rows"
+
+
 def describe(spec: Spec, sites: int, coalition: int) -> list[str]:
     """The guarantee, then a line for each chart on the noise to expect."""
     if not spec.privacy:
         return []
     parts = {name: allowance(spec, name, sites, coalition) for name in spec.charts}
-    return [next(iter(parts.values())).guarantee()] + [
+    return [guarantee(spec), *rows_needed(spec, sites, coalition)] + [
         f"{name}: epsilon {float(part.epsilon):.3g}; {part.expected_noise()}. The noise on a count "
         f"has a standard deviation of {figure(part.count_deviation)}."
         for name, part in parts.items()

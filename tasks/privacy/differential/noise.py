@@ -13,7 +13,9 @@ Arrays are flat, with one element for each value of a site's vector.
 import math
 import os
 from dataclasses import dataclass
+from decimal import Decimal, localcontext
 from fractions import Fraction
+from typing import Self
 
 import numpy as np
 
@@ -42,7 +44,7 @@ class Noise:
     def deviation(self) -> float:
         """The standard deviation of all sites' shares together."""
         rate = 1 / float(self.scale)
-        return math.sqrt(2 * self._shape * math.exp(-rate)) / -math.expm1(-rate)
+        return math.sqrt(2 * self.shape * math.exp(-rate)) / -math.expm1(-rate)
 
     @property
     def reach(self) -> float:
@@ -59,16 +61,47 @@ class Noise:
         decay = math.exp(-stretch / float(self.scale))
         size = 2 ** math.ceil(math.log2(64 + 64 * self.deviation / stretch))
         angles = 2 * np.pi * np.fft.rfftfreq(size)
-        spectrum = ((1 - decay) ** 2 / (1 - 2 * decay * np.cos(angles) + decay**2)) ** self._shape
+        spectrum = ((1 - decay) ** 2 / (1 - 2 * decay * np.cos(angles) + decay**2)) ** self.shape
         table = np.maximum(np.fft.irfft(spectrum, size)[: size // 2], 1e-15)
         return np.asarray(
             np.interp(np.abs(values) / stretch, np.arange(size // 2), table) / stretch
         )
 
     @property
-    def _shape(self) -> float:
+    def shape(self) -> float:
         """Of the Pólya variables of all sites, added up."""
         return self.sites / (self.sites - self.coalition)
+
+
+@dataclass(frozen=True)
+class TruncatedNoise:
+    """One site's own noise, with P(Z = z) ~ exp(-|z| / scale) up to `bound` and nothing beyond.
+
+    A count of 0 never passes `bound`, so only the counts that exist need noise. One more unit
+    changes an outcome's chance by a factor of at most exp(1 / scale), except for the one outcome
+    that it makes possible, whose chance is P(Z = bound). See Desfontaines, Voss, Gipson and
+    Mandayam, "Differentially private partition selection" (2022).
+    """
+
+    scale: Fraction
+    bound: int
+
+    @classmethod
+    def private_at(cls, epsilon: Fraction, delta: Fraction) -> Self:
+        scale = Fraction(math.ceil(_SCALE_DENOMINATOR / epsilon), _SCALE_DENOMINATOR)
+        with localcontext(prec=40):  # decimals, so that every processor has the same bound
+            rate, chance = (Decimal(x.numerator) / x.denominator for x in (1 / scale, delta))
+            decay = (-rate).exp()
+            # P(Z = k) = decay^k (1 - decay) / (1 + decay - 2 decay^(k + 1)), solved for k.
+            odds = (1 - decay + 2 * chance * decay) / (chance * (1 + decay))
+            return cls(scale, math.ceil(odds.ln() / rate))
+
+    def draw(self, length: int) -> Ints:
+        drawn, at = np.zeros(length, np.int64), np.arange(length)
+        while len(at):
+            drawn[at] = _geometric(self.scale, len(at)) - _geometric(self.scale, len(at))
+            at = at[np.abs(drawn[at]) > self.bound]
+        return drawn
 
 
 def _discrete_laplace(scale: Fraction, length: int) -> Ints:

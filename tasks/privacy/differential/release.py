@@ -1,12 +1,16 @@
 """The one noisy sum of a chart, and what is read from it."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from tasks.arrays import Floats, Ints
+from tasks.arrays import Bools, Floats, Ints
 from tasks.grid.cell_grid import Grid
-from tasks.privacy.differential.budget import Allowance, allowance
+from tasks.grid.layout import undeclared
+from tasks.privacy.differential.budget import Allowance, allowance, guarantee
+from tasks.privacy.differential.caveats import discovery_notes, low_end_notes
 from tasks.privacy.differential.denoise import MIN_CELLS, denoised
 from tasks.privacy.differential.noise import Noise
 from tasks.spec import Spec
@@ -14,6 +18,7 @@ from tasks.statistics.features import COUNT, Tally
 from tasks.sums.program import Ask, Peers, Program
 
 _LAPLACE_REACH = 2.12  # in standard deviations; a weighted sum of such noises reaches no further
+_CLEAR_TOTAL, _CLEAR_CELL = 3, 7  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,22 @@ class Noisy:
     @property
     def notes(self) -> tuple[str, ...]:
         part = self.allowance
-        notes = [part.guarantee(), f"With this noise {part.expected_noise()}."]
+        notes = [guarantee(part.spec), f"With this noise {part.expected_noise()}."]
         if part.sides > 1:
             notes.append("The same noisy sums give both a cell's count and its value.")
             notes.append("Cells that cannot be told from empty ones are left out.")
         elif self.tally.grid.size >= MIN_CELLS:
             notes.append("Small counts are denoised with the help of their neighbours.")
-        return tuple(notes)
+        found = discovery_notes(part.spec, part.name, self.tally.grid)
+        return (*self._low_ends(), *notes, *found)
+
+    def _low_ends(self) -> Iterator[str]:
+        if not self.allowance.chart.statistic.adds_up:
+            return
+        grid, counts = self.tally.grid, self.sums.sum(axis=0)
+        for channel, axis in grid.axes.items():
+            totals = np.bincount(grid.along(np.arange(grid.size), channel), counts).astype(float)
+            yield from low_end_notes(axis, totals, self.noise * math.sqrt(grid.size / len(axis)))
 
     def interval(self, cells: Ints) -> tuple[Floats, Floats]:
         """Where each cell's exact pooled value lies, 19 times in 20."""
@@ -76,7 +90,23 @@ def _estimate(grid: Grid, sums: Floats, part: Allowance) -> Tally:
     shares, outside = part.sides * part.sites, part.sites - part.coalition
     noise = Noise(part.noise.scale / part.weight, shares, shares - outside)
     likely = denoised(grid, count, noise) if grid.size >= MIN_CELLS else count
+    likely = np.where(_needless(grid, count, part), 0, likely)
     if statistic.counts_rows:
         return Tally.from_dense(grid, {COUNT: likely})
     cells = np.flatnonzero((likely > 0) & (count > max(noise.reach, 0.5)))
     return Tally(grid, cells, {COUNT: count[cells], **statistic.from_sides(sums[:, cells])})
+
+
+def _needless(grid: Grid, count: Floats, part: Allowance) -> Bools:
+    """By cell, whether it lies in a place for what discovery missed, which holds only noise.
+
+    Every found axis has such places, and their noise would pass for rows that do not exist.
+    """
+    needless = np.zeros(grid.size, bool)
+    for channel in undeclared(part.chart):
+        axis, positions = grid.axes[channel], grid.along(np.arange(grid.size), channel)
+        for position in {axis.other, *axis.open_ends} - {None}:
+            own = count[positions == position] / max(part.count_deviation, 0.1)
+            if own.sum() < _CLEAR_TOTAL * math.sqrt(len(own)) and own.max() < _CLEAR_CELL:
+                needless |= positions == position
+    return needless

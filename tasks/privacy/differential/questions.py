@@ -1,0 +1,53 @@
+"""What discovery asks of the data under noise. It follows from the spec alone."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tasks.binning.columns import axis_column
+from tasks.grid.layout import undeclared
+from tasks.reading import Column
+from tasks.spec import ChartSpec, Condition, Spec
+from tasks.spec.chart_spec import PLANE
+
+# A bare column has labels, unless it turns out to hold many numbers.
+Sought = Literal["labels", "bare", "numbers", "log", "longitudes", "latitudes", "days"]
+
+
+@dataclass(frozen=True)
+class Question:
+    """Axes that ask the same question share its answer, and its cost."""
+
+    column: Column
+    sought: Sought
+    wording: str  # of the last two fields, since 1 and true are equal in Python and not in a spec
+    where: tuple[Condition, ...] = field(compare=False)
+    renames: dict[str, str] = field(compare=False)
+
+    @property
+    def may_be_labels(self) -> bool:
+        return self.sought in ("labels", "bare")
+
+    @property
+    def is_degrees(self) -> bool:
+        return self.sought in ("longitudes", "latitudes")
+
+
+def question_of(spec: Spec, chart: ChartSpec, channel: str) -> Question:
+    asked = chart.where, chart.axes[channel].renames
+    column = axis_column(spec, chart, channel)
+    return Question(column, _sought(chart, channel), repr(asked), *asked)
+
+
+def questions(spec: Spec) -> list[Question]:
+    axes = ((chart, channel) for chart in spec.charts.values() for channel in undeclared(chart))
+    return list(dict.fromkeys(question_of(spec, *axis) for axis in axes))
+
+
+def _sought(chart: ChartSpec, channel: str) -> Sought:
+    if chart.is_time(channel):
+        return "days"
+    if chart.reads(channel) == "label":
+        return "bare" if chart.may_get_bins(channel) else "labels"
+    if chart.is_map and channel in PLANE:
+        return "longitudes" if chart.is_longitude(channel) else "latitudes"
+    return "log" if chart.axes[channel].log else "numbers"
