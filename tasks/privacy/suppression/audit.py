@@ -117,10 +117,10 @@ def _without_empty_classes(cells: _Constraints, row_types: Ints, off_axes: Ints)
 
 def _hide_more(cells: _Constraints, costs: Ints, cell: int) -> None:
     """Hide everything, then show again, costliest first, whatever leaves this cell protected."""
-    shown = np.zeros(len(costs), bool)
+    shown = costs >= UNBOUNDED
     if cells.other_counts(shown, cell) is None:  # the spec alone tells it
         return
     for published in np.argsort(-costs, kind="stable")[: np.count_nonzero(costs)]:
         shown[published] = True
         shown[published] = cells.other_counts(shown, cell) is not None
-    costs[~shown] = 0
+    costs[~shown & (costs < UNBOUNDED)] = 0

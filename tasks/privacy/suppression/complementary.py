@@ -37,6 +37,7 @@ def publishable_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
             repr((one.name, one.tally.grid, one.rows, one.min_count, features)).encode()
         )
         question.update(one.tally.cells.tobytes() + one.large.tobytes())
+        question.update(one.was_published.tobytes() + one.is_withheld.tobytes())
     with _searching:
         if question.digest() not in _latest:
             if len(_latest) == MAX_SEARCHES:
@@ -58,4 +59,5 @@ def _search(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
     linked = LinkedTables(classes, charts, tables)
     protect(linked)
     audit(classes, tables, linked.costs)
-    return np.split(linked.costs[:-1] > 0, np.cumsum([len(c.tally.cells) for c in charts])[:-1])
+    shown = (linked.costs[:-1] > 0) | np.concatenate([one.was_published for one in charts])
+    return np.split(shown, np.cumsum([len(c.tally.cells) for c in charts])[:-1])

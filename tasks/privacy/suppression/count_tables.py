@@ -50,6 +50,8 @@ def tabulate(classes: ValueClasses, charts: Sequence[ClassifiedChart]) -> list[C
         first += len(chart.pooled.tally.cells)
         sides = _share_sides(classes, chart, whole)
         tables += sides if chart.pooled.chart.statistic.conditions else [whole, *sides]
+        if chart.pooled.chart.statistic.conditions and not chart.pooled.is_summed.all():
+            tables.append(whole)
         tables += _by_value(classes, chart, whole)
         plain += [(chart, each) for each in (whole, *sides) if each.exact and each.without is None]
 
@@ -116,8 +118,8 @@ def _chart_table(
         *(chart.codes, chart.binned, None, pooled.tally.cells[at], counts, example_rows[at]),
         published_as=np.where(pooled.unlisted[at], -1, first + at),
         # A large cell that is hidden already is there to cover a small one, so it needs cover too.
-        sensitive=(counts > 0) & ((counts <= upper_bound) | ~(pooled.large | pooled.unlisted)[at]),
-        upper_bound=upper_bound,
+        sensitive=(counts > 0) & ~(pooled.large | pooled.unlisted)[at],
+        upper_bound=UNBOUNDED if pooled.counts_people else upper_bound,
         exact=not pooled.estimated,
     )
 

@@ -38,8 +38,13 @@ def hide(spec: Spec, pooled: Sequence[Pooled]) -> list[Shown]:
     Hiding a cell can make a percentage need its true total, and stating that can endanger another
     cell. So the two take turns, until every stated total has been through a search.
     """
-    keep = {one.name: one.large for one in pooled}
-    barred = {one.name: np.zeros((len(one.chart.totals), len(one.large)), bool) for one in pooled}
+    keep = {one.name: one.large | one.was_published for one in pooled}
+    barred = {
+        one.name: np.zeros((len(one.chart.totals), len(one.large)), bool)
+        if one.barred is None
+        else one.barred
+        for one in pooled
+    }
 
     def settle(barred: Mapping[str, Bools]) -> dict[str, Totals]:
         return {one.name: settle_totals(one, keep[one.name], barred[one.name]) for one in pooled}
@@ -78,16 +83,18 @@ def _search(
     ]
     # With a filter, the difference of two charts may be small though none of their cells is.
     at_risk = any(
-        one.min_count > 1 and (not one.large.all() or any(each.chart.where for each in linked))
+        one.is_withheld.any()
+        or (one.min_count > 1 and (not one.large.all() or any(each.chart.where for each in linked)))
         for one in linked
     )
     if len(linked) > 1 and at_risk:
         charts = [
-            replace(_with_true_counts(one, linked), eligible=keep[one.name]) for one in linked
+            replace(_with_true_counts(one, linked), eligible=keep[one.name] | one.was_published)
+            for one in linked
         ]
         totals = [(one.name, *table) for one in linked for table in tables[one.name]]
         safe = iter(publishable_cells(spec, charts + [table for *_, table in totals]))
-        keep |= {one.name: next(safe) for one in linked}
+        keep |= {one.name: next(safe) & keep[one.name] for one in linked}
         for name, depth, group, table in totals:
             unsafe[name][depth] = (table.large & ~next(safe))[group]
     return keep, unsafe
@@ -107,6 +114,7 @@ def _is_unlinked(one: Pooled, uses: Counter[str]) -> bool:
         absent > 1
         and 0 < hidden < absent * (one.min_count - 1)
         and not one.chart.statistic.conditions
+        and not one.counts_people
     )
     return undetermined and all(uses[column] == 1 for column in _columns(one.chart))
 
@@ -132,5 +140,5 @@ def _notes(one: Pooled, keep: Bools) -> tuple[str, ...]:
         # Every absent cell holds min-count - 1 rows. A note whose rounding steps up at exactly
         # this total would tell a reader so.
         hidden, rows = hidden - 1, replace(rows, binned=rows.binned - 1)
-    further = (FURTHER,) if (keep != one.large).any() else ()
+    further = (FURTHER,) if (one.large & ~keep).any() else ()
     return left_out_notes(rows, hidden, one.min_count) + further

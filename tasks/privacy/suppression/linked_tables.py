@@ -165,4 +165,5 @@ def _costs(pooled: Pooled, page_rows: int) -> Ints:
     doublings = np.searchsorted(8 << np.arange(40), pooled.counts)
     costs = _CELL_COST + _CELL_COST * doublings // 4 + 8 * _CELL_COST * pooled.counts // page_rows
     weight = 100 if pooled.min_count <= 1 else 1  # such a chart asks to show all
-    return np.asarray(pooled.large * costs * weight // (1 + pooled.estimated))
+    costs = pooled.large * costs * weight // (1 + pooled.estimated)
+    return np.where(pooled.was_published, IMPOSSIBLE, costs)

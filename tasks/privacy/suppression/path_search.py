@@ -146,7 +146,7 @@ def _beam_search(
         signs = np.concatenate([signs[each, path], sign[each, path]], axis=2)
         cost, changed = costs[each, path, other], changes[each, path, other]
     # The spec alone may rule out rows on a share's empty side, and then hiding is no help.
-    found = best < np.where(linked.known_empty[targets], UNLIKELY, _MISSED)
+    found = best < np.where(linked.known_empty[targets], UNLIKELY, IMPOSSIBLE)
     linked.accept(best_rows[found], best_signs[found])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from tasks.arrays import Bools, Floats, Ints
 from tasks.grid.axis import Axis
 from tasks.spec import ChartSpec
-from tasks.statistics.features import HITS, TOTAL, RowCounts, Tally
+from tasks.statistics.features import HITS, PEOPLE, TOTAL, RowCounts, Tally
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,33 @@ class Pooled:
         """By cell, whether it reaches min-count, and so survives primary suppression."""
         if self.eligible is not None:
             return self.eligible
+        if self.earlier:
+            return self.was_published
         reaches = self.chart.statistic.smallest_group(self.tally) >= self.min_count
-        return np.asarray(reaches) & ~self.of_rare_labels
+        reaches &= self.tally.people >= self.min_count
+        if not self.chart.statistic.counts_rows:
+            reaches &= self.is_summed
+        return np.asarray(reaches) & ~self.of_rare_labels & ~self.is_withheld
+
+    @property
+    def is_withheld(self) -> Bools:
+        return self._or_all(self.withheld, False)
+
+    @property
+    def was_published(self) -> Bools:
+        return self._or_all(self.published, False)
+
+    @property
+    def is_summed(self) -> Bools:
+        return self._or_all(self.summed, True)
+
+    @property
+    def counts_people(self) -> bool:
+        """Whether min-count is of people, and so sets no bound on a small cell's rows."""
+        return PEOPLE in self.tally.features
+
+    def _or_all(self, mask: Bools | None, default: bool) -> Bools:
+        return np.full(len(self.tally.cells), default) if mask is None else mask
 
     @cached_property
     def of_rare_labels(self) -> Bools:
@@ -73,4 +98,4 @@ class Pooled:
         """Cells that are no secret, yet are not on the page: a reader may work them out."""
         if self.summed_over:
             return ~self.large
-        return self.of_rare_labels & (self.counts >= self.min_count)
+        return self.of_rare_labels & (self.tally.people >= self.min_count) & ~self.is_withheld

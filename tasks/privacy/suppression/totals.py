@@ -40,12 +40,19 @@ def settle_totals(one: Pooled, keep: Bools, barred: Bools) -> Totals:
     """Hides more than `keep` does, where need be. A `barred` total takes its group with it."""
     grid, cells, levels = one.tally.grid, one.tally.cells, one.chart.totals
     keep, stated = keep.copy(), np.zeros((len(levels), len(cells)), bool)
+    if one.earlier:  # it may have stated the total of any group that it showed
+        for depth, channels in enumerate(levels):
+            group = grid.groups(cells, channels)
+            stated[depth] = (_sums(group, keep) > 0)[group]
+        return Totals(keep, stated)
     child, child_size = np.arange(len(cells)), 1  # what a group is made of: cells, then groups
     for depth, channels in reversed(list(enumerate(levels))):
+        assert one.values is not None
         group = grid.groups(cells, channels)
         size = grid.size // max(grid.project(cells, channels)[0].size, 1)
         counted = keep | stated.any(axis=0)
-        needed = _is_off(one, group, counted) & (_sums(group, keep) < size)
+        unknown = _sums(group, np.isnan(one.values)) > 0
+        needed = (unknown | _is_off(one, group, counted)) & (_sums(group, keep) < size)
 
         remainder = _sums(group, one.counts * ~counted)
         rows_of_child = _sums(child, one.counts * counted)[child]
@@ -54,10 +61,17 @@ def settle_totals(one: Pooled, keep: Bools, barred: Bools) -> Totals:
         # If all absent cells are small, and together as full as they can be, each is known.
         all_small = _sums(group, ~counted & (one.counts >= one.min_count)) == 0
         all_full = all_small & (remainder == absent * (one.min_count - 1))
-        tells = (remainder > 0) & ((remainder < one.min_count) | all_full)
-        order = np.lexsort((rows_of_child, rows_of_child == 0, group))
+        too_few = (remainder < one.min_count) | all_full
+        if one.counts_people:  # one person may be in all of the remainder's cells
+            too_few = _sums(group, ~counted & (one.tally.people >= one.min_count)) == 0
+        tells = (remainder > 0) & too_few
+        # A cell that an earlier run has shown would add nothing unknown to the remainder.
+        can_join = (rows_of_child > 0) & (_sums(child, one.was_published)[child] == 0)
+        order = np.lexsort((rows_of_child, ~can_join, group))
         smallest = child[order[np.unique_all(group[order]).indices]]
-        hidden = needed[group] & (barred[depth] | (tells[group] & (child == smallest[group])))
+        unstatable = unknown | (tells & (_sums(group, can_join) == 0))
+        joins = tells[group] & (child == smallest[group])
+        hidden = needed[group] & (barred[depth] | unstatable[group] | joins)
 
         keep &= ~hidden
         stated &= ~hidden
@@ -81,6 +95,8 @@ def tables_of(one: Pooled, totals: Totals) -> list[tuple[int, Ints, Pooled]]:
         tally = Tally.added_up(grid, places, one.tally.features)
         others = {c: axis for c, axis in one.tally.grid.axes.items() if c not in channels}
         table = Pooled(f"{one.name}/{depth}", one.chart, tally, one.rows, 0)
+        summed = _sums(group, ~one.is_summed) == 0
+        table = replace(table, summed=summed, published=stated & one.earlier)
         tables.append((depth, group, replace(table, eligible=stated, summed_over=others)))
     return tables
 
@@ -91,8 +107,9 @@ def _is_off(one: Pooled, group: Ints, counted: Bools) -> Bools:
     # No count under min-count decides it, or the decision would tell of that count.
     uncounted = np.maximum(_sums(group, one.counts * ~counted), one.min_count)
     by_rows = uncounted > TOLERANCE * _sums(group, one.counts)
-    whole, part = _sums(group, one.values), _sums(group, one.values * counted)
-    spread, left_out = (_sums(group, np.abs(one.values) * each) for each in (counted, ~counted))
+    values = np.nan_to_num(one.values)
+    whole, part = _sums(group, values), _sums(group, values * counted)
+    spread, left_out = (_sums(group, np.abs(values) * each) for each in (counted, ~counted))
     # Each percentage changes by value * (1 / part - 1 / whole), written here without dividing.
     by_value = spread * left_out > TOLERANCE * np.abs(whole * part)
     return np.asarray(by_rows | by_value | ((left_out > 0) & (spread == 0)))
