@@ -2,7 +2,6 @@
 
 import math
 from fractions import Fraction
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -17,13 +16,14 @@ from tasks.errors import LimitError
 from tasks.grid.cell_grid import grid_from_json, grid_to_json
 from tasks.pipeline import analyse
 from tasks.privacy import describe
-from tasks.privacy.differential import noise
 from tasks.privacy.differential.budget import charts_epsilon
 from tasks.privacy.differential.noise import Noise, TruncatedNoise
 from tasks.reading import Source
 from tasks.spec import load_spec
 from tests.plain import run_plain
 from tests.pooled import cells, deal
+
+pytestmark = pytest.mark.usefixtures("seeded_noise")
 
 RANDOM = np.random.default_rng(0)
 ROWS = pd.DataFrame(
@@ -35,11 +35,6 @@ ROWS = pd.DataFrame(
     }
 )
 WEEKS = {"column": "t", "unit": "week"}
-
-
-@pytest.fixture(autouse=True)
-def seeded_noise(monkeypatch):
-    monkeypatch.setattr(noise, "os", SimpleNamespace(urandom=np.random.default_rng(1).bytes))
 
 
 def private(charts, **privacy):
@@ -89,9 +84,11 @@ def test_top_renames_and_where_apply():
     assert cells(result) == pytest.approx({"Coins": 2950, "Other": 50}, abs=15)
 
 
-def test_a_bare_column_of_few_numbers_has_labels():
-    wanted = {str(grade): n for grade, n in ROWS.grade.value_counts().sort_index().items()}
-    found = cells(drawn(ROWS, x="grade"))
+@pytest.mark.parametrize("codes", [(1, 2, 9), (-1, 0, 1), (2019, 2020, 2021), (200, 404, 500)])
+def test_a_bare_column_of_few_numbers_has_labels(codes):
+    rows = ROWS.assign(grade=ROWS.grade.map(dict(zip((1, 2, 9), codes, strict=True))))
+    wanted = {str(grade): n for grade, n in rows.grade.value_counts().sort_index().items()}
+    found = cells(drawn(rows, x="grade"))
     assert list(found) == list(wanted)
     assert found == pytest.approx(wanted, abs=15)
 
@@ -166,6 +163,14 @@ def test_a_rate_per_day_counts_only_days_that_the_rows_cover(x, daily):
     rates = {at: rate for at, rate in rates.items() if not "2024-05" <= str(at) < "2024-09"}
     assert len(rates) >= 5
     assert list(rates.values()) == pytest.approx([daily] * len(rates), rel=0.08)
+
+
+def test_a_site_with_no_row_for_a_chart_answers_like_any_other():
+    where = {"where": [["grade", "<", 9]]}
+    spec = private({"k": {"x": "kind"} | where, "v": {"x": "v"} | where, "t": {"x": WEEKS} | where})
+    result = fedvis_app.run(spec, [rows for _, rows in ROWS.groupby("grade")])
+    for name in "kvt":
+        assert result[name].chart.values.sum() == pytest.approx((ROWS.grade < 9).sum(), abs=150)
 
 
 def test_what_cannot_be_found_is_named_with_its_remedy():

@@ -15,7 +15,7 @@ from tasks.binning import SiteRows
 from tasks.discovery.noisy.found_axes import Seen, finding_in, found_axis, on_map
 from tasks.discovery.noisy.looks import closer_look, first_look
 from tasks.discovery.noisy.offers import pool_labels
-from tasks.discovery.noisy.own_values import own_values
+from tasks.discovery.noisy.own_values import read_values
 from tasks.errors import LimitError
 from tasks.grid.axis import Axis
 from tasks.grid.findings import Finding
@@ -52,7 +52,7 @@ def discover_noisily(
 
 def _ask(rows: SiteRows, peers: Peers, coalition: int) -> Program[dict[Question, Seen]]:
     budget = discovery_budget(rows.spec)
-    own = {question: own_values(rows, question) for question in budget.questions}
+    own = {question: read_values(rows, question) for question in budget.questions}
     looked_at = [question for question in own if question.sought != "labels"]
     looks = [
         first_look(own[question], Noise(1 / budget.first_look, peers.sites, coalition))

@@ -7,12 +7,12 @@ import numpy as np
 from tasks.discovery.bulk import Histogram
 from tasks.discovery.label_counts import MAX_NUMBERS
 from tasks.discovery.noisy.looks import CloserLook, FirstLook
-from tasks.discovery.noisy.stretches import deviation_of
+from tasks.discovery.noisy.stretches import deviation_of, occupied
 from tasks.grid.findings import Extent, LabelCounts
 
 _NEAR_ZERO = 0.1  # a range that starts within this part of its end starts at zero
 _UNSEEN = 0.005  # where a bin's noise is this part of the rows, it hides the ends of their range
-_LABEL_DEVIATIONS = 3
+_LABEL_DEVIATIONS = 4
 _UNLABELLED = 0.02
 
 
@@ -47,7 +47,8 @@ def few_numbers(look: CloserLook) -> LabelCounts | None:
     if not look.whole or not math.isclose(look.step, 1):
         return None
     counts, clear = look.cleared().counts, _LABEL_DEVIATIONS * deviation_of(look.noise)
-    own = np.flatnonzero(counts > clear)
+    # Not from long thin stretches, where some bin's noise would pass for a label.
+    own = np.flatnonzero((counts > clear) & occupied(look.counts[1:-1], look.noise, [clear / 2]))
     others = counts.sum() - counts[own].sum() + look.counts[[0, -1]].sum()
     if not 0 < len(own) <= MAX_NUMBERS or others > max(_UNLABELLED * counts.sum(), 2 * clear):
         return None

@@ -63,7 +63,7 @@ def pool_labels(
             "the sites offer more labels, or longer ones, than one run can carry. "
             "List the `categories` of the column that has most, or narrow it with `where`."
         )
-    return [_merged(by_question[question]) for question in range(len(own))]
+    return [merged(by_question[question]) for question in range(len(own))]
 
 
 def _pieces(question: int, label: str, secret: bytes) -> list[Item]:
@@ -89,7 +89,7 @@ def _joined(pieces: Mapping[Item, int]) -> defaultdict[int, dict[str, int]]:
     return labels
 
 
-def _merged(spellings: Mapping[str, int]) -> LabelCounts:
+def merged(spellings: Mapping[str, int]) -> LabelCounts:
     best = {label_key(text): text for text in sorted(spellings, key=plainness, reverse=True)}
     counts: Counter[str] = Counter()
     for text, count in spellings.items():

@@ -50,7 +50,8 @@ class OwnValues:
         """Of a bare column, only those written plainly, so that they could serve as labels."""
         whole = self._numbers == np.floor(self._numbers)
         if isinstance(self.values, list):
-            whole &= [label_key(each).removeprefix("-").isdecimal() for each in self.values]
+            plain = [label_key(each).removeprefix("-").isdecimal() for each in self.values]
+            whole &= np.array(plain, bool)
         return np.asarray(whole)
 
     def texts(self) -> int:
@@ -67,7 +68,7 @@ class OwnValues:
         return self.values
 
 
-def own_values(rows: SiteRows, question: Question) -> OwnValues:
+def read_values(rows: SiteRows, question: Question) -> OwnValues:
     value = rows.name(question.column)
     if question.sought == "days":
         value = f"floor(epoch({value}) / 86400)"
