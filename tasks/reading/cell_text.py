@@ -28,6 +28,10 @@ class StoredNumber(str):
     """The text of a cell that was stored as a number, so its point is a decimal point."""
 
 
+class StoredDuration(StoredNumber):
+    """The seconds of a cell that was stored as a duration, or as a time of day past 24:00."""
+
+
 class UnsavedFormula(str):
     """A workbook's cell that has a formula but no result. Its text, 0, is only a placeholder."""
 
@@ -53,7 +57,7 @@ def _rarer_text(value: Any) -> str:
     if isinstance(value, Decimal):
         return StoredNumber(re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", f"{value:f}"))
     if isinstance(value, timedelta):
-        return cell_text(value / timedelta(seconds=1))
+        return StoredDuration(cell_text(value / timedelta(seconds=1)))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if type(value).__module__ == "numpy":
@@ -61,7 +65,7 @@ def _rarer_text(value: Any) -> str:
             case "f":
                 return cell_text(float(str(value)))  # widened directly, 0.7 would be 0.69999999
             case "m":
-                return cell_text(float(value / type(value)(1, "s")))
+                return StoredDuration(cell_text(float(value / type(value)(1, "s"))))
             case "M":
                 return cell_text(value.astype("M8[us]").item())
             case "b":
@@ -71,6 +75,9 @@ def _rarer_text(value: Any) -> str:
 
 def for_kind(cell: str, kind: Kind) -> str:
     """A stored 1.234 is wanted as 1234e-3, which is the same under either decimal mark."""
+    if kind == "time" and isinstance(cell, StoredDuration) and cell != "nan":
+        minutes, second = divmod(math.floor(float(cell)), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{second:02}"
     if kind != "number" or not isinstance(cell, StoredNumber) or "." not in cell:
         return cell
     digits, _, exponent = cell.lower().partition("e")

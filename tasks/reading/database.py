@@ -3,14 +3,16 @@
 import json
 import os
 import shutil
-import tempfile
 import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tasks.errors import DataError
+from tasks.reading.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 _THREADS = min(os.cpu_count() or 1, 8)
 _MEMORY_MB = max(512, 96 * _THREADS)
 _QUERIES_AT_ONCE = 4  # each holds buffers, and one alone can use every thread
+
+_numbers = count()
 
 _IRREGULAR = "fedvis: irregular input"
 # How DuckDB's errors begin when it is the input's form that a scan rejects.
@@ -49,6 +53,10 @@ def quote_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def new_name() -> str:
+    return f"part_{next(_numbers)}"
+
+
 def raise_irregular(*mentioned: str) -> str:
     """SQL that raises `IrregularInput`. Fields that it mentions cannot be optimised away."""
     return f"error(concat({', '.join([quote_text(_IRREGULAR), *mentioned])}))"
@@ -62,8 +70,8 @@ class _Database:
 
         cleanup = ExitStack()
         weakref.finalize(self, cleanup.close)
-        spill = tempfile.mkdtemp(prefix="fedvis-rows-")
-        cleanup.callback(shutil.rmtree, spill, ignore_errors=True)
+        self.folder = scratch_folder()
+        cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
         self.query_slots = threading.Semaphore(_QUERIES_AT_ONCE)
         self.connection = duckdb.connect(
             config={
@@ -71,7 +79,7 @@ class _Database:
                 "autoload_known_extensions": False,
                 "enable_external_file_cache": False,
                 "memory_limit": f"{_MEMORY_MB}MB",
-                "temp_directory": spill,
+                "temp_directory": str(self.folder),
                 "threads": _THREADS,
             }
         )
@@ -92,11 +100,32 @@ class Connection:
             self._database = _by_process.get(os.getpid()) or _Database()
             _by_process[os.getpid()] = self._database
             self._connection = self._database.connection.cursor()
+        self._copies: dict[Path, str] = {}
         self.run("SET enable_progress_bar = false")
 
     def close(self) -> None:
         self._connection.close()
+        for folder in self._copies:
+            shutil.rmtree(folder, ignore_errors=True)
         del self._database  # the last one to go removes the spill folder
+
+    def folder_for_copy(self, original: str) -> Path:
+        """A new temporary folder's path, which is removed with the connection."""
+        folder = self._database.folder / new_name()
+        self._copies[folder] = original
+        return folder
+
+    @contextmanager
+    def naming_originals(self) -> Iterator[None]:
+        """Errors then speak of a.zip/b.csv, and not of where it was unpacked."""
+        try:
+            yield
+        except DataError as error:
+            message = str(error)
+            for folder, original in reversed(self._copies.items()):
+                message = message.replace(f"{folder}{os.sep}", f"{original}{os.sep}")
+            error.args = (message,)
+            raise
 
     def run(self, sql: str, parameters: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
         return list(self._fetch("fetchall", sql, parameters))
@@ -126,6 +155,10 @@ def _as_query_error() -> Iterator[None]:
 
     try:
         yield
+    except (RuntimeError, duckdb.InterruptException) as error:
+        if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
     except duckdb.Error as error:
         message = str(error).partition("\n")[0]
         raise (IrregularInput if message.startswith(_REJECTIONS) else QueryError)(message) from None

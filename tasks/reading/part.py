@@ -21,6 +21,10 @@ Record = tuple[int, list[str]]
 Records = Callable[[], Iterator[Record]]
 
 
+class MissingColumn(DataError):
+    """A table lacks a wanted column."""
+
+
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """Equal for names that differ only in case, Unicode form, spaces, underscores or a "# "."""
@@ -60,7 +64,7 @@ class ReadRequest:
             found = [i for i in similar if header[i].strip() == name] or similar
             if not found:
                 known = [heading.strip()[:60] for heading in header if heading.strip()]
-                raise DataError(
+                raise MissingColumn(
                     f"{where} has no column {name!r}. {suggest(name, known[:200])} If it has "
                     f"another name here, use {setting(f'columns.{column.name}', 'NAME')}."
                 )

@@ -53,7 +53,7 @@ class _AllRows:
     ) -> None:
         self._connection, self._request = connection, request
         self._listing = source.shared.listing if source.shared else Listing(source.data)
-        with self._listing.verified(), _naming(str(source.data) if self._listing.paths else FRAME):
+        with self._reading(), _naming(str(source.data) if self._listing.paths else FRAME):
             self._parts = open_parts(connection, source.data, self._listing, request)
             self._name = self._parts[0].name if len(self._parts) == 1 else str(source.data)
             self._views = [] if reuse else self._streaming_views()
@@ -64,10 +64,15 @@ class _AllRows:
     def query(self, sql: str, parameters: Parameters = None) -> "dict[str, NDArray[Any]]":
         if self._is_loaded:
             return self._connection.arrays(sql, parameters)
-        with self._listing.verified():
+        with self._reading():
             answer = self._query_files(sql, parameters)
         self._is_loaded = not self._views
         return answer
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        with self._connection.naming_originals(), self._listing.verified():
+            yield
 
     def _query_files(self, sql: str, parameters: Parameters) -> "dict[str, NDArray[Any]]":
         while self._views:
@@ -193,7 +198,7 @@ def open_rows(
 def check_source(source: Source, columns: Sequence[Column]) -> None:
     """Check that every file opens and has the columns, without reading its values."""
     listing = Listing(source.data)
-    with closing(Connection()) as connection, listing.verified():
+    with closing(Connection()) as connection, connection.naming_originals(), listing.verified():
         open_parts(connection, source.data, listing, _request(source, columns))
 
 

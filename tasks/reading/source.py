@@ -31,6 +31,8 @@ class ReadOptions(TomlTable):
     missing: tuple[str, ...] = ()
     sheet: str | None = None
     table: str | None = None
+    member: str | None = None
+    value_labels: Literal["apply", "ignore"] = "apply"
     header: tuple[str, ...] = ()
     skip: tuple[int, ...] = ()
     totals: Literal["skip", "keep"] | None = None
@@ -100,3 +102,4 @@ class Column:
     name: str
     kind: Kind
     missing: tuple[float | str, ...] = ()
+    hour_only: bool = False  # only the hour of its times is used, so they need no date

@@ -3,6 +3,7 @@
     text                    day-first             month-first
     03/04/2020              2020-04-03            2020-03-04
     13/04/2020 5 PM         2020-04-13 17:00      fails
+    2020-Q2, 2020-W14       2020-04-01 and 2020-03-30, the days on which they start
     1 May 2020 12:00+02     2020-05-01 12:00, or 10:00 UTC if the spec has a time zone
 
 Only DuckDB moves an instant to a named zone. Its zone database comes with it on every platform, and
@@ -18,6 +19,8 @@ from functools import lru_cache, partial
 from tasks.reading.database import quote_text
 from tasks.reading.numbers import cast_sql
 from tasks.reading.source import DATE_NUMBERS, DATE_ORDERS
+
+Parser = Callable[[str], datetime | None]
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -37,8 +40,13 @@ _CLOCK = re.compile(
     re.IGNORECASE,
 )
 _COMPACT = re.compile(r"(\d{8})[T _]?(\d\d)(\d\d)(\d\d)?(Z|[-+]\d{4})?")
+_QUARTER = re.compile(r"(\d{4})[-/ ]?q([1-4])|(?:q([1-4])|([1-4])q)[-/ ]?(\d{4})")
+_WEEK = re.compile(r"(\d{4})[- ]?w(\d\d?)(?:-?([1-7]))?")
+_MONTH = re.compile(r"(\d{4})-?m(\d\d?)")
+_TIME_OF_DAY = re.compile(r"(?P<hour>\d\d?)(?P<rest>:\d\d.*|\s?[apAP]\.?[mM]\.?)")
 _OFFSET = re.compile(r"(?:Z|UTC|GMT)?(?:([-+])(\d\d?):?(\d\d)?)?")
 _ISO_DAY = r"\d{4}-\d\d-\d\d"
+_LAST_HOUR = 48  # 59:30 is more likely minutes and seconds
 _YEARS_AHEAD = 10  # how far into the future a year of two digits may lie
 
 
@@ -72,12 +80,25 @@ def _year_month_day(words: list[str], order: str) -> tuple[str, str, str]:
     raise ValueError(words)
 
 
+def _start_of_period(text: str) -> datetime | None:
+    """Of 2020-Q1 or Q1 2020, of the ISO week 2020-W05 or its day 2020-W05-3, or of 2020M01."""
+    if quarter := _QUARTER.fullmatch(text):
+        number, year = sorted(filter(None, quarter.groups()), key=len)
+        return datetime(int(year), 3 * int(number) - 2, 1)
+    if week := _WEEK.fullmatch(text):
+        return datetime.fromisocalendar(int(week[1]), int(week[2]), int(week[3] or 1))
+    month = _MONTH.fullmatch(text)
+    return datetime(int(month[1]), int(month[2]), 1) if month else None
+
+
 @lru_cache(maxsize=1 << 16)
 def _read_day(text: str, order: str) -> datetime | None:
     if re.fullmatch(r"\d{4}[.,]\d+|-.*", text):
         return None  # 2020.5 is a number
     words = re.findall(r"\d+|[a-z]+|\S", _FILLER.sub(" ", _WEEKDAY.sub("", text.lower())))
     try:
+        if start := _start_of_period(text.lower()):
+            return start
         year, month, day = _year_month_day(words, order)
         return datetime(_year(year), _MONTHS.get(month) or int(month), int(day))
     except (ValueError, OverflowError):
@@ -121,6 +142,16 @@ def read_time(text: str, order: str, zone: str | None = None) -> datetime | None
         return None
 
 
+def read_time_of_day(text: str, zone: str | None = None) -> datetime | None:
+    """A time with no date, on a day that means nothing. Timetables go on past 24:00."""
+    clock = _TIME_OF_DAY.fullmatch(text.strip())
+    if not clock or int(clock["hour"]) >= _LAST_HOUR:
+        return None
+    moment = read_time(f"1970-01-01 {int(clock['hour']) % 24}{clock['rest']}", "year-first", zone)
+    # An offset cannot be converted to a zone without the date.
+    return None if moment and moment.tzinfo else moment
+
+
 def _read_formatted(text: str, pattern: str, zone: str | None) -> datetime | None:
     try:
         # For %Z, `strptime` gives no offset, so the time would not be converted.
@@ -136,12 +167,17 @@ def _read_formatted(text: str, pattern: str, zone: str | None) -> datetime | Non
         return read_time(text, "year-first", zone) if re.match(_ISO_DAY, text) else None
 
 
-def parsers(dates: str | None, zone: str | None) -> dict[str, Callable[[str], datetime | None]]:
+def parsers(dates: str | None, zone: str | None, hour_only: bool = False) -> dict[str, Parser]:
     """The parsers that the `dates` setting leaves open."""
-    if dates and "%" in dates:
-        return {dates: partial(_read_formatted, pattern=dates, zone=zone)}
     orders = [dates] if dates in DATE_ORDERS else DATE_ORDERS
-    return {order: partial(read_time, order=order, zone=zone) for order in orders}
+    dated: dict[str, Parser] = {o: partial(read_time, order=o, zone=zone) for o in orders}
+    if dates and "%" in dates:
+        dated = {dates: partial(_read_formatted, pattern=dates, zone=zone)}
+
+    def or_time_of_day(parse: Parser) -> Parser:
+        return lambda text: read_time_of_day(text, zone) or parse(text)
+
+    return {name: or_time_of_day(parse) for name, parse in dated.items()} if hour_only else dated
 
 
 def is_time(text: str, zone: str | None = None) -> bool:

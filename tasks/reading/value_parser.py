@@ -82,7 +82,11 @@ class _ColumnParser:
         self._units: dict[str, str] = {}
         self._parsers: Parsers = numbers.PARSERS
         if column.kind == "time":
-            self._parsers = times.parsers(self._options.dates, column.request.timezone)
+            zone, hour_only = (
+                column.request.timezone,
+                column.request.columns[column.index].hour_only,
+            )
+            self._parsers = times.parsers(self._options.dates, zone, hour_only)
         elif mark := self._options.decimal:
             self._parsers = {mark: numbers.PARSERS[mark]}
 
@@ -183,6 +187,13 @@ class _ColumnParser:
         return f"is not a number. {_CORRECT_IT}"
 
     def _why_not_a_time(self, text: str) -> str:
+        if times.read_time_of_day(text, self._column.request.timezone):
+            return (
+                'is a time of day or a duration, with no date. Chart it by part = "hour" alone or, '
+                "if it is stored as a duration, as seconds with `width` or `bins`."
+            )
+        if times.read_time_of_day(text):
+            return "has an offset but no date, so it cannot be converted. Remove `timezone`."
         if times.is_time(text, self._column.request.timezone):
             return self._misfit("dates", self._options.dates)
         if times.is_time(text):

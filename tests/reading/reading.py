@@ -21,6 +21,10 @@ def time(name="x", *missing):
     return Column(name, "time", missing)
 
 
+def hour(name="x"):
+    return Column(name, "time", hour_only=True)
+
+
 def read(data, *columns, timezone=None, reuse=False, **options):
     """A list of values for one column, of tuples for several. Times are given as text."""
     source = data if isinstance(data, Source) else Source(data, ReadOptions(**options))

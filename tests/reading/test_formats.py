@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import sqlite3
+import zipfile
 from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
@@ -15,6 +16,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import ipc
 
 from tasks.errors import DataError
 from tasks.reading import Source, open_rows
@@ -66,6 +68,16 @@ def in_sqlite(path, *names):
             ).to_sql(name, file)
 
 
+def in_zip(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a [1].csv", CSV)
+
+
+def in_arrow(path, writer, **options):
+    with writer(path, TABLE.schema, options=ipc.IpcWriteOptions(**options)) as file:
+        file.write_table(TABLE, max_chunksize=2)
+
+
 SHEET = [TABLE.column_names, *(list(row.values()) for row in TABLE.to_pylist())]
 WRITERS = {
     "csv": lambda path: path.write_bytes(CSV),
@@ -76,6 +88,10 @@ WRITERS = {
     "jsonl": lambda path: path.write_text(
         "".join(json.dumps(row, default=str) + "\n\n" for row in TABLE.to_pylist())
     ),
+    "json": lambda path: path.write_text(json.dumps(TABLE.to_pylist(), default=str, indent=1)),
+    "zip": in_zip,
+    "feather": lambda path: in_arrow(path, ipc.new_file, compression="lz4"),
+    "arrows": lambda path: in_arrow(path, ipc.new_stream),
     "sqlite": lambda path: in_sqlite(path, "it's"),
     "duckdb": lambda path: in_duckdb(path, "it's"),
 }

@@ -66,7 +66,7 @@ def test_durations_are_seconds(everywhere, name):
 def test_a_duration_keeps_its_nanoseconds_and_is_no_date(everywhere):
     frame = pa.table({"x": pa.array([1500, 2020 * 10**9], pa.duration("ns"))})
     assert everywhere(frame, number()) == [1.5e-6, 2020]
-    assert "holds durations" in refusal(frame, time())
+    assert "or a duration, with no date" in refusal(frame, time())
 
 
 def test_sql_intervals_are_seconds_unless_they_count_months(tmp_path, everywhere):

@@ -135,7 +135,7 @@ def test_times_are_read_as_people_write_them(column, cell, moment):
 
 
 @pytest.mark.parametrize(
-    "cell", ["2020-02-30", "13:45", "2020-01-31 13:45 PM", "1/2/3", "Jan-20", "epoch", "soon"]
+    "cell", ["2020-02-30", "2020-01-31 13:45 PM", "1/2/3", "Jan-20", "epoch", "soon"]
 )
 def test_what_is_not_a_time_is_refused(column, cell):
     assert f"row 3, column 'x': {cell!r} is not a date" in refusal(

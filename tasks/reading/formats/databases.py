@@ -12,6 +12,7 @@ from tasks.reading.database import Connection, QueryError, quote_name, quote_tex
 from tasks.reading.formats.choice import choose
 from tasks.reading.formats.listing import changed, version
 from tasks.reading.formats.logical_types import logical_column
+from tasks.reading.formats.structs import struct_fields
 from tasks.reading.part import FileScan, Part, ReadRequest, Record, StoredColumn
 
 
@@ -64,11 +65,22 @@ def open_duckdb(connection: Connection, path: Path, request: ReadRequest) -> Par
     except QueryError as error:
         raise DataError(f"cannot read {path}: {error}. Close any program that writes it.") from None
     tables = {row[1] if row[0] == "main" else f"{row[0]}.{row[1]}": row for row in listed}
-    chosen = choose(path, "table", request, list(tables), lambda t: request.is_met_by(tables[t][2]))
-    schema, table, header, types = tables[chosen]
-    name = f"{path}, table {chosen!r}"
+
+    def target(table: str) -> str:
+        return ".".join([alias, *map(quote_name, tables[table][:2])])
+
+    def columns(table: str) -> dict[str, StoredColumn]:
+        described = zip(*tables[table][2:], strict=True)
+        own = {name: StoredColumn(quote_name(name), stored) for name, stored in described}
+        return dict(struct_fields(connection, target(table), own.items(), request)) | own
+
+    chosen = choose(
+        path, "table", request, list(tables), lambda t: request.is_met_by([*columns(t)])
+    )
+    name, stored = f"{path}, table {chosen!r}", columns(chosen)
+    header = list(stored)
     fields = tuple(
-        logical_column(StoredColumn(quote_name(header[i]), types[i]), column, name)
+        logical_column(stored[header[i]], column, name)
         for i, column in zip(request.positions(header, name), request.columns, strict=True)
     )
-    return Part(name, FileScan(f"{alias}.{quote_name(schema)}.{quote_name(table)}", fields))
+    return Part(name, FileScan(target(chosen), fields))

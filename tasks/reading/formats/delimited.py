@@ -1,8 +1,9 @@
 """CSV and other delimited text.
 
 Python's `csv` can read any such file, and always reads the first rows, to find the separator and
-the header. A file also gets DuckDB's faster scans if it is regular: in UTF-8, with only full rows
-of data at its start and its end. Those scans still reject it if a row in between is irregular.
+the header. A file also gets DuckDB's faster scans if it is regular: with only full rows of data at
+its start and its end. Those scans still reject it if a row in between is irregular. DuckDB takes
+only UTF-8, plain or gzipped, so it scans a temporary copy of any other text.
 """
 
 import codecs
@@ -15,13 +16,14 @@ from itertools import islice
 from pathlib import Path
 
 from tasks.errors import DataError
+from tasks.reading.database import Connection
 from tasks.reading.formats.bare_na import MISSING, NA, columns_with_missing_na
 from tasks.reading.formats.csv_bytes import ByteSurvey, CsvBytes
 from tasks.reading.formats.csv_scan import CsvDialect, with_scans
 from tasks.reading.formats.footer import YEAR
 from tasks.reading.formats.header import HEADER_ROWS, filled, find_header, is_value
 from tasks.reading.formats.sheet import Sheet
-from tasks.reading.formats.text_file import duckdb_can_open, open_text
+from tasks.reading.formats.text_file import copy_as_utf8, duckdb_can_open, open_text
 from tasks.reading.part import Part, ReadRequest, Record
 from tasks.reading.source import ReadOptions, setting
 
@@ -29,10 +31,11 @@ _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a single column, whose commas belong to its values
 _LONGEST_CELL = 1 << 24
 _TAIL_ROWS = 100
+_WORTH_A_COPY = 1 << 16  # bytes
 _PLAIN_VALUE = r"(?:\d+(?:[.,]\d+)?|\d{4}-\d\d-\d\d[ T\d:.]*)"
 
 
-def open_delimited(path: Path, request: ReadRequest) -> Part:
+def open_delimited(connection: Connection, path: Path, request: ReadRequest) -> Part:
     options = request.options
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     with open_text(path, options.encoding) as text:
@@ -52,10 +55,15 @@ def open_delimited(path: Path, request: ReadRequest) -> Part:
     if missing_na := _missing_na(lines, sheet, request):
         sheet = sheet_with(missing_na)
     part = sheet.part(english_marks={",": ".,", _NO_SEPARATOR: "."}.get(separator, ""))
-    if not (is_utf8 and _duckdb_reads(path, separator, options) and _is_regular(lines, sheet)):
+    if not (_duckdb_parses(separator, options) and _is_regular(lines, sheet)):
         return part
+    scanned = path
+    if not (is_utf8 and duckdb_can_open(path)):
+        if path.stat().st_size < _WORTH_A_COPY:
+            return part
+        scanned = copy_as_utf8(path, options.encoding, connection.folder_for_copy(str(path)))
     file = CsvBytes(
-        path,
+        scanned,
         separator.encode(),
         ends_lines_with_cr=not any(line.endswith("\n") for line in lines),
         has_quotes=options.quotes != "none",
@@ -67,7 +75,7 @@ def open_delimited(path: Path, request: ReadRequest) -> Part:
     if survey.has_gaps and not _are_stray_gaps(file, sheet, separator, options):
         return part
     dialect = CsvDialect(separator, missing_na, survey.casts_safely, survey.starts_with_digits)
-    return with_scans(part, path, dialect, sheet, request)
+    return with_scans(part, scanned, dialect, sheet, request)
 
 
 def _parse(
@@ -144,13 +152,9 @@ def _marking_na(
         yield number, cells
 
 
-def _duckdb_reads(path: Path, separator: str, options: ReadOptions) -> bool:
-    return (
-        duckdb_can_open(path)
-        and path.suffix.lower() not in (".bz2", ".xz")
-        and not (options.skip or options.quotes == "backslash" or separator == " ")
-        and separator.isascii()
-    )
+def _duckdb_parses(separator: str, options: ReadOptions) -> bool:
+    is_plain = separator.isascii() and separator != " "
+    return is_plain and not options.skip and options.quotes != "backslash"
 
 
 def _is_regular(lines: list[str], sheet: Sheet) -> bool:

@@ -11,33 +11,34 @@ from typing import Any
 
 from tasks.errors import DataError
 from tasks.reading.cell_text import cell_text, for_kind
-from tasks.reading.database import Connection
+from tasks.reading.database import Connection, new_name
 from tasks.reading.formats.logical_types import TEXT_AS, logical_column
+from tasks.reading.formats.structs import with_struct_fields
 from tasks.reading.part import FileScan, Part, ReadRequest, StoredColumn
 from tasks.reading.source import Kind
 
 FRAME = "the data frame"
 
 
-def open_frame(connection: Connection, frame: Any, request: ReadRequest) -> Part:
+def open_frame(connection: Connection, frame: Any, request: ReadRequest, name: str = FRAME) -> Part:
     import pyarrow
 
-    table = wanted_table(frame, request)
+    table, view = wanted_table(frame, request, name), new_name()
     arrays = {f"f{i}": _as_parquet_stores_it(array) for i, array in enumerate(table.columns)}
-    connection.register("frame", pyarrow.table(arrays))
+    connection.register(view, pyarrow.table(arrays))
     stored = [
-        StoredColumn(name, sql_type) for name, sql_type, *_ in connection.run("DESCRIBE frame")
+        StoredColumn(sql, sql_type) for sql, sql_type, *_ in connection.run(f"DESCRIBE {view}")
     ]
     fields = (
-        logical_column(stored[i], column, FRAME, table.field(i))
+        logical_column(stored[i], column, name, table.field(i))
         for i, column in zip(
-            request.positions(table.column_names, FRAME), request.columns, strict=True
+            request.positions(table.column_names, name), request.columns, strict=True
         )
     )
-    return Part(FRAME, FileScan("frame", tuple(fields)))
+    return Part(name, FileScan(view, tuple(fields)))
 
 
-def wanted_table(frame: Any, request: ReadRequest) -> Any:
+def wanted_table(frame: Any, request: ReadRequest, name: str = FRAME) -> Any:
     """The wanted columns under the frame's own names. No other column is looked at."""
     import pyarrow
 
@@ -47,7 +48,8 @@ def wanted_table(frame: Any, request: ReadRequest) -> Any:
     elif "polars" in libraries and hasattr(frame, "lazy"):
         fields, length = _from_polars(frame.lazy(), request)
     elif isinstance(frame, pyarrow.Table | pyarrow.RecordBatch):
-        wanted = _kinds_by_position(frame.column_names, request).items()
+        frame = with_struct_fields(pyarrow.table(frame), request)
+        wanted = _kinds_by_position(frame.column_names, request, name).items()
         fields = [(frame.field(i), _from_arrow(frame.column(i), kinds)) for i, kinds in wanted]
         length = frame.num_rows
     else:
@@ -64,9 +66,11 @@ def wanted_table(frame: Any, request: ReadRequest) -> Any:
     return pyarrow.table([array for _, array in fields], schema=schema)
 
 
-def _kinds_by_position(header: list[str], request: ReadRequest) -> dict[int, set[Kind]]:
+def _kinds_by_position(
+    header: list[str], request: ReadRequest, name: str = FRAME
+) -> dict[int, set[Kind]]:
     kinds: dict[int, set[Kind]] = {}
-    for position, column in zip(request.positions(header, FRAME), request.columns, strict=True):
+    for position, column in zip(request.positions(header, name), request.columns, strict=True):
         kinds.setdefault(position, set()).add(column.kind)
     return kinds
 

@@ -16,7 +16,7 @@ SQLITE_MAGIC = b"SQLite format 3\0"
 # Any other file in a folder is read or refused, so that no data is passed over unnoticed.
 _NOT_DATA = re.compile(
     r"[.~].*|(readme|licen[sc]e)(\.\w+)?|_success|_(common_)?metadata|thumbs\.db|desktop\.ini"
-    r"|__macosx|.*\.(md|pdf|docx?|html?|png|jpe?g|svg|toml|ya?ml|py|r|ipynb|crc|wal)"
+    r"|__macosx|.*\.(md|pdf|docx?|html?|png|jpe?g|svg|toml|ya?ml|py|r|ipynb|crc|wal|sas7bcat)"
     r"|.*-(wal|shm|journal)",
     re.IGNORECASE,
 )
@@ -55,6 +55,10 @@ class Listing:
             # Writers may go on beside SQLite's reader, which sees one transaction's rows.
             if before.get(path) != now.get(path) and not (path in before and _is_sqlite(path)):
                 raise changed(path)
+
+
+def is_data(name: str) -> bool:
+    return name in (".", "..") or not _NOT_DATA.fullmatch(name)
 
 
 def version(path: Path) -> tuple[int, ...]:
@@ -98,5 +102,5 @@ def _inside(folder: Path) -> list[Path]:
 
 
 def _data_among(paths: list[Path]) -> list[Path]:
-    wanted = [path for path in paths if not _NOT_DATA.fullmatch(path.name)]
+    wanted = [path for path in paths if is_data(path.name)]
     return [file for path in wanted for file in (_inside(path) if path.is_dir() else [path])]

@@ -37,11 +37,8 @@ def logical_column(
     sql, place = stored.sql, f"{where}, column {column.name!r}"
     arrow_type, extension, details = _unwrapped(field)
     is_duration = str(arrow_type).startswith("duration") and stored.type == "BIGINT"
-    if (is_duration or stored.type == "INTERVAL") and column.kind == "time":
-        raise DataError(
-            f"{place} holds durations, not dates. They are read as seconds: give the axis "
-            "`width` or `bins`."
-        )
+    if is_duration and column.kind == "time":
+        return StoredColumn(clock_sql(_seconds(sql, arrow_type)))
     if is_duration:
         return StoredColumn(_seconds(sql, arrow_type), "DOUBLE")
     if stored.type == "INTERVAL":
@@ -65,6 +62,11 @@ def logical_column(
     if stored.type.startswith(f'STRUCT("{TEXT_AS}'):
         return StoredColumn(f'{sql}."{TEXT_AS}{column.kind}"')
     return StoredColumn(sql, stored.type, getattr(arrow_type, "tz", None))
+
+
+def clock_sql(seconds: str) -> str:
+    """Seconds since midnight as text, such as 08:05:00 or 24:10:00."""
+    return f"to_microseconds(floor({seconds} * 1e6)::BIGINT)::VARCHAR"
 
 
 def _unwrapped(field: Any) -> tuple[Any, str, dict[str, str]]:
@@ -99,4 +101,6 @@ def _interval_text(sql: str, column: Column) -> str:
         if column.kind == "number"
         else rf"regexp_replace((epoch_us({sql}) / 1e6)::VARCHAR, '\.0$', '')"
     )
+    if column.kind == "time":
+        seconds = clock_sql(f"epoch({sql})")
     return f"CASE WHEN year({sql}) = 0 AND month({sql}) = 0 THEN {seconds} ELSE {sql}::VARCHAR END"

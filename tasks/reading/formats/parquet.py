@@ -10,6 +10,7 @@ from tasks.errors import DataError
 from tasks.reading.database import Connection, QueryError, quote_name, quote_text
 from tasks.reading.formats.logical_types import logical_column, needs_arrow_type
 from tasks.reading.formats.parquet_pages import verify_pages
+from tasks.reading.formats.structs import struct_fields
 from tasks.reading.formats.text_file import path_sql
 from tasks.reading.part import FileScan, Part, ReadRequest, StoredColumn, name_key
 
@@ -18,14 +19,20 @@ _ARGUMENTS = "hive_partitioning = false"
 
 def open_parquet(connection: Connection, path: Path, request: ReadRequest) -> Part:
     target = path_sql(path)
+    table = f"read_parquet({target}, {_ARGUMENTS})"
     try:
-        schema = connection.run(f"DESCRIBE FROM read_parquet({target}, {_ARGUMENTS})")
+        schema = connection.run(f"DESCRIBE FROM {table}")
     except QueryError as error:
         raise DataError(f"cannot read {path} as Parquet: {error}. Export it again.") from None
     header = [name for name, *_ in schema]
     fields = [StoredColumn(quote_name(name), stored) for name, stored, *_ in schema]
     if any(f"{name}_1".lower() in map(str.lower, header) for name in request.names):
         header = _names_as_written(path)  # DuckDB renames the second of two like names
+    for name, field in list(
+        struct_fields(connection, table, zip(header, fields, strict=True), request)
+    ):
+        header.append(name)
+        fields.append(field)
 
     for folder in reversed(path.parent.parts):
         name, equals, value = map(unquote, folder.partition("="))
@@ -69,4 +76,8 @@ def _arrow_fields(connection: Connection, path: Path) -> dict[str, Any]:
             f"cannot read the column types of {path}: {error}. Export it again, without such "
             "columns."
         ) from None
-    return {field.name: field for field in schema}
+    fields = list(schema)
+    for field in fields:  # which grows by each struct's fields
+        if pyarrow.types.is_struct(field.type):
+            fields += field.flatten()
+    return {field.name: field for field in fields}

@@ -51,7 +51,8 @@ def verify_pages(connection: Connection, path: Path, columns: Collection[str]) -
             "WHERE num_values > 0"
         )
         for name, start, size, codec in chunks:
-            if any(f"{name}, ".startswith(f"{column}, ") for column in columns):
+            dotted = f"{name}.".replace(", ", ".")
+            if any(dotted.startswith(f"{column}.".replace(", ", ".")) for column in columns):
                 file.seek(start)
                 try:
                     while file.tell() < start + size:

@@ -62,7 +62,7 @@ class Sheet:
         try:
             self.positions = request.positions(self.header, name)
         except DataError as error:
-            raise DataError(f"{error}{self._other_header(head)}") from None
+            raise type(error)(f"{error}{self._other_header(head)}") from None
         if self._has_units(head[self.start :]):
             self.start += 1
         self._head = [cells for _, cells in head[self.start :]]

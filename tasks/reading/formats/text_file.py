@@ -11,7 +11,8 @@ from pathlib import Path
 
 from tasks.errors import DataError
 from tasks.reading.database import quote_text
-from tasks.reading.formats.compression import open_bytes
+from tasks.reading.formats.compression import CHUNK_BYTES, open_bytes
+from tasks.reading.scratch import cannot_write
 from tasks.reading.source import setting
 
 
@@ -24,7 +25,8 @@ def read_errors(name: str) -> Iterator[None]:
         raise DataError(
             f"{name} is not text in {expected}. Name its encoding with "
             f"{setting('encoding', 'NAME')}: often cp1252 in Western Europe and the Americas, "
-            "gbk in China, cp932 in Japan. Or save it as UTF-8."
+            "gbk in mainland China, big5 in Taiwan and Hong Kong, cp932 in Japan, cp949 in Korea. "
+            "Or save it as UTF-8."
         ) from None
     except OSError as error:
         cause = error.strerror or error
@@ -42,11 +44,29 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
             yield text
 
 
+def copy_as_utf8(path: Path, encoding: str | None, folder: Path) -> Path:
+    def pieces() -> Iterator[bytes]:
+        with open_text(path, encoding) as text:
+            while piece := text.read(CHUNK_BYTES):
+                yield piece.encode()
+
+    copy = folder / "utf-8.csv"
+    try:
+        folder.mkdir()
+        with copy.open("wb") as file:
+            file.writelines(pieces())
+    except OSError as error:
+        raise cannot_write(error) from None
+    return copy
+
+
 def duckdb_can_open(path: Path) -> bool:
     """It takes only Unicode names, and in a pattern it takes a backslash for a separator."""
     name = path.absolute().as_posix()
-    return not re.search("[\\ud800-\\udfff]", name) and not (
-        "\\" in name and name != glob.escape(name)
+    return not (
+        path.suffix.lower() in (".bz2", ".xz")
+        or re.search("[\\ud800-\\udfff]", name)
+        or ("\\" in name and name != glob.escape(name))
     )
 
 

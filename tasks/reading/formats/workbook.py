@@ -52,8 +52,7 @@ def open_workbook(path: Path, request: ReadRequest, is_archive: bool) -> Part:
         records = records_of(name, unsaved)
     except (CalamineError, LookupError, struct.error) as error:
         raise DataError(
-            f"cannot read {path} as a workbook: {error}. Unpack it if it is an archive; "
-            "otherwise save it again, without a password."
+            f"cannot read {path} as a workbook: {error}. Save it again, without a password."
         ) from None
     part = Sheet(f"{path}, sheet {name!r}", records, request).part(english_marks="")
     return replace(part, records=partial(_with_results, part, request)) if unsaved else part
