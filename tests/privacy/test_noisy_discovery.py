@@ -78,6 +78,12 @@ def test_spellings_merge_and_long_labels_arrive_whole():
     assert cells(drawn(rows, x="kind")) == pytest.approx(wanted, abs=15)
 
 
+def test_more_labels_than_the_sum_can_carry_are_refused():
+    rows = pd.DataFrame({"zip": np.repeat([f"{n:0200}" for n in range(1000)], 9)})
+    with pytest.raises(LimitError, match="List the `categories`"):
+        drawn(rows, {"epsilon": 1000}, x="zip")
+
+
 def test_top_renames_and_where_apply():
     x = {"column": "kind", "top": 1, "labels": {"cash": "Coins"}}
     result = drawn(ROWS, x=x, where=[["kind", "!=", "card"]])
@@ -137,7 +143,7 @@ def test_a_map_is_found_and_says_how_much_it_leaves_out():
     assert pooled.sum() > 0.97 * 57_000
     assert min(pooled.shape) > 30
     assert np.abs(np.nan_to_num(result.array) - pooled).sum() < 0.3 * pooled.sum()
-    stated = int(notes(result).split("leaves out up to about ")[1].split("%")[0])
+    stated = int(notes(result).split("; up to about ")[1].split("%")[0])
     assert 100 * (1 - pooled.sum() / len(rides)) <= stated <= 20
 
 

@@ -30,7 +30,9 @@ _OCTAVES = 64
 _DAY_EDGES: Floats = np.arange(-343, 441, dtype=float) * 128  # from 1849 to 2124
 _FEWEST_BINS, _MOST_BINS = 40, 8192
 _TEXT_DEVIATIONS = 5  # fewer rows of text than this cannot be told from none
-_YEARS_FINER = 16  # how much finer bins may be, so that close whole numbers can be told apart
+# Whole numbers with this part of their rows in so few bins may be years or codes. To tell them
+# apart, their bins may be so many times finer than usual.
+_CLUSTERED, _CLUSTERS, _FINER = 0.95, 3, 16
 _FRACTIONS = 0.02  # the part of a column of whole numbers that may not be
 
 
@@ -93,8 +95,9 @@ def closer_look(own: OwnValues, first: FirstLook, noise: Noise) -> Program[Close
         histogram, own = eastward, replace(own, values=turned)
     low, high = _window(own.question, histogram, first.whole)
     bins = min(max(first.units / deviation_of(noise) / 2, _FEWEST_BINS), _MOST_BINS)
-    if own.question.sought == "bare" and first.whole and np.count_nonzero(histogram.counts) <= 2:
-        bins = _MOST_BINS if high - low <= _YEARS_FINER * bins else bins  # a few years, perhaps
+    clustered = np.sort(histogram.counts)[-_CLUSTERS:].sum() >= _CLUSTERED * histogram.counts.sum()
+    if own.question.sought == "bare" and first.whole and clustered and high - low <= _FINER * bins:
+        bins = _MOST_BINS
     step = round_step(max((high - low) / bins, first.whole))
     low, high = round_out(low, high, step)
     edges = np.array(even_edges(low, high, round((high - low) / step)))

@@ -30,7 +30,7 @@ _CHUNK, _CHUNKS = 3, 9  # bytes in a number below the prime, and numbers in a pi
 _PIECE = _CHUNK * _CHUNKS
 _MOST_PIECES = 64
 _END = b"\x01"
-_FEWEST_CELLS, _MOST_CELLS = 512, 4096  # each reads back about three pieces
+_FEWEST_CELLS, _USUAL_CELLS, _MOST_CELLS = 512, 2048, 8192  # each reads back about three pieces
 
 
 def offered(counts: Mapping[str, int], noise: TruncatedNoise) -> dict[str, int]:
@@ -44,8 +44,8 @@ def pool_labels(
     own: Sequence[Mapping[str, int]], noise: TruncatedNoise, units: int | None, peers: Peers
 ) -> Program[list[LabelCounts]]:
     """By question. `units` is the noisy total of their counts, if a first look gave one."""
-    most_labels = _MOST_CELLS if units is None else units // (noise.bound + 1)
-    sketch = Sketch(peers.secret, min(max(most_labels, _FEWEST_CELLS), _MOST_CELLS), 3 + _CHUNKS)
+    cells = _USUAL_CELLS if units is None else units // (noise.bound + 1) // 2
+    sketch = Sketch(peers.secret, min(max(cells, _FEWEST_CELLS), _MOST_CELLS), 3 + _CHUNKS)
 
     def encoded() -> Ints:
         weights = {

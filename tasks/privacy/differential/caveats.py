@@ -25,7 +25,7 @@ def discovery_notes(spec: Spec, name: str, grid: Grid) -> tuple[str, ...]:
     notes = [note for channel, axis in found.items() for note in _found(spec, name, channel, axis)]
     if beyond := sum(getattr(axis, "beyond", 0) for axis in found.values()):
         part = min(math.ceil(100 * beyond), 100)
-        notes.append(f"The map's extent was found under noise, and leaves out up to about {part}%.")
+        notes.append(f"The extent was found under noise; up to about {part}% of rows lie beyond.")
     return tuple(dict.fromkeys(notes))
 
 
