@@ -121,6 +121,13 @@ def test_one_row_of_text_or_one_fraction_does_not_change_the_kind_of_an_axis():
     assert list(cells(drawn(rows, x="grade"))) == ["1", "2", "9"]
 
 
+def test_one_row_of_text_does_not_turn_decimal_commas_into_labels():
+    written = ROWS.v.astype(str).str.replace(".", ",")
+    chart = drawn(pd.DataFrame({"v": ["unknown"] * 3 + list(written)}), x="v").chart
+    pooled = np.histogram(ROWS.v, chart.grid.axes["x"].edges)[0]
+    assert chart.values == pytest.approx(pooled[chart.cells], abs=20)
+
+
 def test_numbers_among_much_text_are_labels():
     rows = pd.DataFrame({"dose": ["1", "2", "2", "high"] * 1000})
     assert set(cells(drawn(rows, x="dose"))) == {"1", "2", "high"}

@@ -18,10 +18,14 @@ from tasks.spec.spelling import label_key, renamed
 
 
 def number_in(label: str) -> float:
-    """NaN for text, which takes in codes with leading zeros, and words such as true."""
-    is_number = is_quantity(label) and any(map(str.isdigit, label))
-    number = read_number(label, ".") if is_number else None
-    return math.nan if number is None else number
+    """NaN for text, which takes in codes with leading zeros, and words such as true.
+
+    A column's decimal commas stay as written if it has any text, so they are read here too.
+    """
+    if not is_quantity(label) or not any(map(str.isdigit, label)):
+        return math.nan
+    readings = (read_number(label, mark) for mark in ".,")
+    return next((number for number in readings if number is not None), math.nan)
 
 
 @dataclass(frozen=True)
