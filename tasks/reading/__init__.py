@@ -5,15 +5,16 @@ casts plain values in one streaming query, and `value_parser` parses all others 
 what is wrong with them. `rows` chooses between the two.
 """
 
-from tasks.reading.rows import Rows, check_source, open_rows, save_frame, split
+from tasks.reading.rows import Rows, open_rows, save_frame, split
 from tasks.reading.source import Column, ReadOptions, Source
+from tasks.reading.threads import in_background
 
 __all__ = [
     "Column",
     "ReadOptions",
     "Rows",
     "Source",
-    "check_source",
+    "in_background",
     "open_rows",
     "save_frame",
     "split",

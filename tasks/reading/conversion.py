@@ -106,6 +106,9 @@ class Conversion:
         else:
             dates, zone = self.request.options.dates, self.request.timezone
             value = times.plain_time_sql(self.text, dates, zone)
+        return self.unless_declared(value)
+
+    def unless_declared(self, value: str) -> str:
         return f"CASE WHEN NOT {self.missing} THEN {value} END" if self.declared else value
 
     def strict(self) -> str:

@@ -6,7 +6,7 @@ import shutil
 import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -90,6 +90,7 @@ class _Database:
 
 _by_process: weakref.WeakValueDictionary[int, _Database] = weakref.WeakValueDictionary()
 _starting = threading.Lock()
+_querying: dict[int, Any] = {}  # by thread
 
 
 class Connection:
@@ -145,8 +146,19 @@ class Connection:
 
     def _fetch(self, method: str, sql: str, parameters: Mapping[str, Any] | None) -> Any:
         with self._database.query_slots, _as_query_error():
-            result = self._connection.execute(sql, dict(parameters) if parameters else None)
-            return getattr(result, method)()
+            _querying[threading.get_ident()] = self._connection
+            try:
+                result = self._connection.execute(sql, dict(parameters) if parameters else None)
+                return getattr(result, method)()
+            finally:
+                del _querying[threading.get_ident()]
+
+
+def interrupt_query(thread: int) -> None:
+    """The query that a thread is running, if any, raises KeyboardInterrupt there."""
+    if connection := _querying.get(thread):
+        with suppress(QueryError), _as_query_error():  # it may have just been closed
+            connection.interrupt()
 
 
 @contextmanager

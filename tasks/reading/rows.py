@@ -11,6 +11,7 @@ A scan rejects a file by raising `IrregularInput`. Any other error ends the read
 stream the rows through a query; the others load them into a table.
 """
 
+import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -24,6 +25,8 @@ from tasks.reading.database import Connection, IrregularInput, QueryError
 from tasks.reading.formats import open_parts
 from tasks.reading.formats.frames import FRAME, wanted_table
 from tasks.reading.formats.listing import Listing
+from tasks.reading.formats.postgres import SERVER
+from tasks.reading.join import load_joined, second_source, taken_places
 from tasks.reading.part import FileScan, Part, ReadRequest
 from tasks.reading.source import Column, SharedFile, Source
 from tasks.reading.value_parser import load_parsed
@@ -52,10 +55,10 @@ class _AllRows:
         self, connection: Connection, source: Source, request: ReadRequest, reuse: bool
     ) -> None:
         self._connection, self._request = connection, request
-        self._listing = source.shared.listing if source.shared else Listing(source.data)
-        with self._reading(), _naming(str(source.data) if self._listing.paths else FRAME):
+        self._listing = source.shared.listing if source.shared else _listing(source)
+        with self._reading(), _naming(_name_of(source)):
             self._parts = open_parts(connection, source.data, self._listing, request)
-            self._name = self._parts[0].name if len(self._parts) == 1 else str(source.data)
+            self.name = self._parts[0].name if len(self._parts) == 1 else str(source.data)
             self._views = [] if reuse else self._streaming_views()
             if not self._views:
                 self._load(scans_rejected=False)
@@ -76,7 +79,7 @@ class _AllRows:
 
     def _query_files(self, sql: str, parameters: Parameters) -> "dict[str, NDArray[Any]]":
         while self._views:
-            with _naming(self._name):
+            with _naming(self.name):
                 try:
                     self._connection.run(f"CREATE OR REPLACE TEMP VIEW rows AS {self._views[0]}")
                     return self._connection.arrays(sql, parameters)
@@ -121,6 +124,36 @@ class _AllRows:
         return True
 
 
+class _JoinedRows:
+    def __init__(self, connection: Connection, source: Source, request: ReadRequest) -> None:
+        def load(each: Source, wanted: ReadRequest) -> str:
+            return _AllRows(connection, each, wanted, reuse=True).name
+
+        self._connection = connection
+        with connection.naming_originals():
+            load_joined(connection, source, request, load)
+
+    def query(self, sql: str, parameters: Parameters = None) -> "dict[str, NDArray[Any]]":
+        return self._connection.arrays(sql, parameters)
+
+
+def _whole(connection: Connection, source: Source, request: ReadRequest, reuse: bool) -> Rows:
+    if taken_places(request):
+        return _JoinedRows(connection, source, request)
+    return _AllRows(connection, source, request, reuse)
+
+
+def _listing(source: Source) -> Listing:
+    """With a server, the source's path is only its name."""
+    return Listing(None if source.options.postgres else source.data)
+
+
+def _name_of(source: Source) -> str:
+    if source.options.postgres:
+        return SERVER
+    return str(source.data) if isinstance(source.data, str | os.PathLike) else FRAME
+
+
 @contextmanager
 def _naming(name: str) -> Iterator[None]:
     try:
@@ -135,7 +168,7 @@ class _SplitRows:
     """A source loaded once, with each row's site; the request's last column names it."""
 
     def __init__(self, connection: Connection, source: Source, request: ReadRequest) -> None:
-        _AllRows(connection, source, request, reuse=True)
+        _whole(connection, source, request, reuse=True)
         self._connection, self._lock = connection, threading.Lock()
         last = f"c{len(request.columns) - 1}"
         self._numbers: dict[str, int] = {}
@@ -192,27 +225,23 @@ def open_rows(
         if source.only:
             yield _OneSite(_SplitRows(connection, source, request), source.only[1])
         else:
-            yield _AllRows(connection, source, request, reuse)
-
-
-def check_source(source: Source, columns: Sequence[Column]) -> None:
-    """Check that every file opens and has the columns, without reading its values."""
-    listing = Listing(source.data)
-    with closing(Connection()) as connection, connection.naming_originals(), listing.verified():
-        open_parts(connection, source.data, listing, _request(source, columns))
+            yield _whole(connection, source, request, reuse)
 
 
 def save_frame(source: Source, columns: Sequence[Column], path: Path) -> None:
     """Save what is wanted of a frame as a Parquet file, which reads as the frame would."""
     import pyarrow.parquet
 
-    pyarrow.parquet.write_table(wanted_table(source.data, _request(source, columns)), path)
+    request = _request(source, columns)
+    if taken_places(request):
+        second_source(source)  # which says that frames are not joined
+    pyarrow.parquet.write_table(wanted_table(source.data, request), path)
 
 
 def split(source: Source, column: str) -> dict[str, Source]:
     """One source played as several sites, by the labels in a column."""
     names: dict[str, str] = {}
-    shared = SharedFile(Listing(source.data))
+    shared = SharedFile(_listing(source))
     with open_rows(source, [Column(column, "label")]) as rows:
         # The first rows are enough to refuse a column of identifiers.
         for some in ("(FROM rows LIMIT 20000)", "rows"):

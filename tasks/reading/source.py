@@ -2,9 +2,9 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from tasks.spec.toml_table import TomlTable
 
@@ -18,7 +18,7 @@ DATE_NUMBERS = ("excel", "unix", "unix-ms")
 _MARK_NAMES = {"comma": ",", "point": ".", "semicolon": ";", "tab": "\t", r"\t": "\t", "space": " "}
 
 
-class ReadOptions(TomlTable):
+class TableOptions(TomlTable):
     """Settings for what cannot be known from a file. Each also takes its command-line text."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -32,7 +32,8 @@ class ReadOptions(TomlTable):
     sheet: str | None = None
     table: str | None = None
     member: str | None = None
-    value_labels: Literal["apply", "ignore"] = "apply"
+    postgres: str | None = Field(None, min_length=1)
+    value_labels: Literal["apply", "ignore"] | None = None
     header: tuple[str, ...] = ()
     skip: tuple[int, ...] = ()
     totals: Literal["skip", "keep"] | None = None
@@ -65,6 +66,33 @@ class ReadOptions(TomlTable):
         if given is not None and given not in known and "%" not in given:
             raise ValueError(f"choose from {', '.join(known)}, or a format such as %d%m%Y.")
         return given
+
+
+class Join(TableOptions):
+    """A second table, with one row for each key, from which some columns are taken."""
+
+    on: tuple[str, ...] = Field(min_length=1)
+    take: tuple[str, ...] = Field(min_length=1)
+    path: str | None = Field(None, min_length=1)
+
+    @field_validator("on", "take", mode="before")
+    @classmethod
+    def _names_from_text(cls, given: Any) -> Any:
+        return given.split(",") if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _names_a_table(self) -> Self:
+        if not (self.path or self.table or self.sheet or self.member):
+            raise ValueError("name the second table with `path`, `table`, `sheet` or `member`.")
+        if self.path and self.postgres:
+            raise ValueError("`path` and `postgres` do not go together. Keep one.")
+        return self
+
+
+class ReadOptions(TableOptions):
+    """How to read a site's table, and the one that is joined to it."""
+
+    join: Join | None = None
 
 
 def setting(key: str, *values: object) -> str:

@@ -50,9 +50,14 @@ _LAST_HOUR = 48  # 59:30 is more likely minutes and seconds
 _YEARS_AHEAD = 10  # how far into the future a year of two digits may lie
 
 
+def latest_year() -> int:
+    """That two digits may mean."""
+    return date.today().year + _YEARS_AHEAD
+
+
 def _year(digits: str) -> int:
     if len(digits) == 2:
-        latest = date.today().year + _YEARS_AHEAD
+        latest = latest_year()
         return latest - (latest - int(digits)) % 100
     if len(digits) != 4:
         raise ValueError(digits)

@@ -23,6 +23,7 @@ from tasks.reading.database import Connection, IrregularInput, quote_text
 from tasks.reading.inference import Parsers, decimal_mark, inferred_format
 from tasks.reading.part import Part, ReadRequest, StoredColumn
 from tasks.reading.source import DATE_NUMBERS, setting
+from tasks.reading.time_layouts import format_like, formatted_time_sql
 
 _BATCH = 50_000
 _CORRECT_IT = (
@@ -94,6 +95,10 @@ class _ColumnParser:
         """The SQL of the column's value, and the join that it needs."""
         column, table = self._column, f"read{self._column.index}"
         plain = column.plain(column.decimal_mark)
+        is_counted = self._options.dates in DATE_NUMBERS
+        if column.kind == "time" and not is_counted and (form := self._common_format()):
+            formatted = column.unless_declared(formatted_time_sql(column.text, form))
+            plain = f"coalesce({formatted}, {plain})"
         if not self._collect_unparsed(plain):
             return plain, ""
         if column.decimal_mark != self._options.decimal and column.kind == "number":
@@ -113,6 +118,33 @@ class _ColumnParser:
         )
         join = f"LEFT JOIN {table} ON {table}.text = {column.text}"
         return f"coalesce({table}.value, {plain})", join
+
+    def _common_format(self) -> str | None:
+        """The format of the first time, if the column leaves it only one, and no other order."""
+        text = self._column.text
+        present = f"FROM copied WHERE NOT {self._column.missing}"
+        first = self._connection.run(f"SELECT {text} {present} LIMIT 1")
+        forms = {order: format_like(first[0][0], order) for order in self._parsers if first}
+        if not forms or None in forms.values():
+            return None
+        orders = [order for order in forms if self._parsers[order](first[0][0])]
+        while len({forms[order] for order in orders}) > 1:
+            # The first time that fits only some of the orders, such as 1/13/2020.
+            fits = " + ".join(
+                f"({formatted_time_sql(text, str(forms[order]))} IS NOT NULL)::INT"
+                for order in orders
+            )
+            telling = self._connection.run(
+                f"SELECT {text} {present} AND {fits} BETWEEN 1 AND {len(orders) - 1} LIMIT 1"
+            )
+            fitting = [order for order in orders if telling and self._parsers[order](telling[0][0])]
+            if len(fitting) in (0, len(orders)):
+                return None
+            orders = fitting
+        if not orders:
+            return None
+        self._parsers = {order: self._parsers[order] for order in orders}
+        return forms[orders[0]]
 
     def _collect_unparsed(self, plain: str) -> int:
         column = self._column

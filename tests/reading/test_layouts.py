@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tasks.reading import Source, check_source, open_rows, rows
+from tasks.reading import Source, open_rows, rows
 from tasks.reading.formats import delimited
 from tests.reading.reading import MANY, label, number, read, refusal
 
@@ -180,12 +180,6 @@ def test_rows_can_be_counted_with_no_column(write):
     for text in (PLAIN, LAYOUTS["padded title"], PLAIN + "Cy\n"):
         with open_rows(Source(write(text)), []) as opened:
             assert opened.query("SELECT count(*) AS n FROM rows")["n"] == [3 + ("Cy" in text)]
-
-
-def test_a_check_reads_no_values(write):
-    path = write(PLAIN + "Cy,bus,oops\n")
-    check_source(Source(path), WANTED)
-    assert "oops" in refusal(path, *WANTED)
 
 
 @pytest.mark.parametrize(

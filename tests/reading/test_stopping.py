@@ -3,10 +3,16 @@
 import signal
 import subprocess
 import sys
+import threading
 import time
 import zipfile
+from contextlib import closing
+from functools import partial
 
 import pytest
+
+from tasks.reading import in_background
+from tasks.reading.database import Connection
 
 READER = """
 import sys, tempfile
@@ -16,6 +22,12 @@ with open_rows(Source(sys.argv[1]), [Column("x", "number")]) as rows:
     print(flush=True)
     rows.query("SELECT sum(hash(range)) FROM rows, range(10000000000000)")
 """
+
+
+def wait_until(holds):
+    for _ in range(600):
+        if not holds():
+            time.sleep(0.05)
 
 
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
@@ -35,7 +47,42 @@ def test_a_stopped_process_leaves_no_rows(tmp_path, stop):
             assert reader.wait(60) == -getattr(signal, stop)
         finally:
             reader.kill()
-    for _ in range(600):
-        if any(temporary.iterdir()):
-            time.sleep(0.05)
+    wait_until(lambda: not any(temporary.iterdir()))
     assert not any(temporary.iterdir())
+
+
+def test_an_interrupt_stops_the_reading_threads():
+    started, stopped = threading.Barrier(3), []
+
+    def endless(work):
+        with closing(Connection()) as connection:
+            try:
+                started.wait()
+                while True:
+                    work(connection)
+            finally:
+                stopped.append(work)
+
+    works = [lambda _: None, lambda c: c.run("SELECT sum(hash(range)) FROM range(10000000000000)")]
+    jobs = [*(partial(endless, work) for work in works), partial(stopped.append, "the third")]
+    with pytest.raises(KeyboardInterrupt), in_background(jobs, at_once=2):
+        started.wait()
+        time.sleep(0.1)  # for the query to start
+        raise KeyboardInterrupt
+    wait_until(lambda: len(stopped) == 2)
+    assert set(stopped) == set(works)
+
+
+def test_the_first_jobs_error_is_raised_even_if_it_comes_last():
+    second_failed = threading.Event()
+
+    def first():
+        second_failed.wait()
+        raise IndexError("first")
+
+    def second():
+        second_failed.set()
+        raise ValueError("second")
+
+    with pytest.raises(IndexError, match="first"), in_background([first, second], at_once=2):
+        pass

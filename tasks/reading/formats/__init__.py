@@ -1,4 +1,4 @@
-"""The reader for each of a source's files, or for its data frame."""
+"""The reader for each of a source's files, for its data frame, or for its server."""
 
 import re
 from pathlib import Path
@@ -12,6 +12,7 @@ from tasks.reading.formats import (
     frames,
     json_records,
     parquet,
+    postgres,
     statistical,
     workbook,
     zip_archive,
@@ -29,6 +30,8 @@ _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 def open_parts(
     connection: Connection, data: object, listing: Listing, request: ReadRequest
 ) -> list[Part]:
+    if request.options.postgres:
+        return [postgres.open_postgres(connection, request)]
     if not listing.paths:
         return [frames.open_frame(connection, data, request)]
     parts = []

@@ -10,7 +10,7 @@ from tasks.reading.source import setting
 
 
 def choose(
-    path: Path,
+    path: Path | str,
     noun: Literal["sheet", "table"],
     request: ReadRequest,
     names: Sequence[str],

@@ -78,7 +78,7 @@ def open_statistical(connection: Connection, path: Path, request: ReadRequest) -
     for index, (name, column) in enumerate(zip(names, request.columns, strict=True)):
         cells, field = values[name], StoredColumn(f"f{index}")
         stored = details.readstat_variable_types[name]
-        wants_labels = column.kind == "label" and request.options.value_labels == "apply"
+        wants_labels = column.kind == "label" and request.options.value_labels != "ignore"
         if labels := wants_labels and _value_labels(path, name, details, request):
             cells, stored = _labelled(cells, labels, column, request), "string"
         if stored != "string":
