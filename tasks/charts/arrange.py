@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass, replace
 
-from tasks.charts.text import pixels
-from tasks.charts.theme import Layout
+from tasks.charts.text import distinct, pixels, wrapped
+from tasks.charts.theme import MUTED, Layout
 
 WIDTHS = (296, 350, 440, 560, 680, 780, 900)  # from a small phone to a desktop, or paper
 ROOMY = 560
 GAP = 36
 TITLE_HEIGHT = 26
+BOLD_LETTER = 8.5  # pixels wide, in a wide font
 COLOUR_BAR_HEIGHT = 62
 
 
@@ -27,6 +28,8 @@ class Size:
     right: int = 14
     legend_beside: bool = False
     spare_ticks: bool = False  # its tick labels give way when room is short
+    key: int = 0  # for a key above all panels
+    columns: tuple[str, ...] = ()  # titles spread from its left edge to its right
 
 
 def suffix(panel: int) -> str:
@@ -34,25 +37,35 @@ def suffix(panel: int) -> str:
     return str(panel + 1) if panel else ""
 
 
-def arrange(layout: Layout, size: Size, panels: int, width: int) -> tuple[Layout, list[Layout]]:
-    """The changes that fit a layout to a width, and each panel's domain."""
+def arrange(
+    layout: Layout, size: Size, titles: list[str], together: int, width: int
+) -> tuple[Layout, list[Layout]]:
+    """The changes that fit a layout to a width, and each panel's domain.
+
+    A lone panel may have an empty title. Each run of `together` panels is kept in one row, or
+    else in rows of its own.
+    """
+    panels = len(titles)
     ticked = not size.spare_ticks or (panels == 1 and width >= ROOMY)
     size = size if ticked else replace(size, side=4, right=4, foot=12)
     inner = max(width - size.side - size.right, 120)
-    rows = math.ceil(panels / max(1, min(panels, inner // size.narrowest)))
-    across = math.ceil(panels / rows)
+    seats = _seats(panels, together, max(1, inner // size.narrowest))
+    rows, across = (1 + max(each) for each in zip(*seats, strict=True))
     wide = (inner - GAP * (across - 1)) / across
     high = size.height * (1 if panels == 1 or size.rigid else 0.65)
     if size.aspect or not size.rigid:
         high = min(high, wide * (size.aspect or 1.05))
-    key = COLOUR_BAR_HEIGHT if "coloraxis" in layout else 0
-    head = TITLE_HEIGHT if layout.get("annotations") else 0
+    key = COLOUR_BAR_HEIGHT if "coloraxis" in layout else size.key
+    titles = distinct([wrapped(title, int(wide / BOLD_LETTER), 4) for title in titles])
+    column_width = int(wide / max(len(size.columns), 1) / BOLD_LETTER)
+    columns = [wrapped(title, column_width, 3) for title in size.columns]
+    head = _height_of(titles) + _height_of(columns)
     step = head + high + size.foot
     tall = key + rows * step - size.foot
 
-    changes: Layout = {"annotations": []}
+    changes: Layout = {"annotations": []} if head else {}
     top = size.top
-    if key:
+    if "coloraxis" in layout:
         changes["coloraxis"] = {"colorbar": _colour_bar(layout, min(340, inner - 24))}
     if size.legend_beside and panels == 1 and width >= ROOMY:
         wide = high
@@ -69,26 +82,52 @@ def arrange(layout: Layout, size: Size, panels: int, width: int) -> tuple[Layout
     changes["height"] = round(top + tall + size.foot)
 
     domains = []
-    for panel in range(panels):
-        row, column = divmod(panel, across)
+    for panel, (row, column) in enumerate(seats):
         left, upper = column * (wide + GAP) / inner, 1 - (key + row * step + head) / tall
         x, y = [left, min(1, left + wide / inner)], [max(0, upper - high / tall), upper]
         domains.append({"x": x, "y": y})
-        if head:
-            changes["annotations"].append({"x": left, "y": upper})
+        if titles[panel]:
+            lift = size.top - 10 + _height_of(columns)
+            changes["annotations"].append(_heading(f"<b>{titles[panel]}</b>", left, upper, lift))
+        for index, title in enumerate(columns):
+            part = index / (len(columns) - 1)
+            side = "left" if index == 0 else "right" if part == 1 else "center"
+            heading = _heading(title, x[0] + part * (x[1] - x[0]), upper, 4, side)
+            changes["annotations"].append(heading | {"font": {"size": 12, "color": MUTED}})
         if "polar" in layout:
             changes[f"polar{suffix(panel)}"] = {"domain": domains[-1]}
         if "xaxis" in layout:
-            lowest = panel + across >= panels
-            below = _side(layout["xaxis"], x, ticked, titled=lowest)
+            lowest = (row + 1, column) not in seats
+            below = _side(layout["xaxis"], x, ticked, titled=lowest and ticked)
             if layout["xaxis"].get("type") == "linear":
                 below["nticks"] = max(3, min(10, round(wide / 80)))
             if layout["xaxis"].get("type") == "log":
                 below |= _thinned(layout["xaxis"], wide)
             changes[f"xaxis{suffix(panel)}"] = below
-            beside = _side(layout["yaxis"], y, ticked and not column, titled=not column)
+            beside = _side(layout["yaxis"], y, ticked and not column, titled=ticked and not column)
             changes[f"yaxis{suffix(panel)}"] = beside
     return changes, domains
+
+
+def _seats(panels: int, together: int, most: int) -> list[tuple[int, int]]:
+    """Each panel's row and column, with at most so many across and the rows evenly filled."""
+    if together > most:
+        rows = math.ceil(together / most)
+        across = math.ceil(together / rows)
+        places = (divmod(panel, together) for panel in range(panels))
+        return [(run * rows + index // across, index % across) for run, index in places]
+    runs = math.ceil(panels / together)
+    across = together * math.ceil(runs / math.ceil(runs / (most // together)))
+    return [divmod(panel, across) for panel in range(panels)]
+
+
+def _height_of(titles: list[str]) -> int:
+    return max((TITLE_HEIGHT + 17 * title.count("<br>") for title in titles if title), default=0)
+
+
+def _heading(text: str, x: float, y: float, lift: int, side: str = "left") -> Layout:
+    place = {"xref": "paper", "x": x, "xanchor": side, "yref": "paper", "y": y, "yanchor": "bottom"}
+    return place | {"text": text, "align": side, "yshift": lift, "showarrow": False}
 
 
 def _side(axis: Layout, domain: list[float], ticked: bool, titled: bool) -> Layout:

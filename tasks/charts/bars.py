@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from tasks.arrays import Floats
+from tasks.charts.absent import STRIP_LAYOUT, strips
 from tasks.charts.arrange import Size
 from tasks.charts.cells import adds_up, stack_ends
 from tasks.charts.colours import Series
@@ -39,10 +41,7 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
         for index, (part, colour, legend) in enumerate(series.of(panel)):
             slots = x.of(part)
             widths = x.widths[slots]
-            # On a log axis a bin's centre is not half way between its edges.
-            to_edge = -widths / 2
-            if x.edges is not None and x.layout["type"] == "log":
-                to_edge = x.edges[slots] - x.centres[slots]
+            to_edge = x.to_edges[slots]
             trace: Trace = legend | {
                 "type": "bar",
                 "x": x.centres[slots],
@@ -69,6 +68,11 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
                 trace |= {"textposition": "outside", "cliponaxis": False, "constraintext": "none"}
                 trace |= {"textfont": {"size": 11, "color": MUTED}}
             drawn.append(trace if stacked else trace | error_bars(part, len(x) * abreast <= 40))
+        if stacked or touching:
+            gaps = strips(panel, x, series, y, floors=_heights(panel, x, stacked))
+        else:
+            gaps = strips(panel, x, series, y, abreast=fill)
+        drawn.append(gaps)
         return lying_down(drawn) if horizontal else drawn
 
     reach = stack_ends(chart) if stacked else chart.values
@@ -76,16 +80,24 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
         room = (0.25 if "facet" in chart.grid.axes else 0.12) if horizontal else 0.05
         reach = reach + np.sign(reach) * np.ptp(np.append(reach, 0)) * room
     y = value_axis(chart, reach)
-    layout = series.layout | {"barmode": "relative" if stacked else "overlay"}
+    layout = series.layout | STRIP_LAYOUT | {"barmode": "relative" if stacked else "overlay"}
     if not horizontal:
         return compose(chart, traces, layout | {"xaxis": x.layout, "yaxis": y})
     row = max(
-        16 * abreast + 8, 34 if any("<br>" in name for name in x.centres) or len(x) <= 10 else 24
+        (22 if abreast <= 3 else 16) * abreast + 8,
+        34 if any("<br>" in name for name in x.centres) or len(x) <= 10 else 24,
     )
     side = label_room(x.layout)
     size = Size(max(90, len(x) * row), narrowest=200, rigid=True, side=side, right=36)
     labels = downwards(x.layout) | ({"title": {"text": ""}} if side > 70 else {}) | {"dtick": 1}
     return compose(chart, traces, layout | {"xaxis": y, "yaxis": labels}, size)
+
+
+def _heights(panel: Chart, x: Ruler, stacked: bool) -> Floats:
+    """How high the bars of each slot reach."""
+    heights = np.zeros(len(x))
+    (np.add if stacked else np.maximum).at(heights, x.of(panel), np.maximum(panel.values, 0))
+    return heights
 
 
 def error_bars(chart: Chart, capped: bool = True) -> Trace:

@@ -4,12 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 
+from tasks.charts.absent import STRIP_LAYOUT, strips
 from tasks.charts.arrange import Size
 from tasks.charts.cells import along, drawn, highest
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.panels import compose, downwards, label_room, lying_down
-from tasks.charts.rulers import MAX_BANDS, bands, by_value, value_axis
-from tasks.charts.text import number, places
+from tasks.charts.rulers import MAX_BANDS, bands, by_value, numbered, value_axis
+from tasks.charts.text import as_of, number, places
 from tasks.charts.theme import INK, Layout, Trace, faded
 from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
@@ -44,19 +45,26 @@ def draw_boxes(chart: Chart, violins: bool) -> Figure:
     levels = [int(level) for level in chart.grid.axes["y"].names]
 
     def traces(panel: Chart) -> list[Trace]:
-        shown = []
+        shown, covers = [], []
         for index, (part, colour, legend) in enumerate(series.of(panel)):
             at = (x.of(part) if x else along(part, "x")) + width * (index + 0.5) - 0.4
             groups: dict[float, Group] = defaultdict(dict)
             for place, level, value in zip(at, along(part, "y"), part.values, strict=True):
                 groups[float(place)][levels[level]] = float(value)
             where = dict(zip(at.tolist(), places(part, but=("y",)), strict=True))
+            days = [] if part.dates is None else part.dates.tolist()
+            dates = dict(zip(at.tolist(), map(as_of, days), strict=False))
+            texts = {at: where[at] + _reading(groups[at]) + dates.get(at, "") for at in groups}
             shapes = [_box(groups, colour, width * (0.08 if violins else 0.7), violins)]
             if violins:
                 shapes.insert(0, _violin(groups, colour, width * 0.95))
-            shapes.append(_medians(groups, where, colour, violins))
+            shapes.append(_medians(groups, texts, colour, violins))
             shown += [legend | {"showlegend": False} | shape for shape in shapes[:-1]]
             shown.append(legend | shapes[-1])
+            covers.append(legend | _covers(groups, texts, width))
+        shown += covers
+        if x:
+            shown.append(strips(panel, numbered(x), series, y, abreast=0.8))
         return lying_down(shown) if horizontal else shown
 
     across: Layout = {"range": [-0.5, count - 0.5], "showgrid": False, "showticklabels": bool(x)}
@@ -64,10 +72,11 @@ def draw_boxes(chart: Chart, violins: bool) -> Figure:
         across |= {"tickvals": list(range(count)), "ticktext": list(x.centres)}
         across |= {"title": x.layout["title"], "autotickangles": [0, -45, -90]}
     y = value_axis(chart, from_zero=False)
+    layout = series.layout | STRIP_LAYOUT | {"barmode": "overlay"}
     if not horizontal:
-        return compose(chart, traces, series.layout | {"xaxis": across, "yaxis": y}, Size(360))
+        return compose(chart, traces, layout | {"xaxis": across, "yaxis": y}, Size(360))
     height = max(130, count * (len(series) * (44 if violins else 22) + 14))
-    layout = series.layout | {"xaxis": y, "yaxis": downwards(across)}
+    layout |= {"xaxis": y, "yaxis": downwards(across)}
     return compose(chart, traces, layout, Size(height, rigid=True, side=room + 25))
 
 
@@ -117,7 +126,7 @@ def _violin(groups: dict[float, Group], colour: str, width: float) -> Trace:
     return shape | outline | {"x": across, "y": up}
 
 
-def _medians(groups: dict[float, Group], where: dict[float, str], colour: str, pale: bool) -> Trace:
+def _medians(groups: dict[float, Group], texts: dict[float, str], colour: str, pale: bool) -> Trace:
     """Dots that carry the hover text: plotly's own would call a whisker the minimum."""
     middles = {at: group for at, group in groups.items() if 50 in group}
     return {
@@ -130,14 +139,30 @@ def _medians(groups: dict[float, Group], where: dict[float, str], colour: str, p
             "size": 8,
             "line": {"color": "#fff" if pale else INK, "width": 1.5 * pale},
         },
-        "hovertext": [
-            where[at]
-            + "<br>".join(
-                f"{name}: <b>{number(group[level], 6)}</b>"
-                for level, name in BOX.items()
-                if level in group
-            )
-            for at, group in middles.items()
-        ],
+        "hovertext": [texts[at] for at in middles],
         "hoverinfo": "text",
     }
+
+
+def _covers(groups: dict[float, Group], texts: dict[float, str], width: float) -> Trace:
+    """Unseen bars, so that the pointer may be anywhere on a box, its whiskers or its violin."""
+    lows, highs = (np.array([end(g.values()) for g in groups.values()]) for end in (min, max))
+    return {
+        "type": "bar",
+        "x": list(groups),
+        "base": lows,
+        "y": highs - lows,
+        "width": width * 0.95,
+        "marker": {"opacity": 0},
+        "textposition": "none",
+        "hovertext": [texts[at] for at in groups],
+        "hoverinfo": "text",
+        "showlegend": False,
+    }
+
+
+def _reading(group: Group) -> str:
+    return "<br>".join(
+        f"{name}: {f'<b>{number(group[level], 6)}</b>' if level in group else 'not shown'}"
+        for level, name in BOX.items()
+    )

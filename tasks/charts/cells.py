@@ -119,6 +119,12 @@ def folded(chart: Chart, channel: str, limit: int) -> Chart:
     chart = chart.moved(axes, chart.grid.positions(chart.cells) | {channel: slots[where]})
     _, first, group, sizes = np.unique_all(chart.cells)
     merged = replace(chart.select(first), values=_sums(group, chart.values), digits=None)
+    if chart.counts is not None:
+        merged = replace(merged, counts=_sums(group, chart.counts))
+    if chart.dates is not None:
+        earliest = np.full(len(first), np.nan)
+        np.fmin.at(earliest, group, chart.dates)
+        merged = replace(merged, dates=earliest)
     if merged.low is None:
         return merged
     return replace(merged, low=np.where(sizes > 1, np.nan, merged.low))

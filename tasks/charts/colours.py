@@ -1,10 +1,11 @@
 """What colour means: a series, or a value. Both are fixed for all panels and frames."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from tasks.arrays import Floats
+from tasks.arrays import Bools, Floats
 from tasks.charts.cells import folded, split, used
 from tasks.charts.rulers import log_ticks, tick_format
 from tasks.charts.text import amount, axis_title, distinct, value_title, wrapped
@@ -43,6 +44,7 @@ class Series:
         self.axis = axis = chart.grid.axes.get(channel)
         self.positions: list[int] = used(chart, channel).tolist()
         called = [axis.names[at] for at in self.positions] if axis else [value_title(chart)]
+        self._called = called
         self.names = distinct([wrapped(name, 36) for name in called])
         special = {axis.other: OTHERS, axis.withheld: WITHHELD} if axis else {}
         # A short axis keeps each label's colour whichever of them a chart happens to show.
@@ -56,6 +58,10 @@ class Series:
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    def labels(self, which: Bools) -> list[str]:
+        """Of these series, as plain text."""
+        return list(compress(self._called, which))
 
     def of(self, panel: Chart) -> list[tuple[Chart, str, Trace]]:
         """Each series' cells, its colour, and the keys that tie its traces to the legend."""

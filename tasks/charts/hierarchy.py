@@ -10,7 +10,7 @@ from tasks.charts.cells import along, folded
 from tasks.charts.colours import Series
 from tasks.charts.panels import Draw, chart_type, compose
 from tasks.charts.remainder import is_withheld
-from tasks.charts.text import amount, literal, number, value_title, wrapped
+from tasks.charts.text import amount, as_of, literal, number, value_title, wrapped
 from tasks.charts.theme import INK, WITHHELD, Trace, hatching, tinted
 from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure, Task
@@ -36,6 +36,20 @@ def totals(chart: Chart, channels: list[str]) -> dict[Route, float]:
     for route, value in zip(routes, chart.values.tolist(), strict=True):
         sums[route] += value
     return sums
+
+
+def dates_of(chart: Chart, channels: list[str]) -> dict[Route, str]:
+    """The line that dates each combination of these channels: by its earliest figure."""
+    if chart.dates is None:
+        return defaultdict(str)
+    days: dict[Route, list[float]] = defaultdict(list)
+    routes = zip(*(along(chart, channel).tolist() for channel in channels), strict=True)
+    for route, day in zip(routes, chart.dates.tolist(), strict=True):
+        days[route].append(day)
+    return {
+        route: as_of(np.fmin.reduce(each), in_part=len(np.unique(each)) > 1)
+        for route, each in days.items()
+    }
 
 
 def part_hover(panel: Chart) -> Callable[..., str]:
@@ -65,8 +79,10 @@ def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
 
     def traces(panel: Chart) -> list[Trace]:
         nodes: dict[Route, float] = {}
+        dates: dict[Route, str] = {}
         for depth in range(len(path)):
             nodes |= totals(panel, path[: depth + 1])
+            dates |= dates_of(panel, path[: depth + 1])
         # What is withheld is drawn once, at the level where it starts.
         nodes = {route: value for route, value in nodes.items() if not is_remainder(route[:-1])}
         withheld = list(map(is_remainder, nodes))
@@ -76,6 +92,7 @@ def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
         shades = [tinted(colours[route[0]], 0.5 + 0.16 * min(len(route) - 1, 2)) for route in nodes]
         shades = np.where(withheld, WITHHELD, shades).tolist()
         sized = not is_withheld(panel).all()
+        hovers = map(part_hover(panel), named, nodes.values())
         return [
             style
             | {
@@ -90,7 +107,9 @@ def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
                 "text": [amount(chart, value, 3) * sized for value in nodes.values()],
                 "textinfo": "label+text",
                 "textfont": {"color": INK},
-                "hovertext": list(map(part_hover(panel), named, nodes.values())),
+                "hovertext": [
+                    text + dates.get(at, "") for text, at in zip(hovers, nodes, strict=True)
+                ],
                 "hoverinfo": "text",
                 "marker": style.get("marker", {})
                 | {"colors": shades, "line": {"color": "#ffffff", "width": 1}}

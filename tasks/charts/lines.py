@@ -12,6 +12,7 @@ from tasks.charts.theme import Trace, faded
 from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel
 
+MAX_DOTTED = 40  # slots
 CHANNELS = {"x": Channel(kinds=("periods", "part", "bins", "labels")), "color": OPTIONAL}
 
 
@@ -26,11 +27,11 @@ def broken(slots: Ints, values: NDArray[Any] | list[Any]) -> list[Any]:
     return list(np.insert(np.array(values, object), gaps, np.array(None)))
 
 
-def line(part: Chart, x: Ruler, heights: Floats, colour: str, dotted: int = 40) -> Trace:
+def line(part: Chart, x: Ruler, heights: Floats, colour: str) -> Trace:
     slots = x.of(part)
     apart = np.diff(slots, prepend=-2, append=len(x) + 1) != 1
     # A cell between two gaps has no line, so it needs a dot.
-    dots = np.where((apart[:-1] & apart[1:]) | (len(x) <= dotted), 5.5, 0)
+    dots = np.where((apart[:-1] & apart[1:]) | (len(x) <= MAX_DOTTED), 5.5, 0)
     return {
         "type": "scatter",
         "mode": "lines+markers" if dots.any() else "lines",

@@ -40,11 +40,11 @@ def map_frame(x: Layout, y: Layout) -> tuple[Layout, Size]:
     """A layout on which a kilometre is as long east as north, with a scale bar."""
     (west, east), (south, north) = x["range"], y["range"]
     ratio = squeeze([south, north])
-    degrees = {"ticksuffix": "°", "title": {"text": ""}, "showline": False, "nticks": 6}
+    degrees = {"ticksuffix": "°", "showline": False, "nticks": 6}
     degrees |= {"constrain": "domain", "tickfont": {"size": 10}, "ticks": "", "tickangle": 0}
     layout: Layout = {
-        "xaxis": x | degrees | {"constraintoward": "left"},
-        "yaxis": y | degrees | {"constraintoward": "top"},
+        "xaxis": x | degrees | {"constraintoward": "left", "title": {"text": "Longitude"}},
+        "yaxis": y | degrees | {"constraintoward": "top", "title": {"text": "Latitude"}},
         "plot_bgcolor": GROUND,
         "meta": {"map": [west, east, south, north]},
     }
@@ -54,11 +54,11 @@ def map_frame(x: Layout, y: Layout) -> tuple[Layout, Size]:
         texts = [f"{number(math.remainder(tick, 360), 9)}°" for tick in ticks]
         layout["xaxis"] |= {"tickvals": ticks, "ticktext": texts}
     layout["yaxis"] |= {"scaleanchor": "x", "scaleratio": 1 / ratio}
-    bars = [_scale_bar(west, east, south, north)] if north - south < 20 else []
+    if north - south < 20:  # over more, no one scale holds
+        layout["shapes"] = [_scale_bar(west, east, south, north)]
+        layout["meta"]["kmPerDegree"] = KM_PER_DEGREE * ratio
     aspect = (north - south) / (east - west) / ratio
-    return layout | {"shapes": bars}, Size(
-        700, aspect, narrowest=280, side=52, foot=30, spare_ticks=True
-    )
+    return layout, Size(700, aspect, narrowest=280, side=72, foot=50, spare_ticks=True)
 
 
 def cell_size(chart: Chart) -> str:
@@ -78,6 +78,7 @@ def _scale_bar(west: float, east: float, south: float, north: float) -> Layout:
     length = log_ticks(longest / 20, longest, 5)[-1]
     left, level = west + (east - west) * 0.03, south + (north - south) * 0.04
     return {
+        "name": "scale bar",  # which maps.js moves as the reader zooms
         "type": "line",
         "x0": left,
         "x1": left + length / per_degree,

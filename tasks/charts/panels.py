@@ -3,11 +3,13 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+from tasks.charts.absent import Key, hatched_ground, hides_cells, unplaced_keys
 from tasks.charts.arrange import WIDTHS, Size, arrange, suffix
 from tasks.charts.cells import at_most, drawn, split
+from tasks.charts.dated import DAGGER, date_keys, is_mixed, with_daggers
 from tasks.charts.marks import with_marks
 from tasks.charts.remainder import with_remainders
-from tasks.charts.text import pixels, wrapped
+from tasks.charts.text import pixels
 from tasks.charts.theme import AXIS, BASE, MUTED, Layout, Trace, merged
 from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure, Task, register
@@ -42,8 +44,11 @@ def chart_type(
             chart = chart.select(chart.values > 0).noted(note)
         if not len(chart.cells):
             return _nothing(chart)
+        unplaced = unplaced_keys(chart)
         chart = at_most(with_remainders(chart, remainder(chart)), "facet", MAX_PANELS)
-        return draw(at_most(chart, "frame", _most_frames(chart)))
+        figure = draw(at_most(chart, "frame", _most_frames(chart)))
+        keys = [*figure.get("layout", {}).get("meta", {}).get("keys", []), *unplaced]
+        return merged(figure, {"layout": {"meta": {"keys": keys}}})
 
     return register(
         Task(name, {**channels, "facet": OPTIONAL, "frame": OPTIONAL}, draw_any, sizes, **options)
@@ -62,26 +67,29 @@ def compose(
         _placed([traces(panel) for panel in split(moment, "facet", facets)])
         for moment in split(chart, "frame", frames)
     ]
+    pictures, keys = _with_used_marks(pictures)
+    if is_mixed(chart):
+        pictures = [list(map(with_daggers, picture)) for picture in pictures]
     layout = _repeated(merged(BASE, with_marks(layout, len(facets))), len(facets))
     layout = merged({"meta": {"notes": list(chart.method.notes)}}, layout)
-    if axis := chart.grid.axes.get("facet"):
-        style: Layout = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
-        style |= {"align": "left", "yshift": size.top - 10}
-        layout["annotations"] = [
-            style | {"text": f"<b>{wrapped(axis.heading(at), 28, 1)}</b>", "showarrow": False}
-            for at in facets
-        ]
+    meta = layout["meta"]
+    if meta.pop("hatched", False):
+        layout["images"] = hatched_ground(len(facets))
+    keys += [*meta.get("keys", []), *date_keys(chart, meta.pop("date mark", DAGGER))]
 
     # The page picks the arrangement for its width; elsewhere the widest is used.
-    fits = [(width, *arrange(layout, size, len(facets), width)) for width in WIDTHS]
-    layout["meta"] |= {
+    axis = chart.grid.axes.get("facet")
+    titles = [axis.heading(at) if axis else "" for at in facets]
+    fits = [(width, *arrange(layout, size, titles, chart.together, width)) for width in WIDTHS]
+    meta |= {
+        "keys": keys,
         "facets": facets,
         "frames": frames,
         "fits": [{"width": width, "layout": fit, "domains": at} for width, fit, at in fits],
     }
     _, widest, domains = fits[-1]
-    titles = zip(layout.get("annotations", []), widest["annotations"], strict=True)
-    layout = merged(layout, widest) | {"annotations": [title | at for title, at in titles]}
+    annotations = [*widest.get("annotations", []), *layout.get("annotations", [])]
+    layout = merged(layout, widest) | {"annotations": annotations}
     for trace in (trace for picture in pictures for trace in picture):
         if trace["type"] in _WITHOUT_AXES:
             trace["domain"] = domains[trace["meta"]["panel"]]
@@ -92,6 +100,11 @@ def compose(
             for at, picture in zip(frames, pictures, strict=True)
         ]
     return figure
+
+
+def picture_count(chart: Chart) -> int:
+    """Panels times frames."""
+    return len(drawn(chart, "facet", MAX_PANELS)) * len(drawn(chart, "frame", _most_frames(chart)))
 
 
 def lying_down(traces: list[Trace]) -> list[Trace]:
@@ -118,13 +131,24 @@ def _most_frames(chart: Chart) -> int:
     return min(MAX_FRAMES, MAX_VIEWS // len(drawn(chart, "facet", MAX_PANELS)))
 
 
+def _with_used_marks(pictures: list[list[Trace]]) -> tuple[list[list[Trace]], list[Key]]:
+    """Without the traces from `as_marks` that never mark anything, and the keys of the others."""
+    kept: list[int] = []
+    keys: dict[Key | None, None] = {}
+    for index, in_each in enumerate(zip(*pictures, strict=True)):
+        if any(trace["meta"].get("absent", True) for trace in in_each):
+            kept.append(index)
+            keys[in_each[0]["meta"].get("key")] = None
+    return [[picture[index] for index in kept] for picture in pictures], list(filter(None, keys))
+
+
 def _placed(panels: list[list[Trace]]) -> list[Trace]:
     """Every panel's traces on its own axes, with each series in the legend once."""
     placed, listed = [], set()
     for panel, traces in enumerate(panels):
         for trace in traces:
             trace = merged(trace, {"meta": {"panel": panel}})
-            if trace["type"] == "scatterpolar":
+            if trace["type"].endswith("polar"):
                 trace["subplot"] = f"polar{suffix(panel)}"
             elif trace["type"] not in _WITHOUT_AXES:
                 trace |= {"xaxis": f"x{suffix(panel)}", "yaxis": f"y{suffix(panel)}"}
@@ -150,7 +174,11 @@ def _repeated(layout: Layout, panels: int) -> Layout:
 
 
 def _nothing(chart: Chart) -> Figure:
-    message = {"text": "No cell to show", "showarrow": False, "font": {"color": MUTED}}
+    message = {
+        "text": "Nothing can be shown" if hides_cells(chart) else "No rows",
+        "showarrow": False,
+        "font": {"color": MUTED},
+    }
     layout = {
         "height": 120,
         "xaxis": {"visible": False},

@@ -6,15 +6,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.arrays import Floats
+from tasks.arrays import Floats, Ints
+from tasks.charts.absent import absent_hover, absent_key, needs_marks
 from tasks.charts.arrange import Size
 from tasks.charts.cells import used
 from tasks.charts.colours import Shading
+from tasks.charts.dated import DAGGER, STYLE, is_mixed
 from tasks.charts.maps import is_map, map_frame
-from tasks.charts.panels import compose, downwards, label_room
+from tasks.charts.panels import compose, downwards, label_room, picture_count
+from tasks.charts.peaks import Traces, with_peaks
 from tasks.charts.rulers import Ruler
-from tasks.charts.text import amount, hover, is_fraction, literal, value_title
-from tasks.charts.theme import GROUND, Layout, Trace
+from tasks.charts.text import (
+    amount,
+    capitalised,
+    hover,
+    interval_title,
+    is_fraction,
+    literal,
+    place,
+    value_title,
+)
+from tasks.charts.theme import GROUND, Layout, Trace, merged
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
@@ -24,6 +36,8 @@ MAX_SIDE_OF_MANY = 400  # when there are several panels
 MAX_SQUARES = 2_000_000  # in all panels and frames together
 MAX_DESCRIBED = 20_000  # squares that each carry their own hover text
 MAX_WRITTEN = 120  # squares of a panel that have their value written on them
+MAX_DAGGERED = 48  # squares a side that each have room for a dagger
+STROKE = "#00a0b0"  # shows on the darkest squares and on the palest
 
 
 def plane(chart: Chart, x: Ruler, y: Ruler) -> tuple[Layout, Size]:
@@ -67,8 +81,10 @@ def squares(panel: Chart, x: Ruler, y: Ruler, block: tuple[int, int]) -> Floats:
 
 
 def value_template(chart: Chart) -> str:
-    x, y = (literal(chart.grid.axes[channel].title) for channel in "xy")
-    value = f"%{{customdata:{'.3~%' if is_fraction(chart) else ',.10~r'}}}"
+    """Hover text for a figure outside the page. On it, squares.js describes each square."""
+    x, y = (literal(capitalised(chart.grid.axes[channel].title)) for channel in "xy")
+    digits = ",.6~r" if np.abs(chart.values).max() < 1e5 else ",.0f"
+    value = f"%{{customdata:{'.3~%' if is_fraction(chart) else digits}}}"
     title = literal(value_title(chart))
     return f"{x}: %{{x}}<br>{y}: %{{y}}<br>{title}: <b>{value}</b><extra></extra>"
 
@@ -77,43 +93,97 @@ def draw_squares(chart: Chart, x: Ruler, y: Ruler, log: bool = False) -> Figure:
     side = MAX_SIDE_OF_STRIP if y.edges is None else MAX_SIDE
     side = side if len(used(chart, "facet")) == 1 else MAX_SIDE_OF_MANY
     shading, block = shading_of(chart, log), blocks(chart, x, y, side)
-    layout, size = plane(chart, x, y)
-    views = len(used(chart, "facet")) * len(used(chart, "frame"))
-    described = block == (1, 1) and len(x) * len(y) * views <= MAX_DESCRIBED
-    gap = 1 if max(len(x), len(y)) <= 60 and not is_map(chart) else 0
+    places, mapped = len(x) * len(y), is_map(chart)
+    described = block == (1, 1) and places * picture_count(chart) <= MAX_DESCRIBED
+    written = described and places <= MAX_WRITTEN and len(x) <= 8 and not mapped
+    template, gap = value_template(chart), int(max(len(x), len(y)) <= 60 and not mapped)
+    overlaid = is_mixed(chart) and not written
 
     def traces(panel: Chart) -> list[Trace]:
         values = squares(panel, x, y, block)
-        trace = {
-            "type": "heatmap",
-            "x": _bounds(x, block[0]),
-            "y": _bounds(y, block[1]),
-            "z": shading(values),
-            "coloraxis": "coloraxis",
-            "hoverongaps": False,
-            "xgap": gap,
-            "ygap": gap,
-        }
-        if not described:
-            return [trace | {"customdata": values, "hovertemplate": value_template(chart)}]
-        trace |= {"hovertext": _laid_out(panel, x, y, hover(panel)), "hoverinfo": "text"}
-        if len(x) * len(y) <= MAX_WRITTEN and len(x) <= 8:
-            written = [amount(chart, value, 3) for value in panel.values.tolist()]
-            trace |= {"text": _laid_out(panel, x, y, written), "texttemplate": "%{text}"}
-        return [trace]
+        trace = square_trace(values, x, y, block, shading) | {"xgap": gap, "ygap": gap}
+        if described:
+            texts = _laid_out(panel, x, y, hover(panel), unshown_hover(panel, x, y))
+            trace |= {"hovertext": texts, "hoverinfo": "text"}
+        else:
+            trace |= {"customdata": values, "hovertemplate": template, "hoverongaps": False}
+        if written:
+            amounts = [amount(chart, value, 3) for value in panel.values.tolist()]
+            blank = np.full(values.shape, "", object)
+            trace |= {"text": _laid_out(panel, x, y, amounts, blank), "texttemplate": "%{text}"}
+        return [trace, date_marks(panel, x, y, block)] if overlaid else [trace]
 
     if any(len(r) > side and r.edges is not None for r in (x, y)):
         chart = chart.noted("Zoomed out, each block of cells takes the colour of its largest.")
-    if not described:
-        # With this the page fills the squares from the chart's table, again at each zoom.
-        sides = {
-            r.channel: {"slots": r.slots}
+    filled = None if described and not mapped else side
+    return compose_squares(chart, traces, (x, y), shading, block, filled)
+
+
+def square_trace(
+    values: Floats, x: Ruler, y: Ruler, block: tuple[int, int], shading: Shading
+) -> Trace:
+    bounds = {"x": _bounds(x, block[0]), "y": _bounds(y, block[1])}
+    return bounds | {"type": "heatmap", "z": shading(values), "coloraxis": "coloraxis"}
+
+
+def compose_squares(
+    chart: Chart,
+    traces: Traces,
+    sides: tuple[Ruler, Ruler],
+    shading: Shading,
+    block: tuple[int, int],
+    filled: int | None,
+) -> Figure:
+    """The page fills in up to `filled` squares a side from the chart's table, at each zoom."""
+    x, y = sides
+    layout, size = plane(chart, x, y)
+    meta: Layout = {}
+    if needs_marks(chart) and len(chart.cells) < len(x) * len(y) * picture_count(chart):
+        meta |= {"hatched": True, "keys": [absent_key(chart)]}
+    if is_mixed(chart) and _is_stroked(x, y):
+        meta["date mark"] = "Struck through:"
+    if filled:
+        raster: Layout = {
+            r.channel: {"slots": r.slots, "log": r.layout["type"] == "log"}
             | ({"bands": r.centres} if r.edges is None else {"edges": r.edges})
-            for r in (x, y)
+            for r in sides
         }
-        raster = sides | {"log": shading.log, "knee": shading.knee, "side": side}
-        layout["meta"] = layout.get("meta", {}) | {"raster": raster, "block": block}
-    return compose(chart, traces, layout | shading.layout, size)
+        raster |= {"log": shading.log, "knee": shading.knee, "side": filled}
+        raster |= {"absent": absent_hover(chart), "interval": interval_title(chart)}
+        meta |= {"raster": raster, "block": block}
+    layout = merged(layout, {"meta": meta}) | shading.layout
+    return compose(chart, *with_peaks(chart, traces, layout), size)
+
+
+def date_marks(panel: Chart, x: Ruler, y: Ruler, block: tuple[int, int]) -> Trace:
+    """Over a panel's squares that keep an earlier figure: daggers, or strokes on a fine grid."""
+    assert panel.dates is not None
+    dated = panel.select(~np.isnan(panel.dates))
+    marks = {"type": "scatter", "hoverinfo": "skip", "showlegend": False}
+    if not _is_stroked(x, y):
+        at = {"x": x.centres[x.of(dated)], "y": y.centres[y.of(dated)]}
+        return marks | at | {"mode": "text", "text": DAGGER, "textfont": STYLE}
+    up, across = np.nonzero(~np.isnan(squares(dated, x, y, block)))
+
+    def ends(bounds: NDArray[Any], at: Ints) -> NDArray[Any]:
+        return np.stack([bounds[at], bounds[at + 1], np.full(len(at), None)], axis=1).ravel()
+
+    at = {"x": ends(_bounds(x, block[0]), across), "y": ends(_bounds(y, block[1]), up)}
+    return marks | at | {"mode": "lines", "line": {"color": STROKE, "width": 1}}
+
+
+def unshown_hover(panel: Chart, x: Ruler, y: Ruler) -> NDArray[Any]:
+    """By row and column, the hover text that a square has if it is not shown."""
+    across, up = (
+        np.array([place(axis, axis.names[at]) for at in side.positions], object)
+        for side in (x, y)
+        for axis in [panel.grid.axes[side.channel]]
+    )
+    return np.asarray(across + up[:, None] + absent_hover(panel))
+
+
+def _is_stroked(x: Ruler, y: Ruler) -> bool:
+    return x.edges is not None and y.edges is not None and max(len(x), len(y)) > MAX_DAGGERED
 
 
 def _bounds(ruler: Ruler, step: int) -> NDArray[Any]:
@@ -122,7 +192,8 @@ def _bounds(ruler: Ruler, step: int) -> NDArray[Any]:
     return np.append(ruler.edges[:-1:step], ruler.edges[-1:])
 
 
-def _laid_out(panel: Chart, x: Ruler, y: Ruler, texts: list[str]) -> NDArray[Any]:
-    grid = np.full((len(y), len(x)), "", object)
+def _laid_out(
+    panel: Chart, x: Ruler, y: Ruler, texts: list[str], grid: NDArray[Any]
+) -> NDArray[Any]:
     grid[y.of(panel), x.of(panel)] = texts
     return grid

@@ -1,8 +1,8 @@
 """Where an axis's positions, and the values, lie along the side of a panel."""
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from tasks.charts.cells import along, at_most, drawn, is_ranking, ranked_by_valu
 from tasks.charts.text import (
     amount,
     axis_title,
+    capitalised,
     distinct,
     is_fraction,
     number,
@@ -44,6 +45,18 @@ class Ruler:
         """Each cell's slot."""
         return self.slots[along(chart, self.channel)]
 
+    @cached_property
+    def positions(self) -> Ints:
+        """Each slot's position on the axis."""
+        return np.argsort(self.slots, kind="stable")[len(self.slots) - len(self) :]
+
+    @cached_property
+    def to_edges(self) -> Floats:
+        """From each slot's centre to its start. On a log axis that is not half of its width."""
+        if self.edges is not None and self.layout["type"] == "log":
+            return np.asarray(self.edges[:-1] - self.centres)
+        return -self.widths / 2
+
 
 def ruler(chart: Chart, channel: str) -> Ruler:
     axis = chart.grid.axes[channel]
@@ -57,6 +70,7 @@ def ruler(chart: Chart, channel: str) -> Ruler:
         # A day's mark belongs on its date's tick, so each period is centred on its start.
         ends, centres = _stamps(moments - np.diff(moments).min() // 2), _stamps(moments[:-1])
         layout: Layout = {"type": "date", "range": [ends[0], ends[-1]]} | _date_ticks(scale)
+        layout["title"] = {"text": wrapped(capitalised(axis.noun), 44)}
     else:
         scaled = closed(_scaled(scale))
         middles = (scaled[:-1] + scaled[1:]) / 2
@@ -87,6 +101,8 @@ def bands(
     slots[order] = np.arange(len(order))
     called, room = axis.names, (22, 2) if len(order) < 25 else (24, 1)
     ticks = distinct([ticks[at] if ticks else wrapped(called[at], *room) for at in order])
+    if axis.scale and len(order) <= 8:  # a few bins have room to stand upright, on two lines
+        ticks = [tick if "<br>" in tick else tick.replace(" to u", " to<br>u") for tick in ticks]
     layout = {
         "type": "category",
         "categoryorder": "array",
@@ -97,6 +113,16 @@ def bands(
         "title": {"text": axis_title(axis)},
     }
     return Ruler(channel, slots, np.array(ticks, object), None, np.ones(len(order)), layout)
+
+
+def numbered(named: Ruler, every: int = 1) -> Ruler:
+    """The same bands on a line of numbers, where a mark can stand between two of them."""
+    ticks = {
+        "tickvals": list(range(0, len(named), every)),
+        "ticktext": list(named.centres[::every]),
+    }
+    kept = {key: value for key, value in named.layout.items() if not key.startswith("category")}
+    return replace(named, centres=np.arange(len(named)), layout=kept | ticks | {"type": "linear"})
 
 
 def by_value(chart: Chart, channel: str) -> list[int]:

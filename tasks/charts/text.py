@@ -5,9 +5,15 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from datetime import date, timedelta
+from itertools import chain
 
 from tasks.grid.axis import Axis
 from tasks.publish.chart import Chart
+
+AS_OF = "<br><i>As of "  # starts the hover line of an earlier run's figure; no label can hold it
+
+_LONGEST_WORD = 26
 
 # Plotly keeps categories in a plain object, where these names are taken.
 _JAVASCRIPT_NAMES = re.compile(
@@ -36,17 +42,21 @@ def pixels(text: str) -> int:
 
 
 def wrapped(text: str, width: int = 22, most: int = 2) -> str:
-    """`literal`, on at most so many lines. Chinese, and a word too long, break anywhere."""
+    """`literal`, on at most so many lines. A word stays whole, even if it then sticks out.
+
+    Chinese breaks anywhere, and so does a string too long to be a word.
+    """
     text = " ".join(text.split())
     if columns(text) <= width:
         return literal(text)
     lines = [""]
     for word in re.findall(r"[!-\u2e7f]+|.", text):
-        for piece in [word] if columns(word) <= width else word:
-            if columns(lines[-1] + piece) > width:
+        pieces = [word] if columns(word) <= width else re.split(r"(?<=[-_/])(?=.)", word)
+        for piece in chain(*([each] if len(each) <= _LONGEST_WORD else each for each in pieces)):
+            if lines[-1] and columns(lines[-1] + piece) > width:
                 lines.append("")
             lines[-1] = (lines[-1] + piece).lstrip()
-    if len(lines) > most:
+    if len(lines := list(filter(None, lines))) > most:
         lines[most - 1 :] = [lines[most - 1].rstrip() + "…"]
     return "<br>".join(literal(line.rstrip()) for line in lines)
 
@@ -93,14 +103,17 @@ def axis_title(axis: Axis) -> str:
     return wrapped(capitalised(axis.title), 44)
 
 
+def place(axis: Axis, name: str) -> str:
+    return wrapped(f"{capitalised(axis.title)}: {name}", 48, 6) + "<br>"
+
+
 def places(chart: Chart, but: tuple[str, ...] = ()) -> list[str]:
     """For each cell, a line of hover text for each of its axes."""
     lines = [""] * len(chart.cells)
     for channel, positions in chart.grid.positions(chart.cells).items():
         if channel not in but:
             axis, where = chart.grid.axes[channel], positions.tolist()
-            called = axis.names
-            line = {at: wrapped(f"{axis.title}: {called[at]}", 48, 6) + "<br>" for at in set(where)}
+            line = {at: place(axis, axis.names[at]) for at in set(where)}
             lines = [before + line[at] for before, at in zip(lines, where, strict=True)]
     return lines
 
@@ -109,20 +122,42 @@ def interval_source(chart: Chart) -> str:
     return "the noise alone" if chart.method.interval == "noise" else str(chart.method.interval)
 
 
+def interval_title(chart: Chart) -> str:
+    return "95% interval" + f" for {interval_source(chart)}" * bool(chart.method.interval)
+
+
+def day_text(day: float) -> str:
+    """Of a day counted from 1970."""
+    when = date(1970, 1, 1) + timedelta(day)
+    return f"{when.day} {when:%b %Y}"
+
+
+def as_of(day: float, in_part: bool = False) -> str:
+    """A line of hover text for an earlier run's figure, and none for a present one."""
+    return "" if math.isnan(day) else f"{AS_OF}{day_text(day)}{', in part' * in_part}</i>"
+
+
 def readings(chart: Chart) -> list[str]:
-    """For each cell, its value as hover text, with its interval if it has one."""
+    """For each cell, its value as hover text, with its interval, rows and date if it has them."""
     title = literal(value_title(chart))
-    texts = [f"{title}: <b>{amount(chart, value, 6)}</b>" for value in chart.values.tolist()]
-    if chart.low is None or chart.high is None:
-        return texts
-    covers = f" for {interval_source(chart)}" if chart.method.interval else ""
-    return [
-        f"{text}<br>95% interval{covers}: {amount(chart, low)} to {amount(chart, high)}"
-        if math.isfinite(high - low)
-        else text
-        for text, low, high in zip(texts, chart.low.tolist(), chart.high.tolist(), strict=True)
-    ]
+    lines = [[f"{title}: <b>{amount(chart, value, 6)}</b>" for value in chart.values.tolist()]]
+    if chart.low is not None and chart.high is not None:
+        interval = interval_title(chart)
+        lines.append(
+            [
+                f"<br>{interval}: {amount(chart, low)} to {amount(chart, high)}"
+                if math.isfinite(high - low)
+                else ""
+                for low, high in zip(chart.low.tolist(), chart.high.tolist(), strict=True)
+            ]
+        )
+    if chart.counts is not None:
+        counts = chart.counts.tolist()
+        lines.append(["" if math.isnan(rows) else f"<br>Rows: {rows:,.0f}" for rows in counts])
+    if chart.dates is not None:
+        lines.append(list(map(as_of, chart.dates.tolist())))
+    return list(map("".join, zip(*lines, strict=True)))
 
 
 def hover(chart: Chart) -> list[str]:
-    return [place + value for place, value in zip(places(chart), readings(chart), strict=True)]
+    return [where + value for where, value in zip(places(chart), readings(chart), strict=True)]

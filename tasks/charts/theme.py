@@ -26,6 +26,7 @@ DISTINCT = (
 )
 OTHERS = "#a9afb9"
 WITHHELD = "#dde0e5"
+HATCHED, GREY = "▨", "Grey:"  # in a key, for what is not shown. A page draws them.
 DIVERGING = ("#8c3a04", "#e08214", "#fdd3a0", "#e6e6e6", "#b5d4e9", "#4393c3", "#0b3f78")
 
 AXIS: Layout = {

@@ -4,7 +4,7 @@ An axis of ages with the edges 0, 40 and 100 has two positions:
 
     place("c0")       SQL that gives 0 or 1 for a row's age, or else MISSING or OUTSIDE
     keys()            ["0", "40"], as a table has them
-    names             ["0 to 40", "40 to 100"], as a reader sees them
+    names             ["0 to under 40", "40 to 100"], as a reader sees them
     landmarks()       (0, 40, 100), the only values at which a row's position can change
 """
 

@@ -5,41 +5,63 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import msgspec
-import numpy as np
-
-from tasks.arrays import Floats
 from tasks.charts.arrange import suffix
-from tasks.charts.theme import MUTED, Layout, merged
+from tasks.charts.text import literal
+from tasks.charts.theme import HATCHED, INK, MUTED, Layout, merged
 from tasks.errors import SpecError
+from tasks.page.outline import Outline
 from tasks.registry import Figure
 
-MAX_OUTLINE_BYTES = 100_000_000
 MAX_TILED_DEGREES = 40  # of latitude; over more, Mercator tiles no longer line up with the axes
+OUTLINE = {"outline": True}  # the `meta` of its traces
+NOT_FROM_DISK = (
+    "OpenStreetMap's servers refuse tiles to a page that is opened from disk. Put index.html on "
+    "a web server, or draw the map with --outline or with another provider's tiles."
+)
 
 _TILE_URL = re.compile(r"(https?://[\w.-]+(:\d+)?)/\S*")
+_OPENSTREETMAP = "© OpenStreetMap contributors"
+_CREDITS = {
+    "openstreetmap.": _OPENSTREETMAP,
+    "cartocdn.com": f"{_OPENSTREETMAP}, © CARTO",
+    "opentopomap.org": f"{_OPENSTREETMAP}, SRTM, © OpenTopoMap (CC BY-SA)",
+    "maptiler.com": f"© MapTiler, {_OPENSTREETMAP}",
+    "stadiamaps.com": f"© Stadia Maps, © OpenMapTiles, {_OPENSTREETMAP}",
+}
 
 
 @dataclass(frozen=True)
 class Basemap:
-    outline: Floats | None = None  # rows of longitude and latitude, with NaN between lines
+    outline: Outline | None = None
     tiles: str | None = None
+    credit: str = ""
 
     @classmethod
     def load(cls, outline: Path | None, tiles: str | None) -> Self:
-        if tiles and not (_TILE_URL.fullmatch(tiles) and all(f"{{{c}}}" in tiles for c in "zxy")):
+        """`tiles` is a URL, and then perhaps "#" and its provider's credit."""
+        url, _, credit = (tiles or "").partition("#")
+        found = _TILE_URL.fullmatch(url)
+        if tiles and not (found and all(f"{{{c}}}" in url for c in "zxy")):
             raise SpecError(
                 f"{tiles!r} is not a tile URL. Write it as https://HOST/{{z}}/{{x}}/{{y}}.png."
             )
-        return cls(_read_outline(outline) if outline else None, tiles or None)
+        if found and not credit:
+            known = (text for name, text in _CREDITS.items() if name in found[1])
+            credit = next(known, f"Tiles: {found[1].partition('://')[2]}")
+        return cls(Outline.read(outline) if outline else None, url or None, credit)
 
     @property
     def origin(self) -> str:
         """The one address that a page with this basemap may ask."""
         found = _TILE_URL.fullmatch(self.tiles or "")
         return found[1] if found else ""
+
+    @property
+    def needs_server(self) -> bool:
+        """Whether its tiles are refused without a Referer, which a page on disk does not send."""
+        return self.origin.endswith("tile.openstreetmap.org")
 
     def under(self, figure: Figure) -> Figure:
         """The figure with this basemap in each panel, if it is a map."""
@@ -51,79 +73,44 @@ class Basemap:
             figure = self._tiled(figure, axes)
         if self.outline is None:
             return figure
-        west, east, *_ = meta["map"]  # a map may run on past the date line
-        turns = [0] + [360] * bool(east > 180) + [-360] * bool(west < -180)
-        outline = np.concatenate([self.outline + np.array([turn, 0]) for turn in turns])
-        lon, lat = _near(outline, *meta["map"]).T
-        line: Layout = {"type": "scatter", "mode": "lines", "line": {"color": MUTED, "width": 0.8}}
-        line |= {"x": lon, "y": lat, "hoverinfo": "skip", "showlegend": False, "opacity": 0.8}
+        lon, lat = self.outline.lines_in(meta["map"]).T
+        line: Layout = {"type": "scatter", "mode": "lines", "x": lon, "y": lat}
+        line |= {"hoverinfo": "skip", "showlegend": False, "meta": OUTLINE}
+        # A pale line shows over dark cells, and the dark one on it over pale cells.
+        strokes = [{"color": "rgba(255,255,255,0.7)", "width": 2}, {"color": MUTED, "width": 0.7}]
+        lines = [line | {"xaxis": x, "yaxis": y, "line": each} for x, y in axes for each in strokes]
+        regions = {"meta": {"regions": self.outline.regions_in(meta["map"])}}
         return figure | {
-            "data": figure["data"] + [line | {"xaxis": x, "yaxis": y} for x, y in axes]
+            "data": figure["data"] + lines,
+            "layout": merged(figure["layout"], regions),
         }
 
     def _tiled(self, figure: Figure, axes: list[tuple[str, str]]) -> Figure:
-        meta = figure["layout"]["meta"]
+        layout = figure["layout"]
+        meta = layout["meta"]
         west, east, south, north = meta["map"]
-        note, images = "This map is too wide for tiles.", []
-        if north - south <= MAX_TILED_DEGREES:
-            credit = " © OpenStreetMap contributors." * ("openstreetmap" in self.origin)
-            note = f"Map tiles from {self.origin}.{credit}"
-            tiles = list(_tiles(str(self.tiles), west, east, south, north))
-            images = [tile | {"xref": x, "yref": y} for x, y in axes for tile in tiles]
-        changes = {"images": images, "meta": {"notes": [*meta["notes"], note]}}
+        if north - south > MAX_TILED_DEGREES:
+            notes = [*meta["notes"], "This map is too wide for tiles."]
+            return figure | {"layout": merged(layout, {"meta": {"notes": notes}})}
+        tiles = list(_tiles(str(self.tiles), west, east, south, north))
+        x, y = axes[-1]
+        credit = {"text": literal(self.credit), "font": {"size": 10, "color": INK}}
+        credit |= {"xref": f"{x} domain", "yref": f"{y} domain", "xanchor": "right"}
+        corner = {"x": 1, "y": 0, "yanchor": "bottom", "showarrow": False, "bgcolor": "#ffffff"}
+        changes = {
+            "images": [tile | {"xref": x, "yref": y} for x, y in axes for tile in tiles],
+            "annotations": [*layout.get("annotations", []), credit | corner],
+            "meta": {
+                "notes": [*meta["notes"], f"Map tiles from {self.origin} ({self.credit})."],
+                "keys": [("Bare map:" if m == HATCHED else m, text) for m, text in meta["keys"]],
+            },
+        }
 
         def see_through(part: Figure) -> Figure:
             return part | {"data": [trace | {"opacity": 0.75} for trace in part["data"]]}
 
         frames = {"frames": list(map(see_through, figure["frames"]))} if "frames" in figure else {}
-        return see_through(figure) | frames | {"layout": merged(figure["layout"], changes)}
-
-
-def _read_outline(path: Path) -> Floats:
-    try:
-        if path.stat().st_size > MAX_OUTLINE_BYTES:
-            raise SpecError(f"{path} is over {MAX_OUTLINE_BYTES // 10**6} MB. Simplify it.")
-        lines = [
-            np.array([*(point[:2] for point in line), (np.nan, np.nan)], float)
-            for line in _lines(msgspec.json.decode(path.read_text("utf-8-sig")))
-        ]
-    except OSError as error:
-        raise SpecError(f"cannot read {path}: {error.strerror}. Check the path.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise SpecError(f"{path} is not GeoJSON. Export it as GeoJSON, in UTF-8.") from None
-    if not lines:
-        raise SpecError(f"{path} holds no line or polygon. Name a GeoJSON file of outlines.")
-    points = np.concatenate(lines)
-    if (np.abs(points) > (360, 90)).any():
-        raise SpecError(f"{path} is not in longitude and latitude. Export it as WGS 84.")
-    return points
-
-
-def _lines(shape: Any) -> Iterator[list[list[float]]]:
-    match shape:
-        case {"type": "LineString", "coordinates": line}:
-            yield line
-        case {"type": "MultiLineString" | "Polygon", "coordinates": lines}:
-            yield from lines
-        case {"type": "MultiPolygon", "coordinates": polygons}:
-            for polygon in polygons:
-                yield from polygon
-        case {"geometry": inner}:
-            yield from _lines(inner)
-        case {"features": parts} | {"geometries": parts}:
-            for part in parts:
-                yield from _lines(part)
-
-
-def _near(points: Floats, west: float, east: float, south: float, north: float) -> Floats:
-    """The segments that may cross a window, to a 4,000th of its size."""
-    low, high = np.array([west, south]), np.array([east, north])
-    a, b = points[:-1], points[1:]
-    crosses = ((np.maximum(a, b) >= low) & (np.minimum(a, b) <= high)).all(axis=1)
-    needed = np.append(crosses, False) | np.append(False, crosses)
-    points = np.where(needed[:, None], points, np.nan)
-    pixels = np.nan_to_num(np.round(points / (high - low) * 4000), nan=0.5)
-    return np.asarray(points[np.diff(pixels, axis=0, prepend=0.25).any(axis=1)].round(6))
+        return see_through(figure) | frames | {"layout": merged(layout, changes)}
 
 
 def _tiles(url: str, west: float, east: float, south: float, north: float) -> Iterator[Layout]:

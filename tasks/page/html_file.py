@@ -12,14 +12,31 @@ from typing import Any
 
 import msgspec
 
-from tasks.charts.theme import BASE, DISTINCT, FONT, GRID, INK, MUTED, RULE, merged
-from tasks.page.assets import asset
-from tasks.page.basemap import Basemap
-from tasks.page.csv_table import packed
+from tasks.charts.theme import (
+    BASE,
+    DISTINCT,
+    FONT,
+    GREY,
+    GRID,
+    HATCHED,
+    INK,
+    MUTED,
+    RULE,
+    Trace,
+    merged,
+)
+from tasks.page.assets import asset, bundled
+from tasks.page.basemap import NOT_FROM_DISK, OUTLINE, Basemap
+from tasks.page.full_table import packed
+from tasks.page.words import Wording
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
-_FILLED_BY_PAGE = ("x", "y", "z", "customdata")
+_FILLED_BY_PAGE = ("x", "y", "z", "customdata", "hovertext", "hovertemplate")
+_SWATCHES = {
+    HATCHED: '<span class="swatch hatched" role="img" aria-label="Hatched:"></span>',
+    GREY: '<span class="swatch" role="img" aria-label="Grey:"></span>',
+}
 _THEME = (
     f":root {{ --ink: {INK}; --muted: {MUTED}; --rule: {RULE}; --grid: {GRID}; "
     f"--accent: {DISTINCT[0]}; font: 16px/1.5 {FONT}; }}\n"
@@ -33,31 +50,52 @@ def figure_of(chart: Chart, basemap: Basemap | None) -> Figure:
     return basemap.under(figure) if basemap else figure
 
 
-def plot(figure: Figure, label: str, chart: Chart | None = None, download: bool = False) -> str:
-    """A figure's place on the page, with its data. The table comes along only if it is needed."""
-    raster = "raster" in figure["layout"].get("meta", {})
-    if raster:
-        frames = [_emptied(frame) for frame in figure.get("frames", [])]
-        figure = _emptied(figure) | {"frames": frames}
-    table = packed(chart) if chart and (raster or download) else None
-    content = msgspec.json.encode({"figure": figure, "table": table}, enc_hook=_listed)
-    data = base64.b64encode(zlib.compress(content, 1)).decode()
-    height = int(figure["layout"].get("height", 450))
-    return (
-        f'<div class="plot" role="img" aria-label="{escape(label)}" style="min-height:{height}px">'
-        f'</div><script type="application/octet-stream">{data}</script>'
+def card(chart: Chart, figure: Figure, words: Wording) -> str:
+    """A chart below its heading: its keys, its drawing, its caption and its buttons."""
+    keys = "".join(
+        f"<span>{_SWATCHES.get(mark, escape(mark))} {escape(text)}</span>"
+        for mark, text in words.marks
     )
+    return (
+        f'<p class="keys">{keys}</p>{plot(figure, words, packed(chart))}'
+        + paragraph(words.caption, "caption")
+        + footer(words.method)
+    )
+
+
+def plot(figure: Figure, words: Wording, table: dict[str, Any] | None = None) -> str:
+    """A figure's place on the page, with its data."""
+    content = {"figure": _emptied(figure), "table": table, "words": words.packed}
+    height = int(figure["layout"].get("height", 450))
+    label = escape(f"Chart: {words.subject or words.title}")
+    return (
+        f'<div class="plot" role="group" aria-label="{label}" style="min-height:{height}px">'
+        f"</div>{embedded(content)}"
+    )
+
+
+def footer(method: str) -> str:
+    """`addActions` in actions.js adds the buttons."""
+    return f"<footer>{paragraph(method, 'method')}</footer>"
+
+
+def embedded(content: Any) -> str:
+    """Data for `unpacked` in dom.js."""
+    data = zlib.compress(msgspec.json.encode(content, enc_hook=_listed), 1)
+    return f'<script type="application/octet-stream">{base64.b64encode(data).decode()}</script>'
 
 
 def document(title: str, header: str, sections: Iterable[str], basemap: Basemap | None) -> bytes:
     """In UTF-8: decoding plotly.js and encoding it again would be most of the work."""
-    scripts = _plotly_js(), asset("page.js").encode()
+    scripts = _plotly_js(), bundled(asset("page.js")).encode()
     style = _THEME + asset("page.css")
     policy = (
         f"default-src 'none'; script-src {' '.join(map(_allowed, scripts))}; "
         f"style-src 'unsafe-inline'; img-src data: blob: {basemap.origin if basemap else ''}; "
         "base-uri 'none'; form-action 'none'"
     )
+    if basemap and basemap.needs_server:
+        header += paragraph(NOT_FROM_DISK, "warning if-from-disk")
     head = (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{escape(policy)}">'
@@ -77,7 +115,7 @@ def paragraph(text: str | None, kind: str) -> str:
 def contents(titles: dict[str, str]) -> str:
     """Links to the sections, when there are enough of them to get lost in."""
     links = (f'<a href="#chart-{escape(name)}">{escape(text)}</a>' for name, text in titles.items())
-    return f"<nav>{''.join(links)}</nav>" if len(titles) > 3 else ""
+    return f"<nav aria-label='Charts'>{''.join(links)}</nav>" if len(titles) > 3 else ""
 
 
 def plotly_js_path() -> Path:
@@ -98,14 +136,23 @@ def _allowed(script: bytes) -> str:
 
 
 def _emptied(figure: Figure) -> Figure:
-    return figure | {
-        "data": [
+    """Without what the page fills in: a raster's squares, and every copy of an outline."""
+    is_raster = "raster" in figure["layout"].get("meta", {})
+
+    def emptied(traces: list[Trace]) -> list[Trace]:
+        outlines = [each for each in traces if each.get("meta") == OUTLINE]
+        copies = set(map(id, outlines[1:]))
+        return [
             {key: value for key, value in trace.items() if key not in _FILLED_BY_PAGE}
-            if trace["type"] == "heatmap"
+            if id(trace) in copies or (is_raster and trace["type"] == "heatmap")
             else trace
-            for trace in figure["data"]
+            for trace in traces
         ]
-    }
+
+    frames = [
+        frame | {"data": emptied(frame.get("data", []))} for frame in figure.get("frames", [])
+    ]
+    return figure | {"data": emptied(figure["data"])} | ({"frames": frames} if frames else {})
 
 
 def _listed(array: Any) -> Any:

@@ -1,37 +1,48 @@
 """A chart outside the page: as a plotly figure, a PNG or an SVG."""
 
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from tasks.charts.peaks import listed_in
 from tasks.charts.text import literal, wrapped
 from tasks.charts.theme import MUTED, Layout, merged
 from tasks.errors import OutputError
 from tasks.page.basemap import Basemap
 from tasks.page.html_file import figure_of, plotly_js_path
-from tasks.page.words import method_line, subject, title_of
+from tasks.page.words import Wording
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
 FORMATS = {"png": 2, "svg": 1}  # with their pixels to a point
 WIDTH = 900
 HEADING_HEIGHT = 72
+SLIDER_HEIGHT = 100
 
 
-def plotly_figure(chart: Chart, basemap: Basemap | None = None) -> Any:
+def plotly_figure(chart: Chart, basemap: Basemap | None = None, origin: str = "") -> Any:
+    figure = figure_of(chart, basemap)
+    return worded_figure(figure, Wording.of(chart, figure, origin))
+
+
+def worded_figure(figure: Figure, words: Wording) -> Any:
+    """With its title, its keys and its caption, and a slider if it has frames."""
     from plotly.graph_objects import Figure as PlotlyFigure
 
-    figure = _titled(chart, figure_of(chart, basemap))
+    figure = _footed(_titled(figure, words), words)
     if figure.get("frames"):
         frames = [frame | {"name": literal(frame["name"])} for frame in figure["frames"]]
         figure |= {"frames": frames, "layout": figure["layout"] | _player(frames)}
     return PlotlyFigure(figure)
 
 
-def export_image(chart: Chart, path: Path, basemap: Basemap | None = None) -> None:
+def export_image(
+    chart: Chart, path: Path, basemap: Basemap | None = None, origin: str = ""
+) -> None:
     """Write a chart, or its first frame, in the format that the path's suffix names."""
-    write_images(draw_images({path: chart}, basemap))
+    write_images(draw_images({path: chart}, basemap, origin))
 
 
 def write_images(images: dict[Path, bytes]) -> None:
@@ -42,7 +53,9 @@ def write_images(images: dict[Path, bytes]) -> None:
             raise OutputError(f"cannot write {path}: {error.strerror}. Choose another.") from None
 
 
-def draw_images(charts: dict[Path, Chart], basemap: Basemap | None) -> dict[Path, bytes]:
+def draw_images(
+    charts: dict[Path, Chart], basemap: Basemap | None, origin: str = ""
+) -> dict[Path, bytes]:
     """What each of these files should hold. One browser draws them all."""
     kinds = {path: path.suffix.lower().removeprefix(".") for path in charts}
     for kind in set(kinds.values()) - set(FORMATS):
@@ -60,7 +73,7 @@ def draw_images(charts: dict[Path, Chart], basemap: Basemap | None) -> dict[Path
         offline = {"plotlyjs": plotly_js_path(), "mathjax": False, "browser_cls": _quiet(basemap)}
         async with Kaleido(**offline) as browser:
             for path, chart in charts.items():
-                still = _still(chart, basemap)
+                still = _still(chart, basemap, origin)
                 size = {
                     "width": WIDTH,
                     "height": still.layout.height,
@@ -76,12 +89,11 @@ def draw_images(charts: dict[Path, Chart], basemap: Basemap | None) -> dict[Path
         raise OutputError("exporting images needs Chrome or Chromium. Install one.") from None
 
 
-def _still(chart: Chart, basemap: Basemap | None) -> Any:
-    from plotly.graph_objects import Figure as PlotlyFigure
-
+def _still(chart: Chart, basemap: Basemap | None, origin: str) -> Any:
     figure = figure_of(chart, basemap)
+    words = Wording.of(chart, figure, origin)
     moment = f" ({figure['frames'][0]['name']})" if figure.get("frames") else ""
-    return PlotlyFigure(_footed(chart, _titled(chart, figure | {"frames": []}, moment)))
+    return worded_figure(figure | {"frames": []}, replace(words, title=words.title + moment))
 
 
 def _quiet(basemap: Basemap | None) -> type:
@@ -99,49 +111,58 @@ def _quiet(basemap: Basemap | None) -> type:
     return Quiet
 
 
-def _titled(chart: Chart, figure: Figure, moment: str = "") -> Figure:
-    """With the headings that a page would set around it, and without the page's own keys."""
+def _titled(figure: Figure, words: Wording) -> Figure:
+    """With the headings that a page would set above it."""
     layout = figure["layout"]
     wide, high = layout["meta"].get("block", (1, 1))
     coarse = f"Largest of each {wide} by {high} cells. " * (wide * high > 1)
+    lines = [wrapped(text, 115, 3) for text in (coarse + words.subject, " · ".join(words.keys))]
+    subtitle = "<br>".join(filter(None, lines))
     title = {
-        "text": wrapped(title_of(chart) + moment, 75, 1),
-        "subtitle": {"text": wrapped(coarse + subject(chart), 115, 1), "font": {"color": MUTED}},
+        "text": wrapped(words.title, 75, 1),
+        "subtitle": {"text": subtitle, "font": {"color": MUTED, "size": 13}},
         "font": {"size": 18, "weight": 600},
         "x": 0.012,
         "y": 1,
         "yanchor": "top",
         "pad": {"t": 14},
     }
-    meta = {"notes": layout["meta"]["notes"]}
-    top = layout["margin"]["t"] + HEADING_HEIGHT
+    room = HEADING_HEIGHT + 17 * subtitle.count("<br>")
     changes = {
         "title": title,
-        "height": layout.get("height", 450) + HEADING_HEIGHT,
-        "margin": {"t": top},
+        "height": layout.get("height", 450) + room,
+        "margin": {"t": layout["margin"]["t"] + room},
     }
-    return figure | {"layout": merged(layout, changes) | {"meta": meta}}
+    return figure | {"layout": merged(layout, changes)}
 
 
-def _footed(chart: Chart, figure: Figure) -> Figure:
-    """An image travels alone, so it carries the line on how it was made."""
-    layout = figure["layout"]
-    lines = wrapped(method_line(chart, layout["meta"]["notes"]), 135, 12)
-    room, labels = 16 * (lines.count("<br>") + 1) + 14, layout["margin"]["b"]
+def _footed(figure: Figure, words: Wording) -> Figure:
+    """A figure travels alone, so it carries its caption. It loses the page's own keys."""
+    layout, has_slider = figure["layout"], bool(figure.get("frames"))
+    listed = [each for trace in figure["data"] for each in listed_in(trace)]
+    paragraphs = words.paragraphs
+    if listed and not has_slider:  # a caption cannot follow the slider
+        numbered = "; ".join(f"({each['rank']}) {each['text']}" for each in listed)
+        paragraphs = [f"{layout['meta']['largest']}: {numbered}.", *paragraphs]
+    lines = "<br>".join(wrapped(text, 135, 100) for text in paragraphs)
+    room = 15 * (lines.count("<br>") + 1) + 14
+    above = layout["margin"]["b"] + SLIDER_HEIGHT * has_slider
     note = {
+        "name": "caption",
         "text": lines,
         "font": {"size": 11, "color": MUTED},
         "align": "left",
         "showarrow": False,
     }
     note |= {"xref": "paper", "x": 0, "xanchor": "left", "xshift": 12 - layout["margin"]["l"]}
-    note |= {"yref": "paper", "y": 0, "yanchor": "top", "yshift": -labels - 10}
+    note |= {"yref": "paper", "y": 0, "yanchor": "top", "yshift": -above - 10}
     changes = {
         "annotations": [*layout.get("annotations", []), note],
-        "height": layout["height"] + room,
-        "margin": {"b": labels + room + 8},
+        "height": layout["height"] + room + SLIDER_HEIGHT * has_slider,
+        "margin": {"b": above + room + 8},
     }
-    return figure | {"layout": merged(layout, changes)}
+    meta = {"notes": layout["meta"]["notes"]}
+    return figure | {"layout": merged(layout, changes) | {"meta": meta}}
 
 
 def _player(frames: list[Figure]) -> Layout:

@@ -1,6 +1,7 @@
 """The page that stays at a site: its own charts beside the pooled ones."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from html import escape
 
 from tasks.charts.rulers import log_ticks
@@ -8,8 +9,8 @@ from tasks.charts.text import number
 from tasks.charts.theme import AXIS, BASE, DISTINCT, merged
 from tasks.page.basemap import Basemap
 from tasks.page.compare import POOLED, adds_across_sites, differences, side_by_side
-from tasks.page.html_file import contents, document, figure_of, paragraph, plot
-from tasks.page.words import SMALLEST_ERROR, error_text, method_line, subject, title_of
+from tasks.page.html_file import card, contents, document, figure_of, paragraph, plot
+from tasks.page.words import SMALLEST_ERROR, Wording, error_text, method_line, subject, title_of
 from tasks.publish.chart import Chart, Outcome, SiteView
 from tasks.registry import Figure
 
@@ -53,7 +54,7 @@ def _comparison(pooled: Chart, own: dict[str, Chart], basemap: Basemap | None) -
         figure = figure_of(chart, basemap)
         notes = figure["layout"]["meta"]["notes"]
         line = method_line(pooled, notes) if with_pool else " ".join(notes)
-        drawing = plot(figure, heading or subject(chart), chart) + paragraph(line, "method")
+        drawing = card(chart, figure, replace(Wording.of(chart, figure), method=line, caption=""))
         return f"<figure>{heading and f'<h3>{escape(heading)}</h3>'}{drawing}</figure>"
 
     if "facet" in pooled.spec.task.channels:
@@ -72,7 +73,8 @@ def _training(errors: Sequence[float]) -> str:
     if not errors:
         return ""
     heading = "Estimated error by round"
-    return f"<figure><h3>{heading}</h3>{plot(_error_curve(errors), heading)}</figure>"
+    curve = plot(_error_curve(errors), Wording("error", heading))
+    return f"<figure><h3>{heading}</h3>{curve}</figure>"
 
 
 def _error_curve(errors: Sequence[float]) -> Figure:

@@ -1,14 +1,70 @@
 """The sentences around a chart: what it shows, and how it was made."""
 
+from dataclasses import dataclass
+from typing import Any, Self
+
+from tasks.charts.absent import hides_cells
+from tasks.charts.dated import earlier_days, is_mixed
 from tasks.charts.maps import cell_size, is_map
-from tasks.charts.text import interval_source, number, value_title
-from tasks.publish.chart import Chart
+from tasks.charts.text import day_text, interval_source, number, value_title
+from tasks.privacy.suppression.notes import COARSER
+from tasks.publish.chart import Chart, Rule
+from tasks.registry import Figure
 from tasks.spec import Condition
 from tasks.spec.spelling import label_text
 
 SMALLEST_ERROR = 1e-4  # that an estimate is worth stating
 
 _SIGNS = {"==": "is", "!=": "is not", "<=": "≤", ">=": "≥", "in": "is", "not in": "is not"}
+_RULES: dict[Rule, str] = {
+    "dominance": "one person accounts for over 90% of its total",
+    "members": "a member could subtract its own rows and be left with a small group",
+    "differencing": "it would give away a hidden cell or a small group beside another figure",
+    "earlier runs": "it would give away a hidden cell or a small group beside an earlier report",
+}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The text around one drawing, on a page or in a picture."""
+
+    file: str
+    title: str
+    subject: str = ""
+    marks: tuple[tuple[str, str], ...] = ()  # each with what it means
+    caption: str = ""  # the author's
+    method: str = ""
+    origin: str = ""
+    unlisted: str = ""  # what it means that the table lacks a cell
+
+    @classmethod
+    def of(cls, chart: Chart, figure: Figure, origin: str = "") -> Self:
+        meta = figure["layout"]["meta"]
+        unlisted = "is not shown, which does not mean zero" if hides_cells(chart) else "has no rows"
+        return cls(
+            chart.name,
+            title_of(chart),
+            subject(chart),
+            tuple(meta.get("keys", ())),
+            chart.spec.caption or "",
+            method_line(chart, meta["notes"]),
+            origin,
+            f"A cell that is not listed {unlisted}.",
+        )
+
+    @property
+    def keys(self) -> list[str]:
+        return [f"{mark} {text}".strip() for mark, text in self.marks]
+
+    @property
+    def paragraphs(self) -> list[str]:
+        return list(filter(None, [self.caption, self.method, self.origin]))
+
+    @property
+    def packed(self) -> dict[str, Any]:
+        """As `Words` in page.d.ts."""
+        same = {key: getattr(self, key) for key in ("file", "title", "subject", "keys", "unlisted")}
+        return same | {"caption": self.paragraphs}
 
 
 def title_of(chart: Chart) -> str:
@@ -49,15 +105,51 @@ def _made(chart: Chart) -> str:
 
 
 def method_line(chart: Chart, notes: list[str]) -> str:
-    """How it was made, what is hidden, and the notes that the chart gathered."""
-    fewest = chart.method.min_count
-    told = chart.spec.task.summarise or any(f"fewer than {fewest:,}" in note for note in notes)
-    hidden = [f"Cells with fewer than {fewest:,} rows are not shown."] * (fewest > 1 and not told)
+    """How it was made, the notes that it gathered for a reader, and what may be hidden."""
+    method, told = chart.method, [note for note in notes if note != COARSER]
+    hidden = _hiding(chart)
     if chart.spec.totals and not chart.wholes:  # saved before totals were kept
         hidden.append("Percentages are of the shown cells only.")
-    elif chart.spec.totals and hidden and chart.method.epsilon is None and not chart.method.error:
-        hidden.append("Totals may leave them out, but each percentage is true to within a point.")
-    return " ".join([_made(chart), *hidden, *notes])
+    elif chart.spec.totals and hidden and method.epsilon is None and not method.error:
+        hidden.append("Totals may leave hidden cells out, but percentages are true within a point.")
+    return " ".join([_made(chart), *dating(chart), *hidden, *told])
+
+
+def counted(chart: Chart) -> str:
+    """Such as "3 people": what min-count asks for."""
+    return f"{chart.method.min_count:,} {'people' if chart.method.by_people else 'rows'}"
+
+
+def _hiding(chart: Chart) -> list[str]:
+    """Every rule that the chart was held to, whether or not it hid anything."""
+    method, statistic, reasons = chart.method, chart.spec.statistic, []
+    if method.min_count > 1:
+        is_exact = method.epsilon is None
+        estimated = "" if is_exact and method.model == "table" else "an estimate of "
+        verb = "rests on" if chart.spec.task.summarise else "has"
+        reasons.append(f"it {verb} {estimated}fewer than {counted(chart)}")
+        if statistic.conditions and is_exact:
+            reasons.append(
+                f"fewer than {counted(chart)} are on either side of its share, as at 0% or 100%"
+            )
+        if 2 in statistic.power_sums.values() and is_exact:
+            reasons.append("its values are only two, or all the same")
+    if not (reasons := reasons + [_RULES[rule] for rule in method.rules]):
+        return []
+    thing = "percentile" if chart.spec.task.summarise else "cell"
+    *others, last = (f"if {reason}" for reason in reasons)
+    rules = f"{'; '.join(others)}; or {last}" if others else last
+    return [f"To protect privacy, a {thing} is not shown {rules}.", "Empty cells look the same."]
+
+
+def dating(chart: Chart) -> list[str]:
+    if not (days := earlier_days(chart)):
+        return []
+    when = " to ".join(dict.fromkeys(map(day_text, (days[0], days[-1]))))
+    why = f"fewer than {counted(chart)} have changed there since, and a new one would expose them"
+    if not is_mixed(chart):
+        return [f"Every cell keeps its figure of {when}: {why}."]
+    return [f"A dated cell keeps its figure of an earlier run ({when}): {why}."]
 
 
 def error_text(error: float) -> str:

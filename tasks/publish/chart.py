@@ -12,7 +12,7 @@ from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
 from tasks.statistics.features import RowCounts
 
-PER_CELL = ("cells", "values", "low", "high", "dates")  # the arrays of a `Chart`
+PER_CELL = ("cells", "values", "low", "high", "dates", "counts")  # the arrays of a `Chart`
 
 # What may withhold a cell besides min-count. A chart lists those that it was held to.
 Rule = Literal[
@@ -63,6 +63,8 @@ class Chart:
     wholes: tuple["Chart", ...] = ()
     # A cell that keeps an earlier run's figure has that run's day, counted from 1970; others NaN.
     dates: Floats | None = None
+    counts: Floats | None = None  # the rows behind a mean, a share or a rate, as of the same run
+    together: int = 1  # neighbouring panels that are to be compared, and so are not parted
 
     def select(self, which: Bools | Ints) -> Self:
         """With only these cells."""

@@ -46,11 +46,11 @@ def cell_values(chart: ChartSpec, tally: Tally) -> Floats:
 def divided(chart: Chart, divisors: Floats) -> Chart:
     """A cell whose divisor is zero has no value, and is left out."""
     keep: Bools = divisors != 0
+    chart, divisors = replace(chart, digits=None).select(keep), divisors[keep]
     low = high = None
     if chart.low is not None and chart.high is not None:
-        low, high = np.sort(np.array([chart.low, chart.high])[:, keep] / divisors[keep], axis=0)
-    values = chart.values[keep] / divisors[keep]
-    return replace(chart, cells=chart.cells[keep], values=values, low=low, high=high, digits=None)
+        low, high = np.sort(np.array([chart.low, chart.high]) / divisors, axis=0)
+    return replace(chart, values=chart.values / divisors, low=low, high=high)
 
 
 def _joint(fractions: Floats, intervals: list[Interval]) -> Interval | tuple[None, None]:

@@ -91,6 +91,9 @@ def awkward(kind, seed):
         chart = chart_of(kind, axes, cells, values, f"{kind}-{seed}", **look)
         if random.random() < 0.3:
             chart = Chart(**vars(chart) | {"low": chart.values - 1, "high": chart.values + 1})
+        if random.random() < 0.3:
+            dates = random.choice([np.nan, 20_000, 20_100], len(cells))
+            chart = Chart(**vars(chart) | {"dates": dates})
         return published(chart)
 
     return sample(), sample()
@@ -109,6 +112,11 @@ def _axis(kind, column, length, one_of):
         even, even, (-np.inf, *even[1:-1], np.inf), (-np.inf, *even, np.inf), tuple(np.exp(even))
     )
     return Bins(column, column, edges, log=one_of(False, False, True))
+
+
+def valued(traces):
+    """Without the marks of cells that are not shown."""
+    return [trace for trace in traces if "absent" not in trace["meta"]]
 
 
 def contents(page):

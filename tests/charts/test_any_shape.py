@@ -13,7 +13,7 @@ def test_every_type_draws_charts_of_any_shape(kind):
         (content,) = contents(public_page("Title", [pooled]))
         figure = content["figure"]
         assert (
-            len(content["table"]["codes"]) == len(pooled.cells) == chart_csv(pooled).count("\n") - 1
+            len(content["table"]["steps"]) == len(pooled.cells) == chart_csv(pooled).count("\n") - 1
         )
         assert {len(frame["data"]) for frame in figure.get("frames", [])} <= {len(figure["data"])}
         assert len(contents(private_page(outcome_of(pooled, {"A": own})))) == 2

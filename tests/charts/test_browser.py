@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import fedvis_app
 from scripts.page_browser import chromium, visit
-from tasks.page import Basemap, private_page, public_page
+from tasks.page import Basemap, full_csv, private_page, public_page
 from tests.charts.made_up import bins, chart_of, contents, labels, outcome_of
 from tests.pooled import deal
 
@@ -62,7 +62,9 @@ def hover_at(page, x, y):
 
 
 def squares(page):
-    values = page.evaluate("JSON.stringify(document.querySelector('.plot').data[0].customdata)")
+    values = page.evaluate(
+        "JSON.stringify(document.querySelector('.plot').data[0].z.map(r => [...r]))"
+    )
     return np.array(json.loads(values), float)
 
 
@@ -76,8 +78,8 @@ def test_every_type_draws_at_phone_width_and_downloads_its_table(show, examples)
     for name in ("heatmap", "area", "box", "flow-map"):
         with page.expect_download() as download:
             page.click(f"#chart-{name} .download")
-        assert download.value.suggested_filename == f"{name}.csv"
-        assert download.value.path().read_text() == examples[name].csv
+        assert download.value.suggested_filename == f"{name}-table.csv"
+        assert download.value.path().read_text("utf-8-sig") == full_csv(examples[name].chart)
 
 
 def test_the_slider_changes_the_frame_and_hover_gives_its_value(show):
@@ -90,7 +92,7 @@ def test_the_slider_changes_the_frame_and_hover_gives_its_value(show):
     expect(page.locator(".player output")).to_have_text("late")
     expect(hover_at(page, 50.5, 20.5)).to_contain_text("Rows: 77")
     assert np.argwhere(squares(page) == 77).mean(axis=0).tolist() == [20, 50]
-    expect(hover_at(page, 150, 80)).to_have_count(0)
+    expect(hover_at(page, 150, 80)).to_contain_text("Not shown")
     page.get_by_role("button", name="Play").click()
     page.wait_for_selector(".player output:text('early')")
 

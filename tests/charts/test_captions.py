@@ -73,7 +73,7 @@ def test_a_tree_says_that_its_totals_may_leave_hidden_cells_out():
     rows = pd.concat([ROWS, ROWS[:2].assign(pay="gift")])
     result = chart(deal(rows), type="sunburst", path=["zone", "pay"], **{"min-count": 3})
     assert max(result.figure.data[0].values) == 400 < (rows.zone == "a").sum()
-    assert "Totals may leave them out" in caption(result)
+    assert "Totals may leave hidden cells out" in caption(result)
 
 
 def places(count=100, sign=1):

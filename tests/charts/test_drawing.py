@@ -25,20 +25,22 @@ def notes(figure):
 
 
 def test_a_line_breaks_at_a_gap_and_a_lone_cell_gets_a_dot():
-    (line,) = draw("line", {"x": bins(0, 100, 100)}, [0, 1, 3, 5, 6], [4, 5, 6, 7, 8])["data"]
+    line, _ = draw("line", {"x": bins(0, 100, 100)}, [0, 1, 3, 5, 6], [4, 5, 6, 7, 8])["data"]
     assert line["y"] == [4, 5, None, 6, None, 7, 8]
     assert [size > 0 for size in line["marker"]["size"]] == [0, 0, 0, 1, 0, 0, 0]
 
 
-def test_a_stacked_area_does_not_fill_a_gap():
-    axes = {"x": DAYS, "color": labels("a", "b")}
-    *_, fill, upper = draw("area", axes, [0, 1, 2, 4, 5], [10, 3, 20, 30, 4])["data"]
-    assert upper["y"] == [13, None, 34]
-    assert fill["y"] == [13, 10, None, 34, 30, None]
+def test_a_stacked_area_does_not_fill_a_gap_and_steps_where_a_colour_stops():
+    axes = {"x": labels(*"pqr", ordered=True), "color": labels("a", "b")}
+    _, lower, fill, upper, *_ = draw("area", axes, [0, 1, 3, 4, 5], [10, 3, 5, 30, 5])["data"]
+    assert (lower["x"], lower["y"]) == ([0, 0.5, None, 1.5, 2], [10, 10, None, 30, 30])
+    assert upper["x"] == [0, 0.5, 0.5, 1, 1.5, 1.5, 2]
+    assert upper["y"] == [13, 14, 4, 5, 5, 35, 35]
+    assert fill["y"][7:] == [30, 30, 0, 0, 0, 10, 10]
 
 
 def test_a_radar_with_a_gap_is_neither_closed_nor_filled():
-    (outline,) = draw("radar", {"x": labels(*"abc", ordered=True)}, [0, 2], [5, 6])["data"]
+    outline, _ = draw("radar", {"x": labels(*"abc", ordered=True)}, [0, 2], [5, 6])["data"]
     assert np.isnan(outline["r"][1]) and outline["fill"] == "none"
 
 
@@ -121,7 +123,8 @@ def test_a_huge_sparse_grid_is_drawn_in_blocks_that_keep_the_largest():
 def test_uneven_bins_are_named_and_not_drawn_to_scale():
     ages = Bins("age", "age", (0, 40, 50, 60, np.inf))
     (bars,) = draw("histogram", {"x": ages}, range(4), [3, 4, 5, 6])["data"]
-    assert list(bars["x"]) == ages.names == ["0 to 40", "40 to 50", "50 to 60", "60 and over"]
+    assert [name.replace("<br>", " ") for name in bars["x"]] == ages.names
+    assert ages.names == ["0 to under 40", "40 to under 50", "50 to under 60", "60 and over"]
 
 
 def test_a_year_long_calendar_keeps_days_on_their_weekdays():

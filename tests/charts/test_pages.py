@@ -7,20 +7,20 @@ import pytest
 from tasks.errors import SpecError
 from tasks.page import Basemap, plotly_figure, private_page, public_page
 from tasks.publish.chart import Method
-from tests.charts.made_up import bins, chart_of, contents, labels, outcome_of
+from tests.charts.made_up import bins, chart_of, contents, labels, outcome_of, valued
 
 LETTERS = {"x": labels(*"abc", ordered=True)}
 MAP = chart_of("heatmap", {"x": bins(13, 14, 4, "lon"), "y": bins(52, 53, 4, "lat")}, [5], [9])
 
 
 def panels(content):
-    return [dict(zip(bar["x"], bar["y"], strict=True)) for bar in content["figure"]["data"]]
+    return [dict(zip(bar["x"], bar["y"], strict=True)) for bar in valued(content["figure"]["data"])]
 
 
 @pytest.mark.parametrize(
     ("method", "line"),
     [
-        (Method(4, "table", 1, 3, 10), "4 sites; exact. Cells with fewer than 10 rows are not"),
+        (Method(4, "table", 1, 3, 10), "4 sites; exact. To protect privacy, a cell is not"),
         (Method(3, "field", 7, 3, 0, error=0.0123), "model in 7 rounds, error about 1.2%.<"),
         (Method(3, "table", 1, 3, 0, epsilon=1, notes=("A note.",)), "noised for privacy. A note."),
     ],
@@ -80,7 +80,7 @@ def test_an_outline_is_drawn_on_maps_only_as_far_as_they_reach(tmp_path):
     basemap = Basemap.load(path, None)
     line = plotly_figure(MAP, basemap).data[-1]
     assert line.x[~np.isnan(line.x)].tolist() == [13.2, 13.8, 13.5]
-    assert len(plotly_figure(chart_of("bar", LETTERS, [0], [3]), basemap).data) == 1
+    assert len(plotly_figure(chart_of("bar", LETTERS, range(3), [3] * 3), basemap).data) == 1
 
 
 @pytest.mark.parametrize(

@@ -87,8 +87,10 @@ def test_line_has_each_day_of_each_colour(examples, rides):
 def test_area_layers_are_as_thick_as_the_pooled_sums(examples, rides):
     expected = pooled(rides, [rides.time.dt.hour, "payment"], "fare")
     below = dict.fromkeys(range(24), 0.0)
-    for line in examples["area"].figure.data[1::2]:
-        for hour, height in zip(map(int, line.x), line.y, strict=True):
+    for line in examples["area"].figure.data[1:-1:2]:
+        for hour, height in zip(line.x, line.y, strict=True):
+            if hour not in below:  # the edge of a step
+                continue
             assert height - below[hour] == pytest.approx(expected.pop((hour, line.name)))
             below[hour] = height
     assert not expected
@@ -122,7 +124,7 @@ def test_box_has_the_pooled_percentiles(examples, rides):
 
 def test_violin_is_widest_where_the_pooled_rows_are(examples, rides):
     figure = examples["violin"].figure
-    outline, box, _ = figure.data
+    outline, box, *_ = figure.data
     km, place = np.array(outline.x, float), np.array(outline.y, float)
     for at, centre in enumerate(box.y):
         own = rides.km[top(rides.district, 4) == figure.layout.yaxis.ticktext[round(centre)]]
@@ -195,7 +197,7 @@ def test_flow_ranking_has_the_largest_flows_in_order(examples, rides):
 
 
 def test_flow_map_joins_the_cells_of_the_largest_flows(examples, rides):
-    *strokes, _, heads = examples["flow-map"].figure.data
+    *strokes, _, heads, _ = examples["flow-map"].figure.data
     arcs = np.concatenate([np.c_[s.x, s.y].reshape(-1, 14, 2) for s in strokes]).astype(float)
     ends = [
         index(arcs[:, point, side], *span, bins)

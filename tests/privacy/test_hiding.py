@@ -202,7 +202,7 @@ def test_the_notes_read_the_same_for_every_small_count(shown, min_count):
 
 def test_the_notes_give_whole_percents_of_many_rows_and_suggest_coarser_bins():
     assert left_out_notes(RowCounts(0, 0, 14_600, 1000, 84_400), 40_000, 3) == (
-        "Of the rows, under 1% lack a value, about 15% are out of range and about 41% are hidden.",
+        "Of the rows, about 15% are out of range and about 41% are hidden.",
         "Coarser bins or fewer categories would hide less.",
     )
     assert len(left_out_notes(RowCounts(0, 0, 0, 0, 10_000), 400, 3)) == 1

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from tasks.charts.absent import absent_hover, absent_key, absent_word
 from tasks.charts.arrange import Size
 from tasks.charts.cells import along, at_most
 from tasks.charts.colours import Shading
-from tasks.charts.panels import chart_type, compose
-from tasks.charts.text import amount, hover
-from tasks.charts.theme import GRID, MUTED, Layout, Trace
+from tasks.charts.dated import is_mixed
+from tasks.charts.panels import chart_type, compose, picture_count
+from tasks.charts.text import amount, hover, place
+from tasks.charts.theme import GREY, GRID, MUTED, Layout, Trace
 from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure, find_task
 
@@ -39,6 +41,10 @@ def draw(chart: Chart) -> Figure:
     places, layout, size = _wall(days) if wall else _strips(days)
     columns, rows = np.array(places).T
     shape, shading = (rows.max() + 1, columns.max() + 1), Shading.of(chart)
+    unshown = [place(axis, name) + absent_hover(chart) for name in axis.names]
+    blank_word = absent_word(chart).replace(" ", "<br>")
+    if len(chart.cells) < len(days) * picture_count(chart):
+        layout["meta"] = {"keys": [absent_key(chart, GREY)]}
 
     def traces(panel: Chart) -> list[Trace]:
         at = along(panel, "x")
@@ -46,14 +52,18 @@ def draw(chart: Chart) -> Figure:
         texts, written = np.full((2, *shape), "", object)
         every[rows, columns] = 0
         values[rows[at], columns[at]] = shading(panel.values)
+        texts[rows, columns] = unshown
         texts[rows[at], columns[at]] = hover(panel)
         squares = {"type": "heatmap", "xgap": 2 if wall else 1, "ygap": 2 if wall else 1}
-        blank = {"z": every, "colorscale": [[0, GRID], [1, GRID]], "showscale": False}
+        blank: Trace = {"z": every, "colorscale": [[0, GRID], [1, GRID]], "showscale": False}
         shown = {"z": values, "coloraxis": "coloraxis", "hovertext": texts, "hoverinfo": "text"}
         if wall:
+            blank["text"] = np.where(np.isnan(values) & (every == 0), blank_word, "")
+            blank |= {"texttemplate": "%{text}", "textfont": {"size": 10, "color": MUTED}}
             written[rows[at], columns[at]] = [amount(chart, value, 3) for value in panel.values]
+        if wall or is_mixed(chart):
             shown |= {"text": written, "texttemplate": "%{text}"}
-        return [squares | blank | {"hoverinfo": "skip"}, squares | shown | {"hoverongaps": False}]
+        return [squares | blank | {"hoverinfo": "skip"}, squares | shown]
 
     plain = {"showgrid": False, "fixedrange": True, "ticks": ""}
     layout["xaxis"] |= plain | {"range": [columns.min() - 0.5, shape[1] - 0.5]}

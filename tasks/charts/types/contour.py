@@ -2,8 +2,18 @@
 
 import numpy as np
 
-from tasks.charts.panels import chart_type, compose
-from tasks.charts.raster import blocks, draw_squares, plane, shading_of, squares, value_template
+from tasks.charts.dated import is_mixed
+from tasks.charts.panels import chart_type
+from tasks.charts.raster import (
+    blocks,
+    compose_squares,
+    date_marks,
+    draw_squares,
+    shading_of,
+    square_trace,
+    squares,
+    value_template,
+)
 from tasks.charts.rulers import fitted, ruler
 from tasks.charts.theme import Trace
 from tasks.publish.chart import Chart
@@ -23,6 +33,7 @@ def draw(chart: Chart) -> Figure:
     if block != (1, 1):
         chart = chart.noted(f"Each {block[0]} by {block[1]} cells are drawn as their largest.")
     low, high = shading(np.array([shading.low, shading.high]))
+    template, mixed = value_template(chart), is_mixed(chart)
     step = (high - low) / LEVELS
     across, up = (
         side.centres[np.minimum(np.arange(0, len(side), span) + span // 2, len(side) - 1)]
@@ -31,11 +42,9 @@ def draw(chart: Chart) -> Figure:
 
     def traces(panel: Chart) -> list[Trace]:
         values = squares(panel, x, y, block)
-        cells: Trace = {"x": across, "y": up, "z": shading(values)}
-        cells |= {"hoverongaps": False, "connectgaps": False}
         # Contours need neighbours, so the cells show beneath them where they have none.
-        beneath = {"type": "heatmap", "coloraxis": "coloraxis", "customdata": values}
-        beneath["hovertemplate"] = value_template(chart)
+        beneath = square_trace(values, x, y, block, shading)
+        beneath |= {"customdata": values, "hovertemplate": template, "hoverongaps": False}
         contours = {
             "type": "contour",
             "contours": {"start": low + step, "end": high - step / 2, "size": step},
@@ -47,10 +56,10 @@ def draw(chart: Chart) -> Figure:
             "hoverinfo": "skip",
             "visible": bool(len(panel.cells)),
         }
-        return [cells | beneath, cells | contours]
+        cells = {"x": across, "y": up, "z": beneath["z"], "connectgaps": False}
+        return [beneath, cells | contours, *([date_marks(panel, x, y, block)] if mixed else [])]
 
-    layout, size = plane(chart, x, y)
-    return compose(chart, traces, layout | shading.layout, size)
+    return compose_squares(chart, traces, (x, y), shading, block, MAX_SIDE)
 
 
 chart_type("contour", {"x": SIDE, "y": SIDE}, draw)

@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats
+from tasks.charts.absent import absent_key, hides_cells
 from tasks.charts.arrange import Size
-from tasks.charts.cells import along, largest
+from tasks.charts.cells import largest
 from tasks.charts.colours import Shading
 from tasks.charts.maps import is_map, map_frame, squeeze
 from tasks.charts.panels import chart_type, compose
-from tasks.charts.rulers import closed
-from tasks.charts.text import hover
-from tasks.charts.theme import GROUND, INK, Trace, ramp
+from tasks.charts.peaks import centres, ends_of, with_peaks
+from tasks.charts.text import axis_title, hover
+from tasks.charts.theme import GROUND, INK, Layout, Trace, merged, ramp
 from tasks.publish.chart import Chart
 from tasks.registry import Channel, Figure
 from tasks.spec.look import PALETTES
@@ -31,17 +32,26 @@ def draw(chart: Chart) -> Figure:
     shading = replace(Shading.of(chart, log=True), palette=STROKES)
     low, high = shading(np.array([shading.low, shading.high]))
     colours = ramp(shading.stops, np.linspace(0, 1, 2 * len(WIDTHS) + 1)[1::2])
-    x, y = (_extent(np.append(_centres(chart, c), _centres(chart, f"{c}2"))) for c in "xy")
+    x, y = (_extent(np.append(centres(chart, c), centres(chart, f"{c}2"))) for c in "xy")
     mapped = is_map(chart, assume=True)
     ratio = squeeze(y) if mapped else (y[1] - y[0]) / (x[1] - x[0])
 
-    def traces(panel: Chart) -> list[Trace]:
-        panel = panel.select(np.argsort(panel.values))
+    def arcs_of(panel: Chart) -> NDArray[np.complex128]:
         start, end = (
-            _centres(panel, f"x{which}") * ratio + 1j * _centres(panel, f"y{which}")
+            centres(panel, f"x{which}") * ratio + 1j * centres(panel, f"y{which}")
             for which in ("", "2")
         )
-        arcs = start[:, None] + (end - start)[:, None] * (ALONG - 0.4j * ALONG * (1 - ALONG))
+        bent = ALONG - 0.4j * ALONG * (1 - ALONG)
+        return np.asarray(start[:, None] + (end - start)[:, None] * bent)
+
+    def arrows_of(panel: Chart) -> Floats:
+        middles = _at(arcs_of(panel)[:, len(ALONG) // 2], ratio)
+        return np.stack([middles["x"], middles["y"]], axis=1)
+
+    def traces(panel: Chart) -> list[Trace]:
+        panel = panel.select(np.argsort(panel.values))
+        arcs = arcs_of(panel)
+        start, end = arcs[:, 0], arcs[:, -1]
         strength = np.clip((shading(panel.values) - low) / (high - low), 0, 0.999)
         grade = (strength * len(WIDTHS)).astype(int)
         drawn: list[Trace] = []
@@ -65,21 +75,22 @@ def draw(chart: Chart) -> Figure:
             "marker": arrows,
             "hovertext": hover(panel),
             "hoverinfo": "text",
+            "meta": {"ends": ends_of(panel).round(7)},  # for the names of their regions
         }
         return [*drawn, dots | _at(places, ratio), heads | _at(arcs[:, len(ALONG) // 2], ratio)]
 
-    sides = [{"range": span, "showgrid": False, "type": "linear"} for span in (x, y)]
-    layout, size = {"xaxis": sides[0], "yaxis": sides[1], "plot_bgcolor": GROUND}, Size(700, 1)
+    sides = [
+        {"range": span, "showgrid": False, "type": "linear", "title": {"text": axis_title(axis)}}
+        for span, axis in ((x, chart.grid.axes["x"]), (y, chart.grid.axes["y"]))
+    ]
+    layout: Layout = {"xaxis": sides[0], "yaxis": sides[1], "plot_bgcolor": GROUND}
+    size = Size(700, 1)
     if mapped:
         layout, size = map_frame(*sides)
-    return compose(chart, traces, layout | shading.layout | {"showlegend": False}, size)
-
-
-def _centres(chart: Chart, channel: str) -> Floats:
-    axis, at = chart.grid.axes[channel], along(chart, channel)
-    assert axis.scale
-    edges = closed(axis.scale.edges)
-    return (edges[at] + edges[at + 1]) / 2
+    layout |= shading.layout | {"showlegend": False}
+    if hides_cells(chart):
+        layout = merged(layout, {"meta": {"keys": [absent_key(chart, "No arrow:")]}})
+    return compose(chart, *with_peaks(chart, traces, layout, arrows_of), size)
 
 
 def _extent(points: Floats) -> list[float]:

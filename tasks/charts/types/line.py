@@ -1,5 +1,6 @@
 """A line for each colour, broken where a cell is not shown, with its interval as a band."""
 
+from tasks.charts.absent import STRIP_LAYOUT, strips
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.lines import CHANNELS, band, line
 from tasks.charts.panels import chart_type, compose
@@ -19,13 +20,12 @@ def draw(chart: Chart) -> Figure:
             if part.low is not None and part.high is not None:
                 drawn.append(legend | band(part, x, part.low, part.high, colour, 0.16))
             drawn.append(legend | line(part, x, part.values, colour))
-        return drawn
+        return [*drawn, strips(panel, x, series, y)]
 
     statistic = chart.spec.statistic
     y = value_axis(chart, from_zero=statistic.adds_up or statistic.is_fraction)
-    return compose(
-        chart, traces, series.layout | {"xaxis": x.layout, "yaxis": y, "hoverdistance": 60}
-    )
+    layout = {"xaxis": x.layout, "yaxis": y, "hoverdistance": 60} | STRIP_LAYOUT
+    return compose(chart, traces, series.layout | layout)
 
 
 chart_type("line", CHANNELS, draw)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from tasks.charts.absent import STRIPES, absences, absent_lines, as_marks
 from tasks.charts.arrange import Size
 from tasks.charts.cells import at_most, drawn
 from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.rulers import bands, value_axis
-from tasks.charts.text import hover, wrapped
+from tasks.charts.text import hover, place, wrapped
 from tasks.charts.theme import GRID, MUTED, RULE, Trace, faded
 from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
@@ -42,11 +43,27 @@ def draw(chart: Chart) -> Figure:
                 "hoveron": "points",
             }
             outlines.append(legend | outline)
-        return outlines
+        absent, axis = absences(panel, x, series), chart.grid.axes["x"]
+        slots = np.flatnonzero(absent.any(axis=1))
+        wedges = {
+            "type": "barpolar",
+            "theta": angles[slots],
+            "width": 360 / len(x) * 0.6,
+            "base": low,
+            "r": np.full(len(slots), high - low),
+            "marker": STRIPES,
+            "hovertext": [
+                place(axis, axis.names[order[slot]]) + absent_lines(panel, series, absent[slot])
+                for slot in slots
+            ],
+        }
+        return [*outlines, wedges | as_marks(panel, len(slots))]
 
     ruled = {"gridcolor": GRID, "linecolor": RULE, "tickfont": {"size": 11, "color": MUTED}}
     radial = {key: value for key, value in value_axis(chart).items() if key != "zeroline"}
-    spokes = [wrapped(chart.grid.axes["x"].names[at], 11, 3) for at in order]
+    low, high = 10 ** np.array(radial["range"]) if radial["type"] == "log" else radial["range"]
+    lines = 3 if len(x) <= 12 else 1
+    spokes = [wrapped(chart.grid.axes["x"].names[at], 11, lines) for at in order]
     polar = {
         "angularaxis": ruled
         | {"tickvals": angles, "ticktext": spokes, "direction": "clockwise", "ticks": ""},

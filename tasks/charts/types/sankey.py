@@ -2,12 +2,12 @@
 
 from itertools import cycle, pairwise
 
-from tasks.charts.arrange import Size
+from tasks.charts.arrange import WIDTHS, Size
 from tasks.charts.cells import folded, used
 from tasks.charts.colours import palette_of
-from tasks.charts.hierarchy import levels, part_hover, path_type, totals
+from tasks.charts.hierarchy import dates_of, levels, part_hover, path_type, totals
 from tasks.charts.panels import compose
-from tasks.charts.text import wrapped
+from tasks.charts.text import capitalised, pixels, wrapped
 from tasks.charts.theme import INK, OTHERS, WITHHELD, Trace, faded
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
@@ -35,6 +35,9 @@ def draw(chart: Chart) -> Figure:
         if axis and at == axis.withheld:
             colours[name] = WITHHELD
 
+    labels = {node: _label(name) for node, name in names.items()}
+    pad = 28 if any("<br>" in label for label in labels.values()) else 14
+
     def traces(panel: Chart) -> list[Trace]:
         nodes = {(c, at): value for c in path for (at,), value in totals(panel, [c]).items()}
         links = [
@@ -49,6 +52,11 @@ def draw(chart: Chart) -> Figure:
         # Past the first level, a node may have more rows among those that are withheld.
         unsure = {c for c, at in nodes if c in path[1:] and at == chart.grid.axes[c].withheld}
         text = part_hover(panel)
+        dates = {
+            tuple(zip(channels, route, strict=True)): line
+            for channels in [*([c] for c in path), *map(list, pairwise(path))]
+            for route, line in dates_of(panel, channels).items()
+        }
         hovering = {"hovertemplate": "%{customdata}<extra></extra>"}
         return [
             {
@@ -56,15 +64,15 @@ def draw(chart: Chart) -> Figure:
                 "textfont": {"color": INK, "size": 12},
                 "node": hovering
                 | {
-                    "label": [wrapped(names[node], 24, 1) for node in nodes],
+                    "label": [labels[node] for node in nodes],
                     "color": [colours[names[node]] for node in nodes],
                     "customdata": [
-                        text([names[node]], value, node[0] in unsure)
+                        text([names[node]], value, node[0] in unsure) + dates.get((node,), "")
                         for node, value in nodes.items()
                     ],
                     "line": {"width": 0},
                     "thickness": 12,
-                    "pad": 14,
+                    "pad": pad,
                 },
                 "link": hovering
                 | {
@@ -78,14 +86,28 @@ def draw(chart: Chart) -> Figure:
                             value,
                             source[0] in path[1:] and target[0] in unsure,
                         )
+                        + dates.get((target,) if source == ALL else (source, target), "")
                         for source, target, value in links
                     ],
                 },
             }
         ]
 
-    height = max(420, 30 * max(len(used(chart, channel)) for channel in path))
-    return compose(chart, traces, {}, Size(height, narrowest=400, side=0, foot=24))
+    height = max(420, (pad + 16) * max(len(used(chart, channel)) for channel in path))
+    titles = tuple(capitalised(chart.grid.axes[channel].title) for channel in path)
+    size = Size(height, narrowest=400, side=0, foot=24, columns=("",) * (len(path) == 1) + titles)
+    # The labels of the last two levels face each other. A phone scrolls rather than overprint them.
+    facing = sum(
+        max(pixels(text) for (c, _), text in labels.items() if c == at) for at in path[-2:]
+    )
+    least = min(WIDTHS[-1], (len(size.columns) - 1) * (facing + 12))
+    return compose(chart, traces, {"meta": {"leastWidth": least}}, size)
+
+
+def _label(name: str) -> str:
+    """On two short lines if it fits there, so that the levels can stand close."""
+    narrow = wrapped(name, 13, 2)
+    return wrapped(name, 22, 2) if narrow.endswith("…") else narrow
 
 
 path_type("sankey", draw)

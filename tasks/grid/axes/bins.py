@@ -27,6 +27,7 @@ class Bins(ScaledAxis):
     edges: tuple[float, ...]  # the first and the last may be infinite
     log: bool = False
     turn: int = field(default=0, compare=False)  # degrees added to reach across the date line
+    cut: bool = field(default=False, compare=False)  # later bins were sliced off
 
     how_to_state = "Give it a range or edges."
     found_from = "a fine histogram of {}, from which its range is found"
@@ -63,7 +64,8 @@ class Bins(ScaledAxis):
             exact = self.log or digits > 4 or list(map(float, edges)) == list(self.edges)
             if exact and len(set(edges)) == len(edges):
                 break
-        return [_between(low, high) for low, high in pairwise(edges)]
+        pairs = enumerate(pairwise(edge.replace("-", "−") for edge in edges), 1)
+        return [_between(*pair, closed=at == len(self) and not self.cut) for at, pair in pairs]
 
     def heading(self, position: int) -> str:
         return f"{self.title}: {self.names[position]}"
@@ -81,10 +83,20 @@ class Bins(ScaledAxis):
         return float(value), float(value)
 
     def take(self, positions: Ints) -> Self:
-        return replace(self, edges=self.edges[positions[0] : positions[-1] + 2])
+        # Whether discovery opened an end is a secret, so dropping one must not change a name.
+        last = len(self) - 1 - (self.discovered and math.isinf(self.edges[-1]))
+        cut = self.cut or bool(positions[-1] < last)
+        return replace(self, edges=self.edges[positions[0] : positions[-1] + 2], cut=cut)
+
+    @property
+    def stored(self) -> tuple[str, dict[str, Any]]:
+        kind, fields = super().stored
+        return kind, fields | ({"cut": True} if self.cut else {})
 
 
-def _between(low: str, high: str) -> str:
-    if low == "-inf":
-        return f"under {high}"
-    return f"{low} and over" if high == "inf" else f"{low} to {high}"
+def _between(low: str, high: str, closed: bool) -> str:
+    if high == "inf":
+        return "any" if low == "−inf" else f"{low} and over"
+    if low == "−inf":
+        return f"up to {high}" if closed else f"under {high}"
+    return f"{low} to {high}" if closed else f"{low} to under {high}"

@@ -87,7 +87,7 @@ class Labels(Axis):
     def heading(self, position: int) -> str:
         name = self.labels[position]
         if self.title.lower() == "hour" and name.isdecimal() and int(name) < 24:
-            return f"{int(name):02}:00 to {int(name) + 1:02}:00"
+            return f"{int(name):02}:00 to {int(name):02}:59"
         bare = re.fullmatch(r"[-\d.]+|true|false|yes|no", name, re.IGNORECASE)
         return f"{self.title}: {name}" if bare else name
 

@@ -1,12 +1,32 @@
 """The page's JavaScript and CSS. `npm run check` lints and type-checks them."""
 
 import filecmp
+import re
 import sys
 from functools import cache
 from importlib import resources
 from pathlib import Path
 
 from tasks.errors import OutputError
+
+_IMPORT = re.compile(r'^import \{[^}]*\} from "[^"]*?([\w-]+\.js)";\n', re.MULTILINE)
+
+
+def bundled(script: str) -> str:
+    """A module after those of this folder that it imports, as one script for a page to hold.
+
+    They then share one scope, so their top-level names must differ.
+    """
+    parts: dict[str, str] = {}
+
+    def add(name: str, text: str) -> None:
+        for imported in _IMPORT.findall(text):
+            if imported not in parts:
+                add(imported, asset(imported))
+        parts[name] = re.sub(r"^export ", "", _IMPORT.sub("", text), flags=re.MULTILINE)
+
+    add("", script)
+    return "{\n" + "\n".join(parts.values()) + "}\n"
 
 
 @cache

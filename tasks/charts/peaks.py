@@ -1,0 +1,122 @@
+"""A map's largest cells: ringed and numbered on it, and listed below it."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tasks.arrays import Floats
+from tasks.charts.cells import along, used
+from tasks.charts.rulers import closed
+from tasks.charts.text import amount, day_text, value_title
+from tasks.charts.theme import INK, Layout, Trace, merged
+from tasks.publish.chart import Chart
+
+Traces = Callable[[Chart], list[Trace]]
+
+MOST_IN_A_PANEL = 5
+MOST_IN_ALL = 8
+_MAP_PIXELS = 500  # about its size, when labels are placed
+_SIDES = {
+    f"{row} {column}": 15 * complex(east, north)
+    for row, north in (("top", 1), ("bottom", -1), ("middle", 0))
+    for column, east in (("right", 1), ("left", -1), ("center", 0))
+    if north or east
+}
+
+
+def with_peaks(
+    chart: Chart, traces: Traces, layout: Layout, mark_at: Callable[[Chart], Floats] | None = None
+) -> tuple[Traces, Layout]:
+    """If the layout is a map's. `mark_at` gives each cell's point, if that is not its centre."""
+    if "map" not in layout.get("meta", {}):
+        return traces, layout
+    west, east, south, north = layout["meta"]["map"]
+    most = max(1, min(MOST_IN_A_PANEL, MOST_IN_ALL // len(used(chart, "facet"))))
+
+    def marked(panel: Chart) -> list[Trace]:
+        top = _highest(panel, most)
+        points = mark_at(top) if mark_at else ends_of(top)[:, 0]
+        on_screen = (points / (east - west, north - south) * _MAP_PIXELS) @ (1, 1j)
+        twice, count = np.tile(points, (2, 1)), len(points)  # a white ring under each dark one
+        ring = {"color": ["#ffffff"] * count + [INK] * count, "width": [4] * count + [1.5] * count}
+        marks = {
+            "type": "scatter",
+            "mode": "markers+text",
+            "x": twice[:, 0],
+            "y": twice[:, 1],
+            "marker": {"size": 13, "color": "rgba(0,0,0,0)", "line": ring},
+            "text": [""] * count + [str(rank + 1) for rank in range(count)],
+            "textposition": _apart(on_screen.tolist()) * 2,
+            "textfont": {"size": 13, "weight": 700, "color": INK, "shadow": "auto"},
+            "hoverinfo": "skip",
+            "showlegend": False,
+            "meta": {"listed": _listed(top)},
+        }
+        return [*traces(panel), marks]
+
+    things = "flows" if "x2" in chart.grid.axes else "cells"
+    heading = f"{value_title(chart)}: the highest {things}"
+    return marked, merged(layout, {"meta": {"largest": heading}})
+
+
+def listed_in(trace: Trace) -> list[dict[str, Any]]:
+    meta = trace.get("meta")
+    return list(meta.get("listed", ())) if isinstance(meta, dict) else []
+
+
+def centres(chart: Chart, channel: str) -> Floats:
+    axis, at = chart.grid.axes[channel], along(chart, channel)
+    assert axis.scale
+    edges = closed(axis.scale.edges)
+    return (edges[at] + edges[at + 1]) / 2
+
+
+def _highest(panel: Chart, most: int) -> Chart:
+    values = panel.values
+    least = np.partition(values, -most)[-most] if len(values) > most else -np.inf
+    near = np.flatnonzero(values >= least)
+    return panel.select(near[np.argsort(-values[near], kind="stable")[:most]])
+
+
+def ends_of(chart: Chart) -> Floats:
+    """Of shape (cells, ends, 2): a cell has one end, and a flow two."""
+    ends = [end for end in ("", "2") if f"x{end}" in chart.grid.axes]
+    return np.array([[centres(chart, side + end) for side in "xy"] for end in ends]).transpose(
+        2, 0, 1
+    )
+
+
+def _listed(top: Chart) -> list[dict[str, Any]]:
+    """As `Listed` in page.d.ts."""
+    scale = top.grid.axes["x"].scale
+    assert scale
+    width = float(np.diff(closed(scale.edges))[0])
+    decimals = max(0, 1 - math.floor(math.log10(width)))
+    splits = {c: axis for c, axis in top.grid.axes.items() if c in ("facet", "color")}
+    listed = []
+    for at, points in enumerate(ends_of(top).round(9).tolist()):
+        places = (f"{x:.{decimals}f}°, {y:.{decimals}f}°".replace("-", "−") for x, y in points)
+        whose = "".join(f"{axis.heading(along(top, c)[at])}: " for c, axis in splits.items())
+        text = f"{whose}{amount(top, top.values[at], 6)} {'from' if len(points) > 1 else 'at'} "
+        text += " to ".join(places)
+        if top.dates is not None and not math.isnan(top.dates[at]):
+            text += f", as of {day_text(top.dates[at])}"
+        listed.append({"rank": at + 1, "text": text, "points": points, "width": width})
+    return listed
+
+
+def _apart(marks: list[complex]) -> list[str]:
+    """A side for each mark's number, as far as can be from the other marks and numbers."""
+    sides: list[str] = []
+    taken = list(marks)
+    for index, mark in enumerate(marks):
+        others = taken[:index] + taken[index + 1 :]
+        room = {
+            side: min([30, *(abs(mark + step - other) for other in others)])
+            for side, step in _SIDES.items()
+        }
+        sides.append(max(room, key=room.__getitem__))
+        taken.append(mark + _SIDES[sides[-1]])
+    return sides
