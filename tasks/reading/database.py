@@ -138,8 +138,8 @@ class Connection:
         with _as_query_error():
             self._connection.register(name, arrow_table)
 
-    def append(self, table: str, columns: Sequence[Sequence[str | None]]) -> None:
-        """Insert columns of text. As JSON they bind much faster than as lists."""
+    def append(self, table: str, columns: Sequence[Sequence[str | float | None]]) -> None:
+        """Insert columns of text or numbers. As JSON they bind much faster than as lists."""
         parameters = {f"p{i}": json.dumps(column) for i, column in enumerate(columns)}
         lists = (f"""unnest(from_json(${name}, '["VARCHAR"]'))""" for name in parameters)
         self.run(f"INSERT INTO {table} SELECT {', '.join(lists)}", parameters)

@@ -8,6 +8,8 @@ import openpyxl
 import pytest
 import xlwt
 
+from tasks.errors import DataError
+from tasks.reading.formats import workbook as workbook_format
 from tests.reading.reading import label, number, read, refusal
 
 UNSAVED = "a formula has no saved result"
@@ -200,3 +202,41 @@ def test_an_xlsb_formula_needs_its_result(tmp_path, result, engine, flags, value
         assert f"sheet 'data', row 2, column 'x': {UNSAVED}" in refusal(path, number())
     else:
         assert read(path, number()) == values
+
+
+@pytest.mark.parametrize(
+    ("middle", "is_copied"),
+    [
+        ([["a", 0.1 + 0.2, 1e20], [None, 1.234, True], ["b", None, "1,5"], ["#N/A", 2, 3]], True),
+        ([["Only a name"], ["*", 1, 2], [7, 1, 1.234]], True),
+        ([["x", "y", "z"]], False),
+        ([["Source: the office"]], False),
+        ([["# a comment"]], False),
+        ([[]], False),
+        ([["Total", 400, 800]], False),
+        ([[None, "Total", 800]], False),
+        ([[":", "no figure"]], False),
+    ],
+)
+def test_a_copied_sheet_gives_what_its_judged_rows_give(workbook, monkeypatch, middle, is_copied):
+    path = workbook(
+        [["Fares"], ["x", "y", "z"], *[["a", 1, 2]] * 310, *middle, *[["b", 3, 4]] * 110]
+    )
+    columns = label(), number("y"), label("y"), number("z"), label("z")
+
+    def outcome():
+        try:
+            return read(path, *columns)
+        except DataError as error:
+            return str(error)
+
+    scans, copy = [], workbook_format.copied_scan
+    monkeypatch.setattr(workbook_format, "copied_scan", lambda *given: scans.append(copy(*given)))
+    judged = outcome()
+    monkeypatch.undo()
+    assert bool(scans[0]) == is_copied and outcome() == judged
+
+
+def test_a_last_row_of_sums_is_left_out_of_a_long_sheet(workbook):
+    path = workbook([["x", "y"], *[["a", 1]] * 400, [None, 400]])
+    assert read(path, number("y")) == [1] * 400

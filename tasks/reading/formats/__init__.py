@@ -82,7 +82,7 @@ def _open_file(connection: Connection, path: Path, request: ReadRequest) -> Part
     if start.startswith(b"PAR1\x15") or suffixes[-1:] == [".parquet"]:
         return parquet.open_parquet(connection, path, request)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return workbook.open_workbook(path, request, is_archive=start.startswith(b"PK"))
+        return workbook.open_workbook(connection, path, request, is_archive=start.startswith(b"PK"))
     if start == SQLITE_MAGIC:
         return databases.open_sqlite(path, request)
     if start[8:12] == b"DUCK" and b"\0" in start:

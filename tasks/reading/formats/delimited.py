@@ -22,7 +22,7 @@ from tasks.reading.formats.csv_bytes import ByteSurvey, CsvBytes
 from tasks.reading.formats.csv_scan import CsvDialect, with_scans
 from tasks.reading.formats.footer import YEAR
 from tasks.reading.formats.header import HEADER_ROWS, filled, find_header, is_value
-from tasks.reading.formats.sheet import Sheet
+from tasks.reading.formats.sheet import TAIL_ROWS, Sheet
 from tasks.reading.formats.text_file import copy_as_utf8, duckdb_can_open, open_text
 from tasks.reading.part import Part, ReadRequest, Record
 from tasks.reading.source import ReadOptions, setting
@@ -30,7 +30,6 @@ from tasks.reading.source import ReadOptions, setting
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a single column, whose commas belong to its values
 _LONGEST_CELL = 1 << 24
-_TAIL_ROWS = 100
 _WORTH_A_COPY = 1 << 16  # bytes
 _PLAIN_VALUE = r"(?:\d+(?:[.,]\d+)?|\d{4}-\d\d-\d\d[ T\d:.]*)"
 
@@ -187,7 +186,7 @@ def _last_rows(
     survey: ByteSurvey, sheet: Sheet, separator: str, options: ReadOptions
 ) -> list[list[str]]:
     lines = list(io.StringIO(survey.tail.decode(errors="replace"), newline=""))
-    first = max(len(lines) - _TAIL_ROWS, 1)  # the tail starts inside a line, or at its end
+    first = max(len(lines) - TAIL_ROWS, 1)  # the tail starts inside a line, or at its end
     # A line starts a row, and is not inside a quoted cell, if an even number of quotes follow.
     quotes = sum(line.count('"') for line in lines[first:]) if options.quotes != "none" else 0
     while quotes % 2:

@@ -49,7 +49,7 @@ is_total, is_credit, is_comment, _is_heading, _is_remark, _is_sign, _is_footnote
     re.compile(pattern, re.DOTALL).fullmatch
     for pattern in (_TOTAL, _CREDIT, _COMMENT, _HEADING, _REMARK, _SIGN, _FOOTNOTE, _PROSE)
 )
-_is_credit_or_sign = re.compile(rf"{_CREDIT}|\s*(?:{_SIGN})?\s*", re.DOTALL).fullmatch
+is_credit_or_sign = re.compile(rf"{_CREDIT}|\s*(?:{_SIGN})?\s*", re.DOTALL).fullmatch
 
 YEAR = r"(?:19|20)\d\d"
 _is_year = re.compile(YEAR).fullmatch
@@ -107,7 +107,7 @@ class TableShape:
 
     def role(self, cells: list[str], apart: bool, in_legend: bool = False) -> RowRole:
         """`apart` is true below a gap, a total or a note, and `in_legend` below a heading."""
-        if not apart and len(cells) > 1 and cells[1].strip() and not _is_credit_or_sign(cells[0]):
+        if not apart and len(cells) > 1 and cells[1].strip() and not is_credit_or_sign(cells[0]):
             return RowRole.DATA  # nearly every row
         written = filled(cells)
         is_lone = len(written) == 1 and (apart or bool(cells[0].strip()))

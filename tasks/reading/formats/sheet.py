@@ -26,6 +26,7 @@ from tasks.reading.formats.footer import (
     adds_up,
     is_comment,
     is_credit,
+    is_credit_or_sign,
     is_total,
 )
 from tasks.reading.formats.header import HEADER_ROWS, filled, find_header, is_value
@@ -35,6 +36,7 @@ from tasks.reading.part import Part, ReadRequest, Record, Records, name_key
 from tasks.reading.source import setting
 
 HEAD_ROWS = HEADER_ROWS + 200
+TAIL_ROWS = 100
 
 _is_number_or_date = re.compile(r"[-\d.,:/T ]+").fullmatch
 _is_unit = re.compile(r"\s*(\[.*\]|\(\D.*\)|:?-+:?|[$€£¥%‰]|°[CF]?)\s*").fullmatch
@@ -94,6 +96,24 @@ class Sheet:
         return all(
             role is RowRole.DATA and len(cells) == len(self.header) for cells, role in judged
         )
+
+    def may_mark_a_row(self, first: str) -> bool:
+        """Whether a full row among data may be something else, by its first cell."""
+        return bool(is_total(first) or is_credit_or_sign(first) or _bare(first) in self._names)
+
+    def is_data(self, cells: list[str]) -> bool:
+        """Whether a row is plainly data, if the row above it is."""
+        written = filled(cells)
+        return (
+            bool(written)
+            and not is_total(written[0])
+            and _bare(written[0]) not in self._names
+            and self._shape.role(cells, apart=False) is RowRole.DATA
+        )
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {cell.strip().lower() for cell in self.header}
 
     def goes_on(self, above: Iterable[list[str]], below: Iterator[list[str]]) -> bool:
         """Whether the rows below a gap can be taken for the table's, unjudged."""
@@ -160,14 +180,11 @@ class Sheet:
 
     def _body(self) -> Iterator[tuple[int, list[str], bool]]:
         """Rows that are neither empty nor a header, and whether an empty one came before."""
-        names = {cell.strip().lower() for cell in self.header}
         after_gap = False
         for number, cells in islice(self._unskipped(), self.start, None):
             if not "".join(cells).strip():
                 after_gap = True
-            elif cells[0].strip('\ufeff" ').lower() not in names or not self._repeats(
-                number, cells
-            ):
+            elif _bare(cells[0]) not in self._names or not self._repeats(number, cells):
                 yield number, cells, after_gap
                 after_gap = False
 
@@ -313,6 +330,10 @@ class _Lookahead:
     def until_gap(self) -> Iterator[list[str]]:
         self._ahead.extend(islice(self._body, ROWS_FOR_SHAPE - len(self._ahead)))
         yield from (cells for _, cells, _ in takewhile(lambda row: not row[2], self._ahead))
+
+
+def _bare(cell: str) -> str:
+    return cell.strip('\ufeff" ').lower()
 
 
 def _is_written(cells: list[str]) -> bool:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from tasks.errors import DataError
-from tasks.reading.cell_text import UnsavedFormula, cell_text
+from tasks.reading.cell_text import UnsavedFormula
+from tasks.reading.database import Connection
 from tasks.reading.formats.binary_formulas import Cell, unsaved_in_xls
 from tasks.reading.formats.choice import choose
 from tasks.reading.formats.header import HEADER_ROWS
@@ -19,24 +20,27 @@ from tasks.reading.formats.workbook_archive import (
     unsaved_formulas,
     verify_archive,
 )
-from tasks.reading.part import Part, ReadRequest, Record, Records
+from tasks.reading.formats.workbook_scan import copied_scan, row_text
+from tasks.reading.part import Part, ReadRequest, Record
 
 
-def open_workbook(path: Path, request: ReadRequest, is_archive: bool) -> Part:
+def open_workbook(
+    connection: Connection, path: Path, request: ReadRequest, is_archive: bool
+) -> Part:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    has_merges = path.suffix.lower() != ".ods"  # calamine does not read them there
+    has_merges = verify_archive(path) if is_archive else True
+    fitting: dict[str, Any] = {}  # so that the chosen sheet is not parsed again
 
-    def records_of(name: str, unsaved: Sequence[Cell] = ()) -> Records:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
-        return partial(_records, sheet, sheet.merged_cell_ranges if has_merges else [], unsaved)
+    def load(name: str) -> Any:
+        return book.get_sheet_by_name(name, load_merged_cells=has_merges)
 
     def holds_columns(name: str) -> bool:
-        head = islice(records_of(name)(), HEADER_ROWS)
-        return any(any(cells) and request.is_met_by(cells) for _, cells in head)
+        head = islice(_records(sheet := load(name), [], []), HEADER_ROWS)
+        if any(any(cells) and request.is_met_by(cells) for _, cells in head):
+            fitting[name] = sheet
+        return name in fitting
 
-    if is_archive:
-        verify_archive(path)
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
@@ -49,13 +53,24 @@ def open_workbook(path: Path, request: ReadRequest, is_archive: bool) -> Part:
         name = choose(path, "sheet", request, names, holds_columns)
         find_unsaved = unsaved_formulas if is_archive else unsaved_in_xls
         unsaved = find_unsaved(path, book.sheet_names.index(name))
-        records = records_of(name, unsaved)
+        cells = fitting[name] if name in fitting else load(name)
     except (CalamineError, LookupError, struct.error) as error:
         raise DataError(
             f"cannot read {path} as a workbook: {error}. Save it again, without a password."
         ) from None
-    part = Sheet(f"{path}, sheet {name!r}", records, request).part(english_marks="")
-    return replace(part, records=partial(_with_results, part, request)) if unsaved else part
+    merges = cells.merged_cell_ranges if has_merges else []
+    sheet = Sheet(f"{path}, sheet {name!r}", partial(_records, cells, merges, unsaved), request)
+    part = sheet.part(english_marks="")
+    if unsaved:
+        return replace(part, records=partial(_with_results, part, request))
+    if (
+        cells.start is None
+        or request.options.skip
+        or any(bottom >= sheet.start for _, (bottom, _) in merges)
+    ):
+        return part
+    rows = cells.iter_rows(preserve_errors=True)
+    return replace(part, scan=copied_scan(connection, rows, sheet, request))
 
 
 def _with_results(part: Part, request: ReadRequest) -> Iterator[Record]:
@@ -72,8 +87,6 @@ def _records(
     sheet: Any, merges: list[tuple[Cell, Cell]], unsaved: Sequence[Cell]
 ) -> Iterator[Record]:
     """Text in cells that are merged down a column is repeated in each of their rows."""
-    from python_calamine import CellError
-
     if sheet.start is None:
         return
     left = sheet.start[1]
@@ -92,7 +105,7 @@ def _records(
         for column, bottom in merged.get(index, ()):
             if 0 <= column < len(values) and isinstance(values[column], str):
                 running[column] = values[column], bottom
-        cells = ["#N/A" if type(value) is CellError else cell_text(value) for value in values]
+        cells = row_text(values)
         for column, (text, bottom) in running.items():
             if index <= bottom:
                 cells[column] = text

@@ -27,13 +27,26 @@ _REFERENCE = re.compile(rb""" r=["']([A-Z]+)(\d+)""")
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
-def verify_archive(path: Path) -> None:
+def verify_archive(path: Path) -> bool:
+    """Also whether it may have merged cells, for which calamine would parse a sheet again."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if member := archive.testzip():
-                raise damaged(path, f"its part {member} fails its checksum")
+            has_merges = "xl/workbook.bin" in archive.namelist()
+            for member in archive.infolist():
+                has_merges |= _mentions(archive, member, b"mergeCell")
+            return has_merges and "content.xml" not in archive.namelist()  # not read in .ods
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise damaged(path, error) from None
+        raise damaged(path, str(error).replace("Bad CRC-32", "it fails its checksum")) from None
+
+
+def _mentions(archive: zipfile.ZipFile, member: zipfile.ZipInfo, word: bytes) -> bool:
+    """The member is read to its end, which verifies its checksum."""
+    is_found, end = False, b""
+    with archive.open(member) as file:
+        while chunk := file.read(CHUNK_BYTES):
+            is_found = is_found or word in chunk or word in end + chunk[: len(word)]
+            end = chunk[-len(word) :]
+    return is_found
 
 
 def unsaved_formulas(path: Path, sheet: int) -> list[Cell]:
