@@ -49,7 +49,7 @@ def write_rides(files: Sequence[Path], rows: int) -> None:
 
 
 def open_settings(data: Path) -> SiteSettings:
-    allow = {"axes": COLUMNS, "values": COLUMNS, "filters": COLUMNS}
+    allow = {"person": False, "axes": COLUMNS, "values": COLUMNS, "filters": COLUMNS}
     return SiteSettings.parse({"datasets": {"rides": {"path": str(data), "allow": allow}}}, "")
 
 

@@ -1,27 +1,34 @@
 """A site's whole part in a run, as one program: discover, bin, pool, publish."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from tasks.binning import Binned, SiteRows, tally_query, tally_rows
-from tasks.binning.power_sums import FIXED_DECIMALS
+from tasks.binning.columns import names_people
 from tasks.discovery import discover
 from tasks.discovery.noisy import discover_noisily
 from tasks.errors import LimitError, SpecError
+from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
+from tasks.grid.findings import Finding
 from tasks.grid.layout import is_declared, lay_out
 from tasks.linked import analyse_linked, check_linked
+from tasks.pooling.counts import Counted, Counting, count
+from tasks.pooling.exact import protect_and_sum
+from tasks.pooling.sites import among_enough_sites
 from tasks.privacy import check_private, check_private_grid, noisy_sum
-from tasks.publish.chart import Outcome, SiteView
-from tasks.publish.publication import Pool, publish
-from tasks.regressors import fit, regressor_of
-from tasks.spec import ChartSpec, Spec
-from tasks.statistics.features import COUNT, Fit, RowCounts
-from tasks.statistics.precision import vote_on_decimals, with_decimals
-from tasks.sums.program import Peers, Program, alone, concealed, summed, together
+from tasks.privacy.memory.recall import Earlier
+from tasks.privacy.memory.records import Memory, Record
+from tasks.privacy.memory.sharing import share_records
+from tasks.publish.chart import Outcome
+from tasks.publish.exact_charts import publish_exactly
+from tasks.publish.noisy_charts import publish_noisily
+from tasks.publish.publication import Published, beside_own
+from tasks.regressors import fit_alone, regressor_of
+from tasks.spec import Spec
+from tasks.statistics.features import Fit
+from tasks.sums.program import Peers, Program, together
 
 
 def check_spec(spec: Spec) -> None:
@@ -31,6 +38,11 @@ def check_spec(spec: Spec) -> None:
     if spec.linked:
         check_linked(spec)
     for name, chart in spec.charts.items():
+        if spec.person and names_people(spec, chart, spec.person):
+            raise SpecError(
+                f"{name}: {spec.person!r} names people, so it cannot be an axis or a value: an "
+                "identifier never leaves its site. Use another column."
+            )
         if chart.task.parts_of_whole and not set(chart.groups or ()) <= set(chart.panels):
             raise SpecError(
                 f"{name}: a {chart.type} draws parts of one whole, so its parts cannot each be "
@@ -58,43 +70,104 @@ def analyse(
     min_count: int,
     coalition: int,
     resume: Mapping[str, bytes],
+    min_sites: int = 1,
+    by_people: bool = False,
+    memory: Memory | None = None,
 ) -> Program[Outcome]:
-    """`min_count` and `coalition` are the strictest site's; `resume` has models to train on."""
+    """The rules are the strictest site's. `resume` has models to train on.
+
+    `by_people` says that some site names a `person`, as the spec may for all.
+    """
     min_counts = {name: max(each.min_count, min_count) for name, each in rows.spec.charts.items()}
-    findings = yield from (
-        discover_noisily(rows, peers, coalition)
-        if rows.spec.privacy
-        else discover(rows, peers, min_counts)
-    )
-    spec = rows.spec
+    if rows.spec.privacy:
+        return (yield from _analyse_noisily(rows, site, peers, min_counts, coalition))
+
+    how = Counting(by_people or bool(rows.spec.person), remembers=memory is not None)
+    first: list[Program[Any]] = [_count(rows, peers, min_counts, how, resume)]
+    first += [share_records(memory, peers)] if memory else []
+    (charts, *past), sites = yield from among_enough_sites(together(first), rows, peers, min_sites)
+    records, moment = past[0] if past else ([], 0)
+    earlier = [Earlier(record, memory, rows) for record in records] if memory else None
+    context = yield from protect_and_sum(rows, charts, earlier, peers)
+    page = publish_exactly(rows.spec, charts, context.earlier if memory else None, sites)
+    if memory:
+        for table, shown in page.new_figures:
+            memory.keep(
+                Record.of(table, shown, moment, memory.members), context.fingerprints[table]
+            )
+
+    fits = {name: each.fit for name, each in charts.items()}
+    for name, each in page.charts.items():
+        if each.chart.spec.model == "field" and len(each.drawn.cells) < len(
+            fits[name].pooled.cells
+        ):
+            fits[name], page.charts[name] = _without_hidden_cells(fits[name], each, peers)
+    return _outcome(rows.spec, site, page.charts, {n: each.own for n, each in charts.items()}, fits)
+
+
+def _count(
+    rows: SiteRows,
+    peers: Peers,
+    min_counts: Mapping[str, int],
+    how: Counting,
+    resume: Mapping[str, bytes],
+) -> Program[dict[str, Counted]]:
+    findings = yield from discover(rows, peers, min_counts, by_people=how.by_people)
+    grids = _lay_out(rows.spec, findings)
+    programs = [
+        count(rows, name, grid, min_counts[name], how, peers, resume.get(name))
+        for name, grid in grids.items()
+    ]
+    return dict(zip(grids, (yield from together(programs)), strict=True))
+
+
+def _without_hidden_cells(trained: Fit, shown: Published, peers: Peers) -> tuple[Fit, Published]:
+    """The model that is saved, and whose size is stated, has seen only what the chart shows."""
+    chart = shown.chart
+    closest = chart.spec.model_copy(update={"tolerance": 1e-9})
+    again = fit_alone(chart.name, shown.drawn, closest, peers, quietly=True)
+    chart = replace(chart, method=replace(chart.method, parameters=again.parameters))
+    return replace(trained, model=again.model), replace(shown, chart=chart)
+
+
+def _analyse_noisily(
+    rows: SiteRows, site: str, peers: Peers, min_counts: Mapping[str, int], coalition: int
+) -> Program[Outcome]:
+    """Nothing but noisy sums leaves the site. A model is fitted to its chart's, here."""
+    findings = yield from discover_noisily(rows, peers, coalition)
+    spec, grids = rows.spec, _lay_out(rows.spec, findings)
+    if spec.linked:
+        return (yield from analyse_linked(rows, site, peers, grids, min_counts, coalition))
+    binned = {name: tally_rows(rows, spec.charts[name], grid) for name, grid in grids.items()}
+    rows.close()
+    sums = [noisy_sum(spec, name, own.tally, peers, coalition) for name, own in binned.items()]
+    charts, fits = {}, {}
+    for name, noisy in zip(grids, (yield from together(sums)), strict=True):
+        fits[name] = Fit(noisy.tally, 1, noisy.tally.grid.size)
+        if spec.charts[name].model != "table":
+            fits[name] = fit_alone(name, noisy.tally, spec.charts[name], peers)
+        charts[name] = publish_noisily(spec, name, noisy, fits[name], min_counts[name], peers.sites)
+    return _outcome(spec, site, charts, binned, fits)
+
+
+def _outcome(
+    spec: Spec,
+    site: str,
+    published: Mapping[str, Published],
+    binned: Mapping[str, Binned],
+    fits: Mapping[str, Fit],
+) -> Outcome:
+    charts, view = beside_own(spec, site, published, binned)
+    errors = {name: each.errors for name, each in fits.items() if each.errors}
+    models = {name: each.model for name, each in fits.items() if each.model}
+    return Outcome(spec.title, charts, [view], errors, models)
+
+
+def _lay_out(spec: Spec, findings: Mapping[str, Mapping[str, Finding | Axis]]) -> dict[str, Grid]:
     grids = {name: lay_out(spec, name, findings[name]) for name in spec.charts}
     for name, grid in grids.items():
         _check_grid(spec, name, grid)
-    if spec.linked:
-        return (yield from analyse_linked(rows, site, peers, grids, min_counts, coalition))
-
-    binned: dict[str, Binned] = {}
-    pools: dict[str, Pool] = {}
-    pending = spec.charts
-    while pending:  # a second time for charts that turn out to need more decimals
-        spec = spec.with_charts(pending)
-        binned |= {name: tally_rows(rows, chart, grids[name]) for name, chart in pending.items()}
-        rows.close()
-        programs = [
-            _pool_noisily(spec, name, binned[name], peers, coalition)
-            if spec.privacy
-            else _pool_exactly(name, chart, binned[name], peers, resume.get(name))
-            for name, chart in pending.items()
-        ]
-        pools |= dict(zip(pending, (yield from together(programs)), strict=True))
-        pending = {name: finer for name in pending if (finer := pools[name].again)}
-
-    charts, own_charts = publish(spec, binned, pools, min_counts, peers.sites)
-    fates = {name: own.rows for name, own in binned.items()}
-    view = SiteView(site, max(sum(astuple(each)) for each in fates.values()), own_charts, fates)
-    errors = {name: pool.fit.errors for name, pool in pools.items() if pool.fit.errors}
-    models = {name: pool.fit.model for name, pool in pools.items() if pool.fit.model}
-    return Outcome(spec.title, charts, [view], errors, models)
+    return grids
 
 
 def _check_grid(spec: Spec, name: str, grid: Grid) -> None:
@@ -102,31 +175,3 @@ def _check_grid(spec: Spec, name: str, grid: Grid) -> None:
     regressor_of(chart, grid).check(grid, chart)
     if spec.privacy:
         check_private_grid(name, grid)
-
-
-def _pool_exactly(
-    name: str, chart: ChartSpec, own: Binned, peers: Peers, start: bytes | None
-) -> Program[Pool]:
-    parts: list[Program[Any]] = [
-        fit(name, own.tally, chart, peers, start),
-        summed(np.array(astuple(replace(own.rows, filtered=0)))),  # no chart speaks of those
-        summed(own.meeting),
-        vote_on_decimals(chart, own.finest, peers),
-    ]
-    program = together(parts)
-    padded = not is_declared(chart) or (chart.value.decimals or 0) > FIXED_DECIMALS
-    fitted, fates, meeting, decimals = yield from (concealed(program) if padded else program)
-    again = with_decimals(name, chart, fitted.pooled, decimals) if decimals else None
-    return Pool(fitted, RowCounts(*fates.tolist()), meeting, again=again)
-
-
-def _pool_noisily(
-    spec: Spec, name: str, own: Binned, peers: Peers, coalition: int
-) -> Program[Pool]:
-    """Nothing but the one noisy sum leaves the site. A model is fitted to it, here."""
-    chart = spec.charts[name]
-    noisy = yield from noisy_sum(spec, name, own.tally, peers, coalition)
-    if chart.model == "table":
-        return Pool(Fit(noisy.tally, 1, own.tally.grid.size), noisy=noisy)
-    counts = replace(noisy.tally, features={COUNT: np.rint(noisy.tally.count).astype(np.int64)})
-    return Pool(alone(lambda lone: fit(name, counts, chart, lone), peers), noisy=noisy)

@@ -3,8 +3,10 @@
 import gc
 import json
 import select
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
 from typing import Any
 
@@ -25,6 +27,7 @@ class ControlServer(ThreadingUnixStreamServer):
 
     def __init__(self, path: str, state: RosterLinkState) -> None:
         self.state = state
+        self.exact_turn = threading.Lock()
         super().__init__(path, _ControlHandler)
 
 
@@ -39,12 +42,27 @@ class _ControlHandler(StreamRequestHandler):
             if request["ask"] == "status":
                 self._send(done=True, online=self._online())
             else:
-                self._run(request["spec"], request["timeout"])
+                with self._turn(request["spec"]):
+                    self._run(request["spec"], request["timeout"])
         except FedvisError as error:
             self._fail(str(error))
         except Exception:
             self._send(failed="the coordinator failed unexpectedly. Its output has the details.")
             raise
+
+    @contextmanager
+    def _turn(self, spec_text: str) -> Iterator[None]:
+        """Exact runs go one at a time, since sites check each against all before it."""
+        if json.loads(spec_text).get("privacy"):
+            yield
+            return
+        while not self.server.exact_turn.acquire(timeout=POLL_SECONDS):
+            if reason := self._wait(["an earlier run"]):
+                raise DeploymentError(reason)
+        try:
+            yield
+        finally:
+            self.server.exact_turn.release()
 
     def _run(self, spec_text: str, timeout: float) -> None:
         members = self._wait_until_all_online()

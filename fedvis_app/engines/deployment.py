@@ -51,11 +51,11 @@ def run(
 def allowing(spec: Spec, source: Source) -> SiteSettings:
     """Settings under which a site answers this spec as it is written, with nobody to ask."""
     columns = tuple(dict.fromkeys(column.name for column in spec_columns(spec)))
-    person = spec.privacy.person if spec.privacy else None
+    person = spec.privacy.person if spec.privacy else spec.person
     dataset = Dataset(
         path=str(source.data),
         only=source.only,
-        allow=Allow(axes=columns, values=columns, filters=columns, person=person),
+        allow=Allow(axes=columns, values=columns, filters=columns, person=person or False),
         **source.options.model_dump(exclude_unset=True),
     )
     policy = Policy(min_count=0, min_sites=2, models=("table", "field", "paper"), approval=False)

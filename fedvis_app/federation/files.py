@@ -44,12 +44,12 @@ class VersionedFile(TomlTable):
         write_file(path, tomli_w.dumps(self.model_dump(exclude_none=True)), public=public)
 
 
-def write_file(path: Path, text: str, *, public: bool = False) -> None:
+def write_file(path: Path, content: str | bytes, *, public: bool = False) -> None:
     try:
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             draft = Path(scratch, path.name)
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(text)
+            with draft.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
             draft.chmod(0o644 if public else 0o600)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from fedvis_app.site.approvals import ApprovalRequest
 from fedvis_app.site.disclosure import who_learns_what
-from fedvis_app.site.interface import Terms
 from fedvis_app.site.overlaps import overlaps_in_words
 from fedvis_app.site.site_folder import SiteFolder
 from tasks.errors import FedvisError
@@ -17,7 +16,7 @@ def brief(folder: SiteFolder, request: ApprovalRequest) -> Iterator[str]:
         spec, settings = Spec.from_text(request.spec), folder.settings()
         name = settings.dataset_name(spec)
         rules = settings.datasets[name].privacy
-        terms = Terms(settings.policy.min_count, rules.coalition)
+        terms = settings.terms(name)
         yield from who_learns_what(spec, len(request.members), terms)
         yield from overlaps_in_words(spec, name, folder.audit)
         yield f"Privacy budget of {name}: {folder.budget(name, rules.epsilon_total)}."

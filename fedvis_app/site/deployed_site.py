@@ -16,6 +16,7 @@ from fedvis_app.results.output import check_writable, write_output
 from fedvis_app.site.approvals import WAITING, ApprovalRequest
 from fedvis_app.site.interface import Site, Terms, Traffic
 from fedvis_app.site.ledger import LedgerError
+from fedvis_app.site.published import PublishedFiles
 from fedvis_app.site.reservations import Reservation
 from fedvis_app.site.site_folder import SiteFolder
 from strategies.messages import ProtocolError
@@ -72,15 +73,26 @@ class DeployedSite(Site):
         self._dataset = settings.datasets[name]
         if spec.privacy:
             self._reserve(Reservation(name, spec.privacy.epsilon, approval))
-        terms = Terms(settings.policy.min_count, self._dataset.privacy.coalition)
+        else:
+            self._folder.reservations.exact_runs[name] = self
+            self.memory = PublishedFiles(
+                self._folder.path / "published",
+                name,
+                self.identity.name,
+                self.roster.names,
+                self._check_turn,
+            )
+        self._dataset_name, terms = name, settings.terms(name)
         self._record("admitted", dataset=name, **asdict(terms))
         log(f"run {self._run}: answering {spec.title!r}")
         return terms
 
     def open_rows(self, spec: Spec) -> SiteRows:
-        return SiteRows(spec, self._dataset.source(self._folder.path))
+        source = self._dataset.source(self._folder.path)
+        return SiteRows(self._dataset.counting_people(spec), source, reuse=not spec.privacy)
 
     def sending(self, step: int, payload: bytes) -> None:
+        self._check_turn()
         if reserved := self._reservation:
             total = self._dataset.privacy.epsilon_total
             self._folder.ledger.charge(reserved.dataset, reserved.epsilon, total, self._run)
@@ -138,6 +150,12 @@ class DeployedSite(Site):
             )
         self._folder.reservations.hold(wanted)
         self._reservation = wanted
+
+    def _check_turn(self) -> None:
+        if self.memory and self._folder.reservations.exact_runs[self._dataset_name] is not self:
+            raise Refusal(
+                "a later exact run on the same data set has begun. Submit this one again."
+            )
 
     def _release(self) -> None:
         if self._reservation:

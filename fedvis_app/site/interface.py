@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from strategies.roster import MAX_SITES, Identity, Roster
 from tasks.binning import SiteRows
 from tasks.errors import Refusal
+from tasks.privacy.memory.records import Memory
 from tasks.publish.chart import Outcome
 from tasks.spec import Spec
 from tasks.sums.program import Progress
@@ -18,6 +19,8 @@ class Terms:
 
     min_count: int = 0
     coalition: int = 1
+    min_sites: int = 0
+    by_people: int = 0  # 1 if its data set names a `person`
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,11 @@ class Traffic:
     bytes_sent: int
 
 
+FEWEST_WITHOUT_NOISE = 3
+
+
 def check_site_count(spec: Spec, sites: int) -> None:
-    if sites < (2 if spec.privacy else 3):
+    if sites < (2 if spec.privacy else FEWEST_WITHOUT_NOISE):
         raise Refusal(
             f"a run needs at least three sites, and this one has {sites}: each of two could "
             "subtract its own rows from the chart. Add a site, or with two, add [privacy]."
@@ -44,6 +50,7 @@ class Site(ABC):
     identity: Identity
     roster: Roster
     resume: Mapping[str, bytes] = {}  # by chart, a saved model to go on training
+    memory: Memory | None = None  # what it has published before; a rehearsal has none
 
     @abstractmethod
     def admit(self, spec: Spec) -> Terms:

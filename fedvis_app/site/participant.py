@@ -16,7 +16,7 @@ from dataclasses import asdict
 from flwr.app import RecordDict
 from msgspec.structs import replace
 
-from fedvis_app.site.interface import Site, Terms, Traffic, check_site_count
+from fedvis_app.site.interface import FEWEST_WITHOUT_NOISE, Site, Terms, Traffic, check_site_count
 from strategies import wire
 from strategies.messages import (
     Abort,
@@ -142,6 +142,9 @@ class Participant:
             min_count=max(term.min_count for term in terms),
             coalition=coalition,
             resume=self.site.resume,
+            min_sites=max(FEWEST_WITHOUT_NOISE, *(term.min_sites for term in terms)),
+            by_people=any(term.by_people for term in terms),
+            memory=self.site.memory,
         )
 
     def _advance(self, pooled: Ints | None) -> Reply:

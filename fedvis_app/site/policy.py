@@ -6,15 +6,15 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from fedvis_app.site.finest import finer_than
+from fedvis_app.site.interface import FEWEST_WITHOUT_NOISE
 from tasks.binning import columns_by_role
+from tasks.binning.columns import names_people
 from tasks.errors import suggest
 from tasks.registry import Unit
 from tasks.spec import Spec
 from tasks.spec.toml_table import TomlTable
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-
-FEWEST_WITHOUT_NOISE = 3
 
 
 class Policy(TomlTable):
@@ -42,7 +42,9 @@ class Allow(TomlTable):
     axes: tuple[str, ...] = ()
     values: tuple[str, ...] = ()
     filters: tuple[str, ...] = ()
-    person: str | None = None
+    person: Annotated[str, Field(min_length=1)] | Literal[False] | None = (
+        None  # false: one row each
+    )
     finest: dict[str, Positive | Unit] = Field(default_factory=dict)
     timezone: str | None = None
 
@@ -56,6 +58,15 @@ class Allow(TomlTable):
         return self
 
     def violations(self, spec: Spec) -> Iterator[str]:
+        if self.person is None:
+            yield (
+                "rule person: its data set does not say who is behind a row. In its site.toml, "
+                'under `allow`, add person = "COLUMN", or person = false if no one has two rows.'
+            )
+        elif self.person and not spec.privacy:
+            charts = spec.charts.values()
+            if any(names_people(spec, chart, self.person) for chart in charts):
+                yield f"rule person: column {self.person!r} names people. Use another one."
         rules = {
             "axis": ("axes", self.axes),
             "value": ("values", self.values),

@@ -3,6 +3,9 @@
 Every site reserves at the hello, and none sends until all have admitted the run. So no site spends
 its budget on a run for which another has none. Reservations are kept in memory, as runs are, so a
 site that is killed comes back with none.
+
+An exact run is checked against all that was published before it, so a data set has one at a time.
+The coordinator queues them; if it does not, a site ends the earlier one.
 """
 
 from dataclasses import dataclass
@@ -20,6 +23,7 @@ class Reservation:
 class Reservations:
     def __init__(self) -> None:
         self._held: set[Reservation] = set()
+        self.exact_runs: dict[str, object] = {}  # by data set, the one run that may go on
 
     def hold(self, reservation: Reservation) -> None:
         self._held.add(reservation)

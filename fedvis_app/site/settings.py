@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from fedvis_app.federation.files import VERSION, VersionedFile
+from fedvis_app.site.interface import Terms
 from fedvis_app.site.policy import Allow, Policy, PrivacyRules
 from tasks.errors import Refusal
 from tasks.reading import ReadOptions, Source
@@ -29,6 +30,7 @@ approval = true               # each new spec waits for `fedvis site approve`
 # columns = {{ fare = "Fahrpreis" }}      # agreed name = this site's name
 #
 # [datasets.rides.allow]
+# person = "rider"                      # who a row is of; false if no one has two rows
 # axes = ["lon", "lat", "time"]
 # values = ["fare"]
 # filters = ["time"]
@@ -52,6 +54,11 @@ class Dataset(ReadOptions):
             raise ValueError('require-person needs a column. Add person = "COLUMN" under allow.')
         return self
 
+    def counting_people(self, spec: Spec) -> Spec:
+        """The spec as this site answers it. Under noise, the spec alone says what the unit is."""
+        person = None if spec.privacy else self.allow.person
+        return spec.model_copy(update={"person": person}) if person else spec
+
     def source(self, site_folder: Path) -> Source:
         reading = self.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
         path = site_folder / Path(self.path).expanduser()
@@ -64,6 +71,11 @@ class SiteSettings(VersionedFile):
     tiles: str | None = None
     policy: Policy = Field(default_factory=lambda: Policy())
     datasets: dict[str, Dataset] = Field(default_factory=dict)
+
+    def terms(self, dataset: str) -> Terms:
+        rules, policy = self.datasets[dataset], self.policy
+        by_people = int(bool(rules.allow.person))
+        return Terms(policy.min_count, rules.privacy.coalition, policy.min_sites, by_people)
 
     def dataset_name(self, spec: Spec) -> str:
         if spec.dataset in self.datasets:

@@ -9,8 +9,7 @@ from pathlib import Path
 from fedvis_app.results.output import check_writable
 from fedvis_app.site.approvals import ApprovalRequest
 from fedvis_app.site.disclosure import who_learns_what
-from fedvis_app.site.interface import Terms
-from fedvis_app.site.policy import FEWEST_WITHOUT_NOISE
+from fedvis_app.site.interface import FEWEST_WITHOUT_NOISE, Terms
 from fedvis_app.site.site_folder import SiteFolder
 from tasks.binning import SiteRows
 from tasks.errors import FedvisError, Refusal
@@ -48,7 +47,7 @@ def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
         return Verdict(False, "\n".join(_answer("May it answer?", [str(refusal)])))
     dataset = settings.datasets[name]
     faults = [
-        *_failure(lambda: _read(spec, dataset.source(folder.path))),
+        *_failure(lambda: _read(dataset.counting_people(spec), dataset.source(folder.path))),
         *_failure(lambda: folder.basemap(settings)),
         *_failure(lambda: check_writable(folder.output(settings) / "run")),
     ]
@@ -64,7 +63,7 @@ def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
         left = folder.ledger.left(name, total)
         notes.append(f"It costs epsilon {spec.privacy.epsilon:g} of the {left:g} left for {name}.")
     lines = [*_answer("Can it answer?", faults), *_answer("May it answer?", broken), *notes]
-    terms = Terms(settings.policy.min_count, dataset.privacy.coalition)
+    terms = settings.terms(name)
     return _verdict(not faults and not broken, lines, who_learns_what(spec, sites, terms))
 
 

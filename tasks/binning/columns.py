@@ -29,7 +29,7 @@ def condition_column(spec: Spec, condition: Condition, missing: tuple[Scalar, ..
 
 
 def person_column(spec: Spec) -> Column | None:
-    person = spec.privacy and spec.privacy.person
+    person = spec.privacy.person if spec.privacy else spec.person
     return _column(spec, person, "label") if person else None
 
 
@@ -50,3 +50,9 @@ def spec_columns(spec: Spec) -> list[Column]:
     roles = (columns_by_role(spec, chart) for chart in spec.charts.values())
     used = (column for by_role in roles for columns in by_role.values() for column in columns)
     return list(dict.fromkeys(used))
+
+
+def names_people(spec: Spec, chart: ChartSpec, person: str) -> bool:
+    """Whether the chart would pool anything by, or of, that column's values."""
+    by_role = columns_by_role(spec, chart)
+    return any(column.name == person for column in (*by_role["axis"], *by_role["value"]))

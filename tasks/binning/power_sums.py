@@ -33,14 +33,13 @@ def _width(value: ValueSpec) -> int:
     return WIDTH + math.ceil(further / 9)  # a value holds nine digits
 
 
-def power_sums_sql(column: str, value: ValueSpec) -> list[str]:
-    """What `read_power_sums` and `finest_magnitude` need of a grouping query."""
-    number = _clamped(f"coalesce({column}, 0)", value.bounds)
-    aggregates = [f"max(abs({number})) AS largest"]
+def power_sums_sql(number: str, value: ValueSpec) -> list[str]:
+    """What `read_power_sums` and `finest_magnitude` need of a query, beside `entries_sql`."""
+    aggregates = []
     if value.precision <= FIXED_DECIMALS:
         integer = _in_decimals(number, value.precision)
     else:
-        finite = _clamped(number, (-1e40, 1e40))
+        finite = clamped(number, (-1e40, 1e40))
         kept = f"least(14 - floor(log10(nullif(abs({finite}), 0))), {value.precision})"
         integer = f"round({finite} * pow(10, {kept}))::HUGEINT"
         aggregates.append(f"{kept}::INTEGER AS decimals")
@@ -104,7 +103,7 @@ def _rounding_sql(number: str, value: ValueSpec) -> list[str]:
     return [f"avg({lost}) / {unit} AS lost", f"{magnitude} AS magnitude"]
 
 
-def _clamped(number: str, bounds: tuple[float, float] | None) -> str:
+def clamped(number: str, bounds: tuple[float, float] | None) -> str:
     if not bounds:
         return number
     return f"least(greatest({number}, {sql.number(bounds[0])}), {sql.number(bounds[1])})"
@@ -113,7 +112,7 @@ def _clamped(number: str, bounds: tuple[float, float] | None) -> str:
 def _in_decimals(value: str, decimals: int) -> str:
     """A number as an integer count of its last decimal."""
     limit = 10.0 ** (28 - decimals)  # what SQL's integers hold; far less is refused afterwards
-    held = _clamped(value, (-limit, limit))
+    held = clamped(value, (-limit, limit))
     # Past 15 digits a float's product is inexact, so go by the digits it was written with.
     digits = f"replace(({held})::VARCHAR::DECIMAL(38, {decimals})::VARCHAR, '.', '')"
     return (

@@ -1,7 +1,7 @@
 """A site's rows for the length of one run: read once, however many questions follow."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tasks.binning.columns import condition_column, spec_columns
 from tasks.binning.filters import condition_sql
+from tasks.errors import DataError
 from tasks.grid.layout import is_declared
 from tasks.reading import Column, Rows, Source, open_rows
 from tasks.spec import Condition, Spec
@@ -20,8 +21,9 @@ Answer = dict[str, NDArray[Any]]
 class SiteRows:
     """Remembers each query's result, so that `read_ahead` can ask before the run does."""
 
-    def __init__(self, spec: Spec, source: Source) -> None:
-        self.spec = spec
+    def __init__(self, spec: Spec, source: Source, *, reuse: bool = False) -> None:
+        """Ask for `reuse` if there will be more questions than the spec's own."""
+        self.spec, self._timezone, self._reuse = spec, spec.timezone, reuse
         self._source, self._columns = source, spec_columns(spec)
         self._answers: dict[str, Answer] = {}
         self._open = ExitStack()
@@ -37,13 +39,40 @@ class SiteRows:
     def query(self, query: str) -> Answer:
         if query not in self._answers:
             if self._rows is None:
-                reuse = not _asks_once(self.spec)
-                rows = open_rows(
-                    self._source, self._columns, timezone=self.spec.timezone, reuse=reuse
-                )
+                reuse = self._reuse or not _asks_once(self.spec)
+                rows = open_rows(self._source, self._columns, timezone=self._timezone, reuse=reuse)
                 self._rows = self._open.enter_context(rows)
             self._answers[query] = self._rows.query(query)
         return self._answers[query]
+
+    def is_empty(self) -> bool:
+        """Any group that a query has found shows that there are rows, without another look."""
+        grouped = (answer for query, answer in self._answers.items() if "GROUP BY" in query)
+        if any(len(column) for answer in grouped for column in answer.values()):
+            return False
+        return not self.query("SELECT count(*) AS n FROM rows")["n"][0]
+
+    def can_read(self, columns: Sequence[Column]) -> bool:
+        """Whether the source has these columns too, with readable values."""
+        known = len(self._columns)
+        names = [self.name(column) for column in columns]
+        try:
+            if len(self._columns) > known:
+                self.query(f"SELECT count({'), count('.join(names)}) FROM rows")
+        except DataError:
+            del self._columns[known:]
+            self.close()
+            return False
+        return True
+
+    @contextmanager
+    def read_as(self, spec: Spec) -> Iterator[None]:
+        """For a chart of another spec, which has its own words for a missing value."""
+        own, self.spec = self.spec, spec.model_copy(update={"person": self.spec.person})
+        try:
+            yield
+        finally:
+            self.spec = own
 
     def close(self) -> None:
         self._rows = None
@@ -70,4 +99,5 @@ def _asks_once(spec: Spec) -> bool:
     chart, *others = spec.charts.values()
     conditions = (*chart.where, *chart.statistic.conditions)
     by_label = any(condition.kind == "label" for condition in conditions)
-    return not others and not by_label and is_declared(chart)
+    against_totals = chart.totals and not chart.statistic.counts_rows
+    return not (others or by_label or against_totals) and is_declared(chart)

@@ -1,40 +1,49 @@
 """One chart's features at one site, from a single grouping query."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tasks.arrays import Ints
-from tasks.binning.columns import (
-    axis_column,
-    columns_by_role,
-    person_column,
-    value_column,
-)
+from tasks.arrays import Ints, index_in
 from tasks.binning.condition_counts import condition_counts_sql, read_condition_counts
+from tasks.binning.entries import Entries, entries_sql, person_sql
+from tasks.binning.placing import (
+    FATES,
+    USABLE,
+    number_sql,
+    numbered,
+    placing_sql,
+    read_places,
+    selected,
+)
 from tasks.binning.power_sums import finest_magnitude, power_sums_sql, read_power_sums
 from tasks.binning.site_rows import SiteRows
 from tasks.errors import DataError
-from tasks.grid.axis import MISSING, OUTSIDE, RARE
 from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
-from tasks.statistics.features import COUNT, HITS, RowCounts, Tally
-
-_FILTERED, _USABLE = -4, 0
+from tasks.statistics.features import (
+    COUNT,
+    HIT_PEOPLE,
+    HITS,
+    OTHER_PEOPLE,
+    PEOPLE,
+    RowCounts,
+    Tally,
+)
 
 
 def tally_query(rows: SiteRows, chart: ChartSpec, grid: Grid) -> str:
-    """Groups rows by their place on each axis, and by whether they are usable."""
-    keys = [
-        f"{axis.place(rows.name(axis_column(rows.spec, chart, channel)))} AS {channel}_"
-        for channel, axis in grid.axes.items()
-    ]
-    needed = columns_by_role(rows.spec, chart)["value"]
-    incomplete = " OR ".join(f"{rows.name(column)} IS NULL" for column in needed) or "false"
-    kept = rows.meets(chart.where)
-    state = f"CASE WHEN ({kept}) IS NOT TRUE THEN {_FILTERED} WHEN {incomplete} THEN {MISSING}"
-    selected = [*keys, f"{state} ELSE {_USABLE} END AS state", *_aggregates(rows, chart)]
-    return f"SELECT {', '.join(selected)} FROM {_bounded_rows(rows, kept)} GROUP BY ALL"
+    """Groups rows by their place on each axis, by whether they are usable, and by person."""
+    number = number_sql(rows, chart)
+    columns = [*selected(numbered(placing_sql(rows, chart, grid))), *entries_sql(rows, number)]
+    if conditions := chart.statistic.conditions:
+        columns.append(f"count(*) FILTER ({rows.meets(conditions, chart.value.missing)}) AS {HITS}")
+    columns += condition_counts_sql(rows, chart)
+    columns += power_sums_sql(number, chart.value) if number else []
+    return f"SELECT {', '.join(columns)} FROM {_bounded_rows(rows, chart)} GROUP BY ALL"
 
 
 @dataclass(frozen=True)
@@ -45,51 +54,53 @@ class Binned:
     rows: RowCounts
     meeting: Ints  # the rows that meet each of the chart's `tested_conditions`
     finest: float  # see `finest_magnitude`
+    entries: Entries  # the usable ones
+    cells: Ints  # by entry
+    features: dict[str, NDArray[Any]]  # by entry
+
+    def summed_over(self, channels: Iterable[str], *, by_people: bool) -> Tally:
+        """Its tally on only these channels."""
+        grid, places = self.tally.grid.project(self.cells, channels)
+        tally = self.tally
+        if grid != tally.grid:
+            tally = Tally.added_up(grid, places, self.features)
+        if not by_people:
+            return tally
+        group, size = index_in(tally.cells, places), len(tally.cells)
+        people = {PEOPLE: self.entries.people(group, size)}
+        if (hits := self.features.get(HITS)) is not None:
+            for name, rows in ((HIT_PEOPLE, hits), (OTHER_PEOPLE, self.entries.rows - hits)):
+                side = Entries(rows, self.entries.person)
+                people[name] = side.people(np.where(rows > 0, group, -1), size)
+        return tally.with_features(people)
 
 
 def tally_rows(rows: SiteRows, chart: ChartSpec, grid: Grid) -> Binned:
     groups = rows.query(tally_query(rows, chart, grid))
-    places = np.array([axis.positions(groups[f"{name}_"]) for name, axis in grid.axes.items()])
-    # A row that is left out for several reasons counts under the first of these.
-    left_out, fate = (_FILTERED, MISSING, OUTSIDE, RARE), np.array(groups["state"])
-    for reason in left_out[1:]:
-        fate[(fate == _USABLE) & (places == reason).any(axis=0)] = reason
-    fates = RowCounts(
-        *(int(groups[COUNT][fate == reason].sum()) for reason in (*left_out, _USABLE))
-    )
+    placing = placing_sql(rows, chart, grid)
+    cells, fate = read_places(groups, list(map(numbered(placing).__getitem__, placing)), grid)
+    fates = RowCounts(*(int(groups[COUNT][fate == reason].sum()) for reason in FATES))
 
-    usable = fate == _USABLE
-    if (person := person_column(rows.spec)) and groups["nameless"][usable].any():
+    usable, privacy = fate == USABLE, rows.spec.privacy
+    entries = Entries.read(groups).select(usable)
+    if privacy and entries.person is not None and not entries.person.all():
         raise DataError(
-            f"some rows have no {person.name!r}, so there is no bound on what one person adds. "
-            f'Fill it in, or leave them out with where = [["{person.name}", "!=", ""]].'
+            f"some rows have no {privacy.person!r}, so there is no bound on what one person adds. "
+            f'Fill it in, or leave them out with where = [["{privacy.person}", "!=", ""]].'
         )
-    by_group = {name: np.asarray(groups[name])[usable] for name in (COUNT, HITS) if name in groups}
-    by_group |= read_power_sums(groups, usable, chart.value)
-    tally = Tally.added_up(grid, grid.cells_at(places[:, usable]), by_group)
+    features = {name: np.asarray(groups[name])[usable] for name in (COUNT, HITS) if name in groups}
+    features |= read_power_sums(groups, usable, chart.value)
+    tally = Tally.added_up(grid, cells[usable], features)
     meeting = np.fromiter(read_condition_counts(rows, chart, groups), np.int64)
-    return Binned(tally, fates, meeting, finest_magnitude(groups, usable))
+    finest = finest_magnitude(groups, usable)
+    return Binned(tally, fates, meeting, finest, entries, cells[usable], features)
 
 
-def _aggregates(rows: SiteRows, chart: ChartSpec) -> list[str]:
-    aggregates = [f'count(*) AS "{COUNT}"']
-    if conditions := chart.statistic.conditions:
-        aggregates.append(
-            f"count(*) FILTER ({rows.meets(conditions, chart.value.missing)}) AS {HITS}"
-        )
-    aggregates += condition_counts_sql(rows, chart)
-    if column := value_column(rows.spec, chart):
-        aggregates += power_sums_sql(rows.name(column), chart.value)
-    if person := person_column(rows.spec):
-        aggregates.append(f"bool_or({rows.name(person)} IS NULL) AS nameless")
-    return aggregates
-
-
-def _bounded_rows(rows: SiteRows, kept: str) -> str:
+def _bounded_rows(rows: SiteRows, chart: ChartSpec) -> str:
     """Under a person's privacy, only so many of that person's rows, picked at random."""
-    person, privacy = person_column(rows.spec), rows.spec.privacy
+    person, privacy = person_sql(rows), rows.spec.privacy
     if not person or not privacy:
         return "rows"
-    who = rf"regexp_replace(lower(nfc_normalize(trim({rows.name(person)}))), '\.0+$', '')"
-    rank = f"row_number() OVER (PARTITION BY {who}, ({kept}) IS TRUE ORDER BY lot)"
+    kept = rows.meets(chart.where)
+    rank = f"row_number() OVER (PARTITION BY {person}, ({kept}) IS TRUE ORDER BY lot)"
     return f"(FROM (SELECT *, random() AS lot FROM rows) QUALIFY {rank} <= {privacy.max_rows})"

@@ -1,13 +1,14 @@
 """What a spec leaves out, found from pooled sums. All its charts share the exchanges."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any
 
 from tasks.binning import SiteRows
 from tasks.binning.columns import axis_column
+from tasks.binning.entries import person_sql
 from tasks.discovery.coverage import find_days
 from tasks.discovery.label_counts import find_labels
 from tasks.discovery.map_cells import find_map_cells
+from tasks.discovery.people_ends import narrow_days, narrow_extent
 from tasks.discovery.ranges import find_extent
 from tasks.grid.findings import Extent, Finding
 from tasks.grid.layout import undeclared
@@ -17,7 +18,9 @@ from tasks.sums.program import Peers, Program, together
 Findings = dict[str, dict[str, Finding]]  # by chart and channel
 
 
-def discover(rows: SiteRows, peers: Peers, min_counts: Mapping[str, int]) -> Program[Findings]:
+def discover(
+    rows: SiteRows, peers: Peers, min_counts: Mapping[str, int], *, by_people: bool = False
+) -> Program[Findings]:
     """Also settles `rows.spec`, where a bare column turns out to need bins."""
     fewest = {name: max(count, 1) for name, count in min_counts.items()}
     programs: dict[Hashable, Program[Finding]] = {}  # charts that ask the same question share one
@@ -26,7 +29,8 @@ def discover(rows: SiteRows, peers: Peers, min_counts: Mapping[str, int]) -> Pro
         for channel in undeclared(chart):
             questions[name, channel] = _question(rows, chart, channel), fewest[name]
             programs.setdefault(
-                questions[name, channel], _find(rows, name, chart, channel, fewest[name], peers)
+                questions[name, channel],
+                _find(rows, name, chart, channel, fewest[name], peers, by_people),
             )
     answers = dict(zip(programs, (yield from together(list(programs.values()))), strict=True))
 
@@ -36,7 +40,7 @@ def discover(rows: SiteRows, peers: Peers, min_counts: Mapping[str, int]) -> Pro
         if rows.spec.charts[name].may_get_bins(channel) and isinstance(found, Extent):
             rows.spec = rows.spec.with_charts({name: rows.spec.charts[name].with_bins(channel)})
     maps = {
-        name: find_map_cells(rows, name, findings[name], fewest[name], peers)
+        name: find_map_cells(rows, name, findings[name], fewest[name], peers, by_people=by_people)
         for name, chart in rows.spec.charts.items()
         if chart.is_map
     }
@@ -56,22 +60,29 @@ def _question(rows: SiteRows, chart: ChartSpec, channel: str) -> Hashable:
 
 
 def _find(
-    rows: SiteRows, name: str, chart: ChartSpec, channel: str, fewest: int, peers: Peers
-) -> Program[Any]:
+    rows: SiteRows,
+    name: str,
+    chart: ChartSpec,
+    channel: str,
+    fewest: int,
+    peers: Peers,
+    by_people: bool,
+) -> Program[Finding]:
     axis, column = chart.axes[channel], axis_column(rows.spec, chart, channel)
-    values = f"(SELECT {rows.name(column)} AS v FROM rows WHERE {rows.meets(chart.where)})"
-    called = f"{name}: {channel}"
+    who = f", {person} AS who" if (person := person_sql(rows)) else ""
+    values = f"(SELECT {rows.name(column)} AS v{who} FROM rows WHERE {rows.meets(chart.where)})"
+    called, by_people = f"{name}: {channel}", by_people and fewest > 1
     if column.kind == "time":
-        return (yield from find_days(rows, values, fewest, peers, daily=chart.is_daily(channel)))
+        days = yield from find_days(rows, values, fewest, peers, daily=chart.is_daily(channel))
+        return (yield from narrow_days(rows, values, days, fewest)) if by_people else days
     if column.kind == "number":
-        longitude = chart.is_longitude(channel)
-        return (
-            yield from find_extent(rows, values, fewest, called, log=axis.log, longitude=longitude)
-        )
-    numbers = chart.may_get_bins(channel)
-    labels = yield from find_labels(
-        rows, values, axis.renames, fewest, peers, called, unless_numbers=numbers
-    )
+        manner = {"log": axis.log, "longitude": chart.is_longitude(channel)}
+        extent = yield from find_extent(rows, values, fewest, called, **manner)
+        if by_people:
+            extent = yield from narrow_extent(rows, values, extent, fewest, **manner)
+        return extent
+    manner = {"unless_numbers": chart.may_get_bins(channel), "by_people": by_people}
+    labels = yield from find_labels(rows, values, axis.renames, fewest, peers, called, **manner)
     return labels or (
-        yield from _find(rows, name, chart.with_bins(channel), channel, fewest, peers)
+        yield from _find(rows, name, chart.with_bins(channel), channel, fewest, peers, by_people)
     )

@@ -11,7 +11,7 @@ count would then be that site's own figure.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from itertools import accumulate
+from itertools import accumulate, compress
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from tasks.grid.findings import LabelCounts
 from tasks.reading.cell_text import is_missing
 from tasks.reading.numbers import is_number
 from tasks.spec.spelling import MAX_LABELS, label_key, renamed
-from tasks.sums.program import Ask, Peers, Program
+from tasks.sums.program import Ask, Peers, Program, concealed, summed
 from tasks.sums.wide import blinded, from_votes, random_weight, to_votes
 
 MAX_LABEL_BYTES = 1000
@@ -41,8 +41,9 @@ def find_labels(
     axis: str,
     *,
     unless_numbers: bool,
+    by_people: bool,
 ) -> Program[LabelCounts | None]:
-    """Each label of at least `fewest` pooled rows; none if they are many numbers, and may be."""
+    """Each label of at least `fewest` pooled people; none if they are many numbers, and may be."""
     secret = peers.secret
 
     def hashed(text: str) -> Item:
@@ -66,6 +67,13 @@ def find_labels(
             "or a unit; else narrow it with `where`, or list its `categories`."
         )
     common = {item for item, count in counts.items() if count >= fewest}
+    if by_people:
+        people = own_counts
+        if rows.spec.person:
+            people = {hashed(key): n for key, n in _own_people(rows, values, renames).items()}
+        listed = sorted(common)
+        pooled = yield from concealed(summed(np.array([people.get(i, 0) for i in listed], int)))
+        common = set(compress(listed, pooled >= fewest))
     usual = [_commonest(spellings) for key, spellings in own.items() if hashed(key) in common]
     own_texts = {(*hashed(text), len(text.encode())): text.encode() for text in usual}
     spellings = yield from _list_spellings(own_texts, len(common), peers)
@@ -99,6 +107,17 @@ def _own_spellings(
         if len(spellings) > MAX_LABELS:
             break
     return spellings
+
+
+def _own_people(rows: SiteRows, values: str, renames: Mapping[str, str]) -> Counter[str]:
+    """By label. Someone may be under two of its spellings, which SQL cannot tell are one."""
+    found = rows.query(
+        f"SELECT DISTINCT v, hash(who) AS who FROM {values} WHERE v NOTNULL AND who NOTNULL"
+    )
+    spellings = found["v"].tolist()
+    key_of = {label: label_key(renamed(label, renames)) for label in set(spellings)}
+    distinct = set(zip(map(key_of.get, spellings), found["who"].tolist(), strict=True))
+    return Counter(str(key) for key, _ in distinct)
 
 
 def _commonest(spellings: Counter[str]) -> str:

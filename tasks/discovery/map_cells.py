@@ -12,9 +12,9 @@ from tasks.grid.edges import FINE_STEPS, round_step, written
 from tasks.grid.findings import Extent, Finding
 from tasks.grid.layout import lay_out
 from tasks.regressors import table
-from tasks.spec import ChartSpec, ValueSpec
+from tasks.spec import ValueSpec
 from tasks.spec.chart_spec import PLANE
-from tasks.statistics.features import Tally
+from tasks.statistics.features import HITS, Tally
 from tasks.sums.program import Peers, Program, concealed, summed, together
 
 _SHOWN = (
@@ -25,7 +25,13 @@ _WIDENINGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 
 
 def find_map_cells(
-    rows: SiteRows, name: str, found: Mapping[str, Finding], fewest: int, peers: Peers
+    rows: SiteRows,
+    name: str,
+    found: Mapping[str, Finding],
+    fewest: int,
+    peers: Peers,
+    *,
+    by_people: bool,
 ) -> Program[dict[str, Finding]]:
     """The findings of a map. It has no open ends, and takes one more sum to choose its cells."""
     chart = rows.spec.charts[name]
@@ -40,15 +46,20 @@ def find_map_cells(
     finest = _square(extents, chart.channel("x").bins, 1)
     if fewest <= 1 or "x2" in plane:  # a flow map draws only its largest cells
         return {**found, **finest}
-    # A column's sums have no say in which cells are shown, so they stay at home.
+    # Only counts are pooled, and for a share its hits on the whole map.
     counting = chart.model_copy(update={"value": ValueSpec()}) if chart.statistic.column else chart
     own = tally_rows(rows, counting, lay_out(rows.spec, name, {**found, **finest}))
-    beyond = np.array([own.rows.outside + own.rows.rare])
-    both: list[Program[Any]] = [table.fit(name, own.tally, counting, peers), summed(beyond)]
-    fit, (outside,) = yield from concealed(together(both))
-    inside = fit.pooled.count.sum()
+    tally = own.summed_over(own.tally.grid.axes, by_people=by_people)
+    sums = np.array([own.rows.outside + own.rows.rare, np.sum(tally.features.get(HITS, 0))])
+    both: list[Program[Any]] = [table.fit(name, tally, counting, peers), summed(sums)]
+    fit, (outside, hits) = yield from concealed(together(both))
+    inside = int(fit.pooled.count.sum())
+    if chart.statistic.conditions:  # its rarer side must reach min-count, in most cells
+        fewest = 3 * fewest * inside // max(2 * min(hits, inside - hits), 1)
+    elif not chart.statistic.counts_rows:  # and a value needs as many of the other sites' people
+        fewest = 2 * fewest
     wanted = min(_SHOWN * (inside + outside), _MOST * inside)
-    enough = (by for by in _WIDENINGS if _shown(counting, fit.pooled, by, fewest) >= wanted)
+    enough = (by for by in _WIDENINGS if _shown(fit.pooled, by, fewest) >= wanted)
     return {**found, **_square(extents, chart.channel("x").bins, next(enough, _WIDENINGS[-1]))}
 
 
@@ -73,7 +84,7 @@ def _square(extents: Mapping[str, Extent], usual_bins: int, widening: int) -> di
     return {channel: sides[channel[0]] for channel in extents}
 
 
-def _shown(chart: ChartSpec, fine: Tally, widening: int, fewest: int) -> float:
+def _shown(fine: Tally, widening: int, fewest: int) -> float:
     """The rows that lie in large enough cells, if these are so many times as wide."""
     grid, positions = fine.grid, fine.grid.positions(fine.cells)
     for channel in "xy":  # edges are multiples of their step, so wider cells hold whole finer ones
@@ -83,5 +94,4 @@ def _shown(chart: ChartSpec, fine: Tally, widening: int, fewest: int) -> float:
         ) // widening
     places = grid.cells_at(np.array(list(positions.values())))
     coarse = Tally.added_up(grid, places, fine.features)
-    large = chart.statistic.smallest_group(coarse) >= fewest
-    return float(coarse.count[large].sum())
+    return float(coarse.count[coarse.people >= fewest].sum())

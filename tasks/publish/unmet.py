@@ -13,7 +13,10 @@ _REMEDY = "Check the spelling and the values against the data."
 def unmet_notes(
     chart: ChartSpec, meeting: Ints, rows: RowCounts, pooled: Tally, min_count: int
 ) -> tuple[str, ...]:
-    """They read the same for every count under min-count, zero included."""
+    """They read the same for every count under min-count, zero included.
+
+    `pooled` has the cells whose values were pooled.
+    """
     fewest = max(min_count, 1)
     too_few = f"Fewer than {fewest:,} rows have" if fewest > 1 else "No row has"
     counts = zip(tested_conditions(chart), meeting, strict=True)
@@ -22,7 +25,7 @@ def unmet_notes(
         return (f"{too_few} {', or '.join(unmet[:_MOST_NAMED])}{more}. {_REMEDY}",)
     if chart.where and rows.missing + rows.outside + rows.rare + rows.binned < fewest:
         return (f"{too_few} {_all_of(chart.where)}. Loosen `where`.",)
-    if HITS in pooled.features and pooled.features[HITS].sum() < fewest <= rows.binned:
+    if HITS in pooled.features and pooled.features[HITS].sum() < fewest <= pooled.count.sum():
         return (f"{too_few} {_all_of((*chart.where, *chart.statistic.conditions))} in this chart.",)
     return ()
 

@@ -1,12 +1,15 @@
 """Regressors from cell to feature. Each is imported when a spec names it: torch is slow to load."""
 
+from dataclasses import replace
 from importlib import import_module
 from typing import Protocol, cast
 
+import numpy as np
+
 from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
-from tasks.statistics.features import Fit, Tally
-from tasks.sums.program import Peers, Program
+from tasks.statistics.features import COUNT, Fit, Tally
+from tasks.sums.program import Peers, Program, alone
 
 
 class Regressor(Protocol):
@@ -30,3 +33,12 @@ def fit(
 
         return paper.fit(name, own, chart, peers, start)
     return regressor_of(chart, own.grid).fit(name, own, chart, peers)
+
+
+def fit_alone(
+    name: str, pooled: Tally, chart: ChartSpec, peers: Peers, *, quietly: bool = False
+) -> Fit:
+    """To counts that this site has already, with no exchange."""
+    counts = replace(pooled, features={COUNT: np.rint(pooled.count).astype(np.int64)})
+    report = (lambda _: None) if quietly else peers.report
+    return alone(lambda lone: fit(name, counts, chart, lone), peers.secret, report)

@@ -9,13 +9,12 @@ from functools import partial
 
 import numpy as np
 
-from tasks.arrays import Ints
-from tasks.binning.power_sums import widths
+from tasks.arrays import Ints, index_in
 from tasks.errors import LimitError
 from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
-from tasks.statistics.features import COUNT, Fit, Tally
-from tasks.sums.program import Ask, Peers, Program
+from tasks.statistics.features import COUNTS, Fit, Tally
+from tasks.sums.program import Ask, Peers, Program, concealed
 from tasks.sums.wide import from_residues, to_residues
 
 WHOLE_CELLS = 2**19  # up to here a grid is sent whole; a refinement aims at as many cells
@@ -51,31 +50,30 @@ def fit(name: str, own: Tally, chart: ChartSpec, peers: Peers) -> Program[Fit]:
             )
         finer = _finer(shifts, bits)
         candidates, shifts, rounds = _children(occupied, shape, shifts, finer), finer, rounds + 1
-    pooled = yield from _sum_features(
-        own, candidates, widths(chart.value), peers, refined=rounds > 1
-    )
-    return Fit(pooled, rounds, own.grid.size)
+    program = sum_features(own.only(COUNTS), candidates, {}, peers)
+    pooled = yield from (concealed(program) if rounds > 1 else program)
+    return Fit(pooled.select(pooled.count > 0), rounds, own.grid.size)
 
 
-def _sum_features(
-    own: Tally, cells: Ints, wide: dict[str, int], peers: Peers, *, refined: bool
-) -> Program[Tally]:
-    """`wide` says how many values a cell takes, for each feature too large for one."""
+def sum_features(own: Tally, cells: Ints, wide: dict[str, int], peers: Peers) -> Program[Tally]:
+    """Pools these cells only. `wide` says how many values a large feature takes in each."""
     names = sorted(own.features)
     ends = np.cumsum([len(cells) * wide.get(name, 1) for name in names])
 
     def spread() -> Ints:
-        slots, parts = np.searchsorted(cells, own.cells), []
+        slots, parts = index_in(cells, own.cells), []
         for name in names:
-            values = np.zeros(len(cells), own.features[name].dtype)
+            values = np.zeros(len(cells) + 1, own.features[name].dtype)  # the last is not sent
             values[slots] = own.features[name]
-            parts.append(to_residues(values, peers, wide[name]) if name in wide else values)
+            parts.append(
+                to_residues(values[:-1], peers, wide[name]) if name in wide else values[:-1]
+            )
         return np.concatenate(parts)
 
-    sums = yield Ask(int(ends[-1]), spread, follows_data=refined)
+    sums = yield Ask(int(ends[-1]), spread)
     features = dict(zip(names, np.split(sums, ends[:-1]), strict=True))
     features |= {name: from_residues(features[name], width) for name, width in wide.items()}
-    return Tally(own.grid, cells, features).select(features[COUNT] > 0)
+    return Tally(own.grid, cells, features)
 
 
 def _coarse(shape: tuple[int, ...], shifts: Shifts) -> tuple[int, ...]:

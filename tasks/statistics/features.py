@@ -1,18 +1,22 @@
 """The additive features of a grid's cells, at one site or pooled."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.arrays import Ints
+from tasks.arrays import Ints, index_in, looked_up
 from tasks.grid.cell_grid import Grid
 
 COUNT = "count"  # rows; always present
 HITS = "hits"  # rows that meet the condition of a `share`
 PEOPLE = "people"  # present if a site names a `person`; one at two sites counts twice
+HIT_PEOPLE, OTHER_PEOPLE = "hit people", "other people"  # the same for the sides of a share
 TOTAL = "total"  # a column's sum in units of its last decimal; exact ones are Python integers
+
+COUNTS = (COUNT, PEOPLE)  # pooled for every cell; the others only where these allow it
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,20 @@ class Tally:
         everywhere = np.zeros(self.grid.size, values.dtype)
         everywhere[self.cells] = values
         return everywhere
+
+    def at(self, cells: Ints) -> "Tally":
+        """On these cells, with zeros in those that it lacks."""
+        at = index_in(self.cells, cells)
+        features = {name: looked_up(values, at, 0) for name, values in self.features.items()}
+        return Tally(self.grid, cells, features)
+
+    def only(self, names: Iterable[str]) -> "Tally":
+        """With those of its features that are named."""
+        kept = {name: self.features[name] for name in names if name in self.features}
+        return Tally(self.grid, self.cells, kept)
+
+    def with_features(self, features: Mapping[str, NDArray[Any]]) -> "Tally":
+        return Tally(self.grid, self.cells, self.features | dict(features))
 
     def select(self, keep: NDArray[Any]) -> "Tally":
         kept = {name: values[keep] for name, values in self.features.items()}

@@ -1,6 +1,6 @@
 """More decimals for a column whose values are too small for the usual nine.
 
-Beside the first sum, each site votes for the decimals that its own rows need. If any does, and a
+Beside the sum, each site votes for the decimals that its own rows need. If any does, and a
 pooled value is small enough for it to matter, the chart is summed again.
 """
 
@@ -30,8 +30,8 @@ def vote_on_decimals(chart: ChartSpec, finest: float, peers: Peers) -> Program[f
     return _CHOICES[int(wanted.sum()) - 1] if wanted.any() else None
 
 
-def with_decimals(name: str, chart: ChartSpec, pooled: Tally, wanted: float) -> ChartSpec | None:
-    """The chart to sum again, unless all its pooled values dwarf what rounding takes."""
+def decimals_needed(name: str, chart: ChartSpec, pooled: Tally, wanted: float) -> int | None:
+    """For a second sum; none if all its pooled values dwarf what rounding takes."""
     values = np.abs(chart.statistic.finish(pooled).values)
     per_row = values / pooled.count if chart.statistic.adds_up else values
     if not (per_row * TOLERANCE < 10.0**-chart.value.precision).any():
@@ -41,4 +41,4 @@ def with_decimals(name: str, chart: ChartSpec, pooled: Tally, wanted: float) -> 
             f"{name}: some values of {chart.statistic.column!r} are too small for "
             f"{MAX_DECIMALS} decimals. Rescale the column, or state `decimals` to round them."
         )
-    return chart.model_copy(update={"value": chart.value.model_copy(update={"decimals": wanted})})
+    return int(wanted)

@@ -46,7 +46,7 @@ class Sd(OfColumn):
 
     def smallest_group(self, tally: Tally) -> NDArray[Any]:
         """Beside the mean it gives each row's value, if the rows are two or are all equal."""
-        return np.where((tally.count > 2) & (_spread(tally) > 0), tally.count, 1)
+        return np.where((tally.count > 2) & (_spread(tally) > 0), tally.people, 1)
 
     @property
     def sensitivity(self) -> int:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
 from tasks.spec import Condition
-from tasks.statistics.features import HITS, Tally
+from tasks.statistics.features import HIT_PEOPLE, HITS, OTHER_PEOPLE, Tally
 from tasks.statistics.intervals import fieller, upper_side, wilson
 from tasks.statistics.statistic import Interval, Statistic, Values, figure
 
@@ -36,7 +36,11 @@ class Share(Statistic):
 
     def smallest_group(self, tally: Tally) -> NDArray[Any]:
         """So 0% and 100% are hidden too: they tell of every row in the cell."""
-        return np.asarray(np.minimum(tally.features[HITS], tally.count - tally.features[HITS]))
+        features = tally.features
+        sides = features[HITS], tally.count - features[HITS]
+        if HIT_PEOPLE in features:
+            sides = features[HIT_PEOPLE], features[OTHER_PEOPLE]
+        return np.asarray(np.minimum(*sides))
 
     def to_sides(self, own: Tally) -> list[Ints]:
         return [own.features[HITS], own.count - own.features[HITS]]

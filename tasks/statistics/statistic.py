@@ -75,8 +75,8 @@ class Statistic(ABC):
     def sums_in_words(self) -> str: ...
 
     def smallest_group(self, tally: Tally) -> NDArray[Any]:
-        """By cell, the fewest rows that the value says something of, which `min-count` bounds."""
-        return tally.count
+        """By cell, the fewest people that the value says something of: `min-count` bounds it."""
+        return tally.people
 
     # Under noise
 

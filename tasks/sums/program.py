@@ -105,9 +105,11 @@ class _Lone:
         return np.zeros(length, np.int64)
 
 
-def alone(make_program: Callable[[Peers], Program[T]], peers: Peers) -> T:
+def alone(
+    make_program: Callable[[Peers], Program[T]], secret: bytes, report: Callable[[Progress], None]
+) -> T:
     """Run a program as a federation of one, with no exchange."""
-    program = make_program(cast(Peers, _Lone(peers.secret, peers.report)))
+    program = make_program(cast(Peers, _Lone(secret, report)))
     try:
         ask = next(program)
         while True:

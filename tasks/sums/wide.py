@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Bools, Ints
-from tasks.sums.program import Peers
+from tasks.sums.program import Ask, Peers, Program
 
 # Under 2^32, so that products fit 64 bits and 100 sites' residues stay within SUM_LIMIT.
 PRIMES = (4_294_967_291, 4_294_967_279, 4_294_967_231)
@@ -45,14 +45,24 @@ def random_weight() -> int:
     return 1 + secrets.randbelow(PRIMES[0] - 1)
 
 
-def to_votes(answers: Sequence[bool], peers: Peers) -> Ints:
+def random_residues(length: int) -> Ints:
+    """From 1 to just under the first prime."""
+    words = np.frombuffer(secrets.token_bytes(8 * length), np.uint64)
+    return (1 + words % (PRIMES[0] - 1)).astype(np.int64)
+
+
+def to_votes(answers: Sequence[bool] | Bools, peers: Peers) -> Ints:
     """What a site sends so that the sum tells whether any site says yes, and not how many do."""
-    weights = np.array([random_weight() * answer for answer in answers], np.int64)
-    return blinded(weights, PRIMES[0], peers)
+    return blinded(random_residues(len(answers)) * np.asarray(answers, bool), PRIMES[0], peers)
 
 
 def from_votes(pooled: Ints) -> Bools:
     return np.asarray(pooled % PRIMES[0] != 0)
+
+
+def any_site(answers: Bools, peers: Peers) -> Program[Bools]:
+    """One exchange, which tells for each question whether any site says yes."""
+    return from_votes((yield Ask(len(answers), lambda: to_votes(answers, peers), True)))
 
 
 def to_residues(integers: NDArray[Any], peers: Peers, width: int = WIDTH) -> Ints:
@@ -65,7 +75,7 @@ def to_residues(integers: NDArray[Any], peers: Peers, width: int = WIDTH) -> Int
 def from_residues(pooled: Ints, width: int = WIDTH) -> NDArray[Any]:
     """The pooled Python integers, by the Chinese remainder theorem."""
     moduli, product = _moduli(width), math.prod(_moduli(width))
-    residues = pooled.reshape(width, -1) % np.array(moduli)[:, None]
+    residues = pooled.reshape(width, len(pooled) // width) % np.array(moduli)[:, None]
     occupied = residues.any(axis=0)
     bases = [product // each * pow(product // each, -1, each) for each in moduli]
     combined = np.array(bases, object) @ residues[:, occupied].astype(object)

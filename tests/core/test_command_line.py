@@ -27,7 +27,7 @@ def fedvis(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "ab":
         Path(f"{name}.csv").write_text("payment,fare\ncash,1\ncash,2\ncard,3\ncard,4\ngold,5\n")
-    Path("c.csv").write_text("payment,fare\n")
+    Path("c.csv").write_text("payment,fare\n,\n,6\n")
 
     def run(spec=BAR, arguments=SITES):
         Path("spec.toml").write_text(spec)

@@ -32,7 +32,7 @@ def test_only_small_values_cost_an_exchange():
     exchanges = [
         fedvis_app.run(spec, deal(each)).report["exchanges"] for each in (usual, rows(1e-10, 1))
     ]
-    assert exchanges == [3, 4]
+    assert exchanges == [6, 7]  # hello, start, counts, the member rule, sums, dominance
 
 
 def test_stated_decimals_round_as_they_say():

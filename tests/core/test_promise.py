@@ -77,12 +77,17 @@ def test_the_coordinator_receives_no_key_value_label_or_count(coordinator, keys)
         assert MARKER.encode() not in body
         assert secret_context[1000:1032] not in body
         if isinstance(answer, Welcome):
-            assert answer.greeting.terms == {"min_count": 0, "coalition": 1}
+            assert answer.greeting.terms == {
+                "min_count": 0,
+                "coalition": 1,
+                "min_sites": 0,
+                "by_people": 0,
+            }
             if answer.keyless_context:
                 assert not tenseal.context_from(answer.keyless_context).has_secret_key()
 
 
-def test_message_lengths_do_not_follow_the_data(coordinator):
+def test_message_lengths_do_not_follow_the_data_within_a_size_class(coordinator):
     def lengths(frames):
         coordinator.exchanges.clear()
         fedvis_app.run(SPEC, frames)
@@ -90,10 +95,10 @@ def test_message_lengths_do_not_follow_the_data(coordinator):
         return [len(answer.ciphertexts) for answer in answers if isinstance(answer, Contribution)]
 
     varied = pd.DataFrame(
-        {"place": [f"{MARKER} {n % 300}" for n in range(3000)], "fare": range(3000)}
+        {"place": [f"{MARKER} {n % 100}" for n in range(3000)], "fare": range(3000)}
     )
-    assert lengths(sites(rows=5, place="a")) == lengths([varied, varied[:0], varied[:9]])
-    assert lengths(sites(rows=0)) == lengths(sites())
+    assert lengths(sites(rows=5, place="a")) == lengths([varied, varied[:1], varied[:9]])
+    assert lengths(sites(rows=1)) == lengths(sites())
 
 
 def test_one_message_decrypted_with_the_run_key_is_noise(coordinator, keys):

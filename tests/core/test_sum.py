@@ -192,9 +192,10 @@ def test_a_member_who_reads_every_message_learns_only_the_others_sum():
 
 def test_a_concealed_length_falls_in_a_size_class():
     lengths = [
-        len(Federation().start().terms(np.ones((3, n)), True)[0]) for n in (1, 30_000, 40_000)
+        len(Federation().start().terms(np.ones((3, n)), True)[0])
+        for n in (1, 4000, 5000, 30_000, 40_000)
     ]
-    assert lengths[0] == lengths[1] < lengths[2]
+    assert lengths[0] == lengths[1] < lengths[2] == lengths[3] < lengths[4]
 
 
 def test_shares_of_zero_are_fresh_and_cancel():

@@ -45,7 +45,7 @@ def test_real_maps_equal_the_pooled_counts(real_data, file, column, sites, lon, 
 def test_any_split_gives_the_pooled_chart(cuts, min_count, seed):
     random = np.random.default_rng(seed)
     frame = pd.DataFrame(random.integers(-5, 35, (400, 2)) / 10, columns=["lon", "lat"])
-    bounds = [0, *sorted(cuts), 400]
+    bounds = [0, *sorted([*cuts, 100, 300]), 400]  # some may be empty, and three are not
     sites = [frame[start:end] for start, end in pairwise(bounds)]
     plane = axes([0, 3], [0.1, 2.9], (10, 7))
     expected = pooled_map(frame, **plane)

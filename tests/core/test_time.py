@@ -109,3 +109,27 @@ def test_the_bike_trips_rate_is_that_of_the_months_that_they_have(real_data):
     )
     drawn = per_day(deal(times.to_frame("t")), {"column": "t", "part": "month"})
     assert cells(drawn)["Jun"] == pytest.approx(true[6], rel=0.01)
+
+
+def marked_weeks(days, first="2024-04-01", last="2024-04-28", unit="week"):
+    times = np.repeat(pd.to_datetime(days), 100) + pd.to_timedelta(
+        np.resize(np.arange(100) * 14, 100 * len(days)), "min"
+    )
+    x = {"column": "t", "unit": unit, "range": [first, last]}
+    result = chart(deal(pd.DataFrame({"t": times})), x=x)
+    return sorted(result.chart.grid.axes["x"].marks)
+
+
+def test_a_stated_range_that_runs_past_the_rows_marks_the_periods_that_they_cut():
+    assert marked_weeks(pd.date_range("2024-04-01", "2024-04-24")) == [3]
+    assert marked_weeks(pd.date_range("2024-04-05", "2024-04-24"), last="2024-05-26") == [0, 3]
+    months = marked_weeks(
+        pd.date_range("2024-01-01", "2024-04-12"), "2024-01-01", "2024-12-31", "month"
+    )
+    assert months == [3]
+
+
+def test_neither_weekends_nor_a_true_fall_make_a_stated_period_partial():
+    weekdays = pd.bdate_range("2024-04-01", "2024-04-26")
+    assert marked_weeks(weekdays) == []
+    assert marked_weeks(weekdays.drop(["2024-04-23", "2024-04-24"])) == []

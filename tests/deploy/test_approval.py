@@ -25,6 +25,7 @@ def as_made_by_init(fedvis, folders, tmp_path):
     """Each site has the settings that `site init` writes, with a data set added."""
     fedvis("site", "init", tmp_path / "new", "--name", "new")
     allow = "".join(f"{role} = {COLUMNS}\n" for role in ("axes", "values", "filters"))
+    allow += "person = false\n"
     for name, site in folders.sites.items():
         dataset = f'[datasets.rides]\npath = "../{name}.csv"\n[datasets.rides.allow]\n{allow}'
         text = (tmp_path / "new" / "site.toml").read_text() + dataset

@@ -30,12 +30,12 @@ def spec_of(*charts, **keys):
 
 def violations(spec, **finest):
     columns = ("sex", "age", "time")
-    allow = Allow(axes=columns, values=columns, filters=columns, finest=finest)
+    allow = Allow(axes=columns, values=columns, filters=columns, person=False, finest=finest)
     return " ".join(allow.violations(spec))
 
 
 def test_no_column_is_allowed_until_it_is_listed():
-    assert list(Allow().violations(spec_of(bar()))) == [
+    assert list(Allow(person=False).violations(spec_of(bar()))) == [
         "rule axes: column 'sex' is not allowed as axis."
     ]
 
@@ -52,10 +52,20 @@ def test_no_column_is_allowed_until_it_is_listed():
     ],
 )
 def test_a_column_is_allowed_only_in_the_roles_that_list_it(rule, spec):
-    everywhere = dict.fromkeys(("axes", "values", "filters"), ("sex", "name"))
+    everywhere = dict.fromkeys(("axes", "values", "filters"), ("sex", "name")) | {"person": False}
     assert not list(Allow(**everywhere).violations(spec))
     (violation,) = Allow(**everywhere | {rule: ("sex",)}).violations(spec)
     assert violation.startswith(f"rule {rule}: column 'name'")
+
+
+def test_a_data_set_must_say_who_is_behind_a_row():
+    (violation,) = Allow(axes=("sex",)).violations(spec_of(bar()))
+    assert 'add person = "COLUMN", or person = false' in violation
+
+
+def test_the_column_that_names_people_is_no_axis_even_if_it_is_listed():
+    (violation,) = Allow(axes=("sex",), person="sex").violations(spec_of(bar()))
+    assert "names people" in violation
 
 
 def test_only_the_named_column_can_be_the_person():

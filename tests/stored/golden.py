@@ -86,6 +86,7 @@ def vectors(spec):
         patch.object(Session, "share_of_zero", lambda _, length, modulus: np.zeros(length, int)),
         patch.object(Noise, "share", lambda noise, length: np.full(length, math.ceil(noise.scale))),
         patch.object(secrets, "randbelow", lambda limit: 7),
+        patch.object(secrets, "token_bytes", lambda length: b"\x07" * length),
     ):
         fedvis_app.run(spec, sites())
     return [digest(sent[start : start + 3]) for start in range(0, len(sent), 3)]

@@ -1,0 +1,34 @@
+"""Where the same rows fall in several charts, from one grouping query."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+from tasks.arrays import Ints
+from tasks.binning.entries import Entries, entries_sql
+from tasks.binning.placing import number_sql, numbered, placing_sql, read_places, selected
+from tasks.binning.site_rows import SiteRows
+from tasks.grid.cell_grid import Grid
+from tasks.spec import Spec
+
+
+@dataclass(frozen=True)
+class Joint:
+    entries: Entries
+    cells: dict[Hashable, Ints]  # by chart and entry; -1 where the chart leaves it out
+
+
+def place_jointly(rows: SiteRows, charts: Mapping[Hashable, tuple[Spec, str, Grid]]) -> Joint:
+    """The entries have the sums of the last chart's column, if it has one."""
+    placings, number = {}, None
+    for key, (spec, name, grid) in charts.items():
+        with rows.read_as(spec):
+            placings[key] = placing_sql(rows, spec.charts[name], grid)
+            number = number_sql(rows, spec.charts[name])
+    names = numbered([expression for placing in placings.values() for expression in placing])
+    columns = [*selected(names), *entries_sql(rows, number)]
+    answer = rows.query(f"SELECT {', '.join(columns)} FROM rows GROUP BY ALL")
+    cells = {
+        key: read_places(answer, [names[each] for each in placing], charts[key][2])[0]
+        for key, placing in placings.items()
+    }
+    return Joint(Entries.read(answer), cells)

@@ -1,0 +1,65 @@
+"""Pools the sums and shares of the cells that may still be shown, and of no other."""
+
+from typing import Any
+
+import numpy as np
+
+from tasks.binning import SiteRows, tally_rows
+from tasks.binning.power_sums import widths
+from tasks.pooling.counts import Counted
+from tasks.privacy.dominance import dominated
+from tasks.privacy.tabulation import Tabulation
+from tasks.regressors.table import sum_features
+from tasks.spec import ChartSpec
+from tasks.statistics.features import COUNTS, PEOPLE
+from tasks.statistics.precision import decimals_needed, vote_on_decimals
+from tasks.sums.program import Peers, Program, concealed, together
+
+
+def pool_values(rows: SiteRows, counted: Counted, peers: Peers) -> Program[None]:
+    """Cells that are not pooled get zeros."""
+    cells = counted.cells
+    if not cells.has_values:
+        return
+    if (held := cells.previous) and held.decimals > cells.chart.value.precision:
+        _bin_again(rows, counted, cells.chart.value.decimals or held.decimals)
+    while True:  # a second time if the chart turns out to need more decimals
+        parts: list[Program[Any]] = [
+            vote_on_decimals(cells.chart, counted.own.finest, peers),
+            *(_pool_fresh(table, peers) for table in counted.tabulations),
+        ]
+        wanted, *_ = yield from concealed(together(parts))
+        pooled = cells.pooled.select(cells.fresh)
+        if not wanted or not (decimals := decimals_needed(cells.name, cells.chart, pooled, wanted)):
+            break
+        _bin_again(rows, counted, decimals)
+    if cells.chart.statistic.column and cells.min_count:
+        yield from together(
+            [_apply_dominance(counted, each, peers) for each in counted.tabulations]
+        )
+
+
+def _pool_fresh(table: Tabulation, peers: Peers) -> Program[None]:
+    own, cells = table.own, table.pooled.cells
+    own = own.only(own.features.keys() - set(COUNTS))
+    sums = yield from sum_features(own, cells[table.fresh], widths(table.chart.value), peers)
+    table.pooled = table.pooled.with_features(sums.at(cells).features)
+    table.summed = table.known.copy()
+
+
+def _apply_dominance(counted: Counted, table: Tabulation, peers: Peers) -> Program[None]:
+    parts = counted.own.entries.contributions(table.index_of(counted.own.cells), len(table.known))
+    fresh, found = table.fresh, np.zeros_like(table.known)
+    found[fresh] = yield from dominated(table.sums[fresh], parts[:, fresh], peers)
+    table.withhold(found)
+
+
+def _bin_again(rows: SiteRows, counted: Counted, decimals: int) -> None:
+    cells = counted.cells
+    value = cells.chart.value.model_copy(update={"decimals": decimals})
+    chart: ChartSpec = cells.chart.model_copy(update={"value": value})
+    rows.spec = rows.spec.with_charts({cells.name: chart})
+    counted.own = tally_rows(rows, chart, cells.grid)
+    for table in counted.tabulations:
+        own = counted.own.summed_over(table.channels, by_people=PEOPLE in table.own.features)
+        table.spec, table.own = rows.spec, own.at(table.pooled.cells)

@@ -1,0 +1,55 @@
+"""An exact run, from the rows to the tabulations with all that may be known of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tasks.binning import SiteRows
+from tasks.binning.fingerprints import Fingerprints, fingerprint
+from tasks.pooling.cell_sums import pool_values
+from tasks.pooling.counts import Counted
+from tasks.privacy import Pooled
+from tasks.privacy.differencing.protect import protect_differences, protect_dominated_differences
+from tasks.privacy.differencing.shared_values import Overlaps
+from tasks.privacy.members import apply_member_rule
+from tasks.privacy.memory.recall import Earlier, recall_figures
+from tasks.privacy.memory.recount import recount
+from tasks.privacy.tabulation import Tabulation
+from tasks.sums.program import Peers, Program, together
+
+
+@dataclass(frozen=True)
+class Context:
+    """What surrounds a page's own tabulations."""
+
+    fingerprints: dict[Tabulation, Fingerprints]  # of this site's rows, if it remembers
+    earlier: list[Pooled]  # charts of earlier runs, for suppression
+
+
+def protect_and_sum(
+    rows: SiteRows, charts: Mapping[str, Counted], earlier: list[Earlier] | None, peers: Peers
+) -> Program[Context]:
+    """`earlier` is none in a rehearsal, which remembers nothing."""
+    tables = {table: each for each in charts.values() for table in each.tabulations}
+    records = earlier or []
+    overlaps = Overlaps([*tables, *(each.table for each in records)])
+    prints = {
+        table: fingerprint(rows, table.chart, table.grid, table.channels)
+        for table in (() if earlier is None else tables)
+    }
+    yield from together(
+        [
+            recall_figures(table, own, tables[table].own.entries.most_rows(), records, overlaps)
+            for table, own in prints.items()
+        ]
+    )
+    yield from together([apply_member_rule(table, peers) for table in tables])
+    both: list[Program[Any]] = [
+        protect_differences(rows, list(tables), records, overlaps, peers),
+        recount([each.cells for each in charts.values()], records, overlaps, peers),
+    ]
+    measured, recounted = yield from together(both)
+    rows.close()
+    yield from together([pool_values(rows, each, peers) for each in charts.values()])
+    yield from protect_dominated_differences(measured, peers)
+    return Context(prints, recounted)

@@ -1,0 +1,82 @@
+"""The people on each edge of a pair's graph, as a reader could have them and as this site could.
+
+A vector has a value for each node's edge to the ground, and then one for each link. An earlier
+run's chart is laid over today's rows, and its vector also says how far those differ from the rows
+then.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tasks.arrays import Ints, index_in, maxima_by, sums_by
+from tasks.binning.joint import Joint
+from tasks.privacy.differencing.pairs import Graph
+from tasks.privacy.memory.recall import Earlier
+from tasks.statistics.features import PEOPLE
+from tasks.sums.program import Program, concealed, summed
+
+
+@dataclass(frozen=True)
+class Edges:
+    ends: Ints  # (2, edges)
+    of_all: Ints
+    of_others: Ints  # without this site's people
+    distinct: bool  # no one is on two edges
+
+
+def entry_nodes(graph: Graph, joint: Joint) -> Ints:
+    """(2, entries): each entry's node on both sides. A chart that is not in `joint` has none."""
+    nowhere = np.full(len(joint.entries.rows), -1)
+    sides = enumerate(graph.pair.sides)
+    return np.array([graph.nodes_of(at, joint.cells.get(side, nowhere)) for at, side in sides])
+
+
+def pool_edges(graph: Graph, joint: Joint, earlier: Earlier | None) -> Program[Edges]:
+    own = _own_people(graph, joint)
+    if earlier:
+        own = np.concatenate([own, _own_changes(graph, joint, earlier)])
+    pooled = yield from concealed(summed(own))
+    grounded = np.array([np.full(graph.size, -1), np.arange(graph.size)])
+    ends = np.concatenate([grounded, graph.links], axis=1)
+    by_people = PEOPLE in graph.pair.other.pooled.features
+    if not earlier:
+        return Edges(ends, pooled, pooled - own, distinct=not by_people)
+    edges = ends.shape[1]
+    rows_then, is_unsure = pooled[edges + graph.size : -1], bool(pooled[-1])
+    gone = np.zeros_like(rows_then)
+    if earlier.table.states_counts:  # the rows of sites that have left
+        published = sums_by(graph.nodes[0], earlier.table.pooled.count, graph.size)
+        gone = np.minimum(published - rows_then, 1 if by_people else np.inf).astype(np.int64)
+    views = [
+        _as_published(view[:edges], view[edges : edges + graph.size] + gone, graph, is_unsure)
+        for view in (pooled, pooled - own)
+    ]
+    return Edges(ends, views[0], views[1], distinct=False)
+
+
+def _own_people(graph: Graph, joint: Joint) -> Ints:
+    left, right = entry_nodes(graph, joint)
+    links = graph.links[0] * graph.size + graph.links[1]
+    link = np.where((left < 0) | (right < 0), -1, index_in(links, left * graph.size + right))
+    people = joint.entries.people
+    alone = (people(np.where(link < 0, nodes, -1), graph.size) for nodes in (left, right))
+    return np.append(sum(alone), people(link, len(links)))
+
+
+def _own_changes(graph: Graph, joint: Joint, earlier: Earlier) -> Ints:
+    """By node the people who have changed, then the rows there were, then whether it can tell."""
+    changed, rows_then = earlier.changes(joint.entries.most_rows())
+    combine = sums_by if joint.entries.person is None else maxima_by
+    nodes, is_unsure = graph.nodes[0], not (earlier.can_place or earlier.joined_since)
+    by_node = combine(nodes, changed, graph.size), sums_by(nodes, rows_then, graph.size)
+    return np.concatenate([*by_node, [is_unsure]])
+
+
+def _as_published(today: Ints, changed: Ints, graph: Graph, is_unsure: bool) -> Ints:
+    """Lower bounds. A row that is now in the earlier chart alone may have come after it."""
+    if is_unsure:
+        return np.ones_like(today)
+    alone = today[: graph.size]
+    alone = np.maximum(np.abs(alone - changed), (alone > 0) | (changed > 0))
+    return np.append(alone, today[graph.size :])

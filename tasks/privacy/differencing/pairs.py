@@ -1,0 +1,167 @@
+"""Two tabulations as one graph.
+
+A *node* is a tabulation's known cells that agree on the channels whose column the other uses. So a
+chart by age and sex, beside one by age, has a node for each age. Nodes are numbered through both
+sides, and -1 is the ground. A *link* joins two nodes that may share rows.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tasks.arrays import Bools, Ints, index_in, looked_up
+from tasks.privacy.differencing.shared_values import Overlaps
+from tasks.privacy.tabulation import Tabulation
+
+Matches = dict[tuple[str, str], Ints]  # for two channels on one column, `Overlaps.positions`
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    one: Tabulation
+    other: Tabulation
+    overlaps: Overlaps
+
+    @property
+    def sides(self) -> tuple[Tabulation, Tabulation]:
+        return self.one, self.other
+
+    @property
+    def min_count(self) -> int:
+        return min(self.one.min_count, self.other.min_count)
+
+    @cached_property
+    def matches(self) -> Matches:
+        """Axes that cross, as hours and days do, are no match: nearly all their positions meet."""
+        one, other, overlaps = self.one, self.other, self.overlaps
+        found: Matches = {}
+        for channel in one.channels:
+            for its in other.channels:
+                is_free = all(channel != taken and its != also for taken, also in found)
+                if is_free and overlaps.domain(one, channel) == overlaps.domain(other, its):
+                    positions = overlaps.positions(one, channel, other, its)
+                    room = len(one.grid.axes[channel]) + len(other.grid.axes[its])
+                    if _shared(positions).shape[1] <= room:
+                        found[channel, its] = positions
+        return found
+
+    @property
+    def has_nested_axes(self) -> bool:
+        return len(self.matches) == min(len(side.channels) for side in self.sides)
+
+    @property
+    def has_same_positions(self) -> bool:
+        return not any(_is_split(positions).any() for positions in self.matches.values())
+
+    @property
+    def has_shifted_edges(self) -> bool:
+        """Whether some two positions overlap, and neither holds the other."""
+        return any(_is_split(positions).all(axis=0).any() for positions in self.matches.values())
+
+    @property
+    def has_moved_cells(self) -> bool:
+        """Whether a known cell of `other` overlaps cells of `one`, and is not one of them."""
+        table, moved = self.other, self.same_cells() < 0
+        for (_, its), positions in self.matches.items():
+            moved &= np.isin(
+                table.pooled.grid.along(table.pooled.cells, its), _shared(positions)[1]
+            )
+        return bool((moved & table.fresh).any())
+
+    def same_cells(self) -> Ints:
+        """For each cell of `other`, the cell of `one`'s grid with the same bounds, or -1."""
+        cells, places = self.other.pooled.cells, {}
+        for (channel, its), positions in self.matches.items():
+            own, theirs = _shared(positions)[:, ~_is_split(positions).any(axis=0)]
+            same = np.full(len(self.other.grid.axes[its]), -1)
+            same[theirs] = own
+            places[channel] = same[self.other.pooled.grid.along(cells, its)]
+        found = np.full(len(cells), 0 if len(places) == len(self.one.channels) else -1)
+        for channel in filter(places.__contains__, self.one.channels):
+            length, positions = len(self.one.grid.axes[channel]), places[channel]
+            found = np.where((found < 0) | (positions < 0), -1, found * length + positions)
+        return found
+
+    def graph(self, all_of: int | None = None) -> "Graph":
+        """Of the cells that are known now; or with all the cells of one side."""
+        nodes, places, size = [], [], 0
+        for side, table in enumerate(self.sides):
+            grid, cells = table.pooled.grid.project(table.pooled.cells, self.node_channels(side))
+            known = table.known | (side == all_of)
+            distinct = np.unique(cells[known])
+            nodes.append(np.where(known, size + index_in(distinct, cells), -1))
+            places.append((np.arange(size, size + len(distinct)), grid.positions(distinct)))
+            size += len(distinct)
+        return Graph(self, (nodes[0], nodes[1]), size, self._links(*places))
+
+    def node_channels(self, side: int) -> list[str]:
+        table, partner = self.sides[side], self.sides[1 - side]
+        matched = {channels[side] for channels in self.matches}
+        filtered = {test.column for test in partner.chart.where}
+        axes = table.chart.axes
+        return [c for c in table.channels if c in matched or axes[c].column in filtered]
+
+    def _links(self, *sides: tuple[Ints, dict[str, Ints]]) -> Ints:
+        """(2, links), sorted."""
+        admitted = []
+        for side, (nodes, places) in enumerate(sides):
+            table, partner = self.sides[side], self.sides[1 - side]
+            keep = np.ones(len(nodes), bool)
+            for channel, positions in places.items():
+                keep &= self.overlaps.admitted(table, channel, partner)[positions]
+            admitted.append(np.flatnonzero(keep))
+        (left, left_places), (right, right_places) = sides
+        at, key, right_key = admitted[0], np.zeros_like(admitted[0]), np.zeros_like(admitted[1])
+        for (channel, its), positions in self.matches.items():
+            own, theirs = _shared(positions)
+            repeated, found = _join(left_places[channel][at], own)
+            length = len(self.other.grid.axes[its])
+            at, key = at[repeated], key[repeated] * length + theirs[found]
+            right_key = right_key * length + right_places[its][admitted[1]]
+        repeated, found = _join(key, right_key)
+        links = np.array([left[at[repeated]], right[admitted[1][found]]])
+        return links[:, np.lexsort(links[::-1])]
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    pair: Pair
+    nodes: tuple[Ints, Ints]  # by side and cell
+    size: int
+    links: Ints
+
+    def nodes_of(self, side: int, cells: Ints) -> Ints:
+        """The nodes of these cells of a side's whole grid. A cell of -1 is on the ground."""
+        return looked_up(self.nodes[side], self.pair.sides[side].index_of(cells), -1)
+
+    def parts_around(self, side: int, part: Ints) -> Ints:
+        """By cell of a side, known or not, the part whose rows it shares; -1 if there is none."""
+        whole = self.pair.graph(all_of=side)
+        theirs, known = whole.nodes[1 - side], self.nodes[1 - side]
+        part_of_theirs = np.full(whole.size + 1, -1)
+        part_of_theirs[theirs] = looked_up(part, known, -1)
+        around = np.full(whole.size, -1)
+        around[whole.links[side]] = part_of_theirs[whole.links[1 - side]]
+        return around[whole.nodes[side]]
+
+
+def _shared(positions: Ints) -> Ints:
+    return positions[:, (positions >= 0).all(axis=0)]
+
+
+def _is_split(positions: Ints) -> Bools:
+    """For each side of each shared pair, whether that position holds other values too."""
+    is_split = np.array([np.bincount(side + 1)[side + 1] > 1 for side in positions])
+    return is_split[:, (positions >= 0).all(axis=0)]
+
+
+def _join(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    """The indices of every two equal numbers, one from each array."""
+    order = np.argsort(right, kind="stable")
+    first, end = (np.searchsorted(right[order], left, side) for side in ("left", "right"))
+    repeated = np.repeat(np.arange(len(left)), end - first)
+    offsets = np.arange(len(repeated)) - np.repeat(
+        np.cumsum(end - first) - (end - first), end - first
+    )
+    return repeated, order[first[repeated] + offsets]

@@ -1,0 +1,189 @@
+"""Checks each pair of tabulations that could be subtracted, and withholds what it must.
+
+Every site finds the small groups that a reader could reach, and they all find the same. Each then
+looks again without its own rows, as the member rule asks, and votes for further cells.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from tasks.arrays import Bools, looked_up, sums_by
+from tasks.binning import SiteRows
+from tasks.binning.joint import Joint, place_jointly
+from tasks.privacy.differencing.balances import closing_balances, closing_changes
+from tasks.privacy.differencing.cuts import closing_cells, parts_of, small_cuts
+from tasks.privacy.differencing.edge_people import Edges, entry_nodes, pool_edges
+from tasks.privacy.differencing.pairs import Graph, Pair
+from tasks.privacy.differencing.shared_values import Overlaps
+from tasks.privacy.dominance import diluting, dominated
+from tasks.privacy.memory.recall import Earlier
+from tasks.privacy.tabulation import Tabulation
+from tasks.statistics.features import PEOPLE
+from tasks.sums.program import Peers, Program, together
+from tasks.sums.wide import any_site
+
+Marks = dict[Tabulation, Bools]  # cells to withhold
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A pair whose edges are counted in the sites' rows."""
+
+    pair: Pair
+    joint: Joint
+    earlier: Earlier | None
+
+
+def protect_differences(
+    rows: SiteRows,
+    tables: Sequence[Tabulation],
+    earlier: Sequence[Earlier],
+    overlaps: Overlaps,
+    peers: Peers,
+) -> Program[list[Measured]]:
+    """Takes an exchange if any pair is measured, and another if any has values."""
+    on_page = [Pair(one, other, overlaps) for one, other in combinations(tables, 2)]
+    on_page = list(filter(_can_lose_cells, on_page))
+    across = [Pair(each.table, table, overlaps) for table in tables for each in earlier]
+    across = list(filter(_can_lose_cells, across))
+    pairs = [*filter(_is_measured_on_page, on_page), *filter(_is_measured_across, across)]
+    measured = list(_measure(rows, pairs, {each.table: each for each in earlier}))
+    graphs = [each.pair.graph() for each in measured]
+    edges = yield from together(
+        [pool_edges(g, each.joint, each.earlier) for g, each in zip(graphs, measured, strict=True)]
+    )
+    repeated = [pair.graph() for pair in on_page if _is_repeated(pair)]
+
+    marks = {table: np.zeros_like(table.known) for table in [*tables, *(e.table for e in earlier)]}
+
+    def mark(graph: Graph, find: Callable[..., list[Bools]], *more: object, **how: bool) -> None:
+        sides = graph.pair.sides
+        found = find(graph, [marks[side] for side in sides], *more, **how)
+        for side, cells in zip(sides, found, strict=True):
+            marks[side] = marks[side] | cells
+
+    for as_member in (False, True):
+        for graph, its_edges in zip(graphs, edges, strict=True):
+            if graph.pair.other.has_values or not as_member:
+                mark(graph, _closing_cuts, its_edges, as_member=as_member)
+        for graph in repeated:
+            if graph.pair.other.has_values or not as_member:
+                mark(graph, closing_changes, as_member=as_member)
+        for pair in () if as_member else filter(_is_balanced, across):
+            mark(pair.graph(), closing_balances)
+    paired = {side for graph in graphs + repeated for side in graph.pair.sides}
+    voting = [table for table in tables if table.has_values and table in paired]
+    yield from together([_vote(table, marks, peers) for table in voting])
+    for table in tables:
+        table.withhold(marks[table])
+    return measured
+
+
+def protect_dominated_differences(measured: Sequence[Measured], peers: Peers) -> Program[None]:
+    """Once the sums are pooled: the rows between two charts may be nearly all one person's too."""
+    graphs = {
+        each.pair.graph(): each.joint
+        for each in measured
+        if each.pair.other.chart.statistic.column and each.pair.other.has_values
+    }
+    found = yield from together([_closing_dominated(*each, peers) for each in graphs.items()])
+    for graph, cells in zip(graphs, found, strict=True):
+        for side, marks in zip(graph.pair.sides, cells, strict=True):
+            side.withhold(marks)
+
+
+def _can_lose_cells(pair: Pair) -> bool:
+    sides = pair.sides
+    has_both = all(side.known.any() for side in sides)
+    return pair.min_count > 0 and has_both and any(side.fresh.any() for side in sides)
+
+
+def _are_comparable(pair: Pair) -> bool:
+    one, other = pair.sides
+    return one.measured == other.measured and not pair.overlaps.are_disjoint(one, other)
+
+
+def _is_measured_on_page(pair: Pair) -> bool:
+    """Suppression sees to counts of rows under nested bins and filters, and to their totals."""
+    one, other = pair.sides
+    if one.measured != other.measured:
+        return False
+    if one.measured is None:
+        by_people = PEOPLE in one.pooled.features and pair.matches and pair.has_nested_axes
+        if one.name == other.name or not (by_people or pair.has_shifted_edges):
+            return False
+    return _are_comparable(pair)
+
+
+def _is_measured_across(pair: Pair) -> bool:
+    one, other = pair.sides
+    if one.measured != other.measured:
+        return False
+    if one.figure == other.figure:
+        return pair.has_moved_cells
+    same_columns = len(pair.matches) == len(one.channels) == len(other.channels)
+    return (same_columns or one.measured is not None) and _are_comparable(pair)
+
+
+def _is_balanced(pair: Pair) -> bool:
+    one, other = pair.sides
+    if any(side.chart.task.summarise for side in pair.sides) or one.figure == other.figure:
+        return False
+    return pair.overlaps.are_nested(one, other) and not _is_measured_across(pair)
+
+
+def _is_repeated(pair: Pair) -> bool:
+    both = all(side.previous for side in pair.sides) and not pair.one.chart.task.summarise
+    return both and _are_comparable(pair)
+
+
+def _measure(
+    rows: SiteRows, pairs: Sequence[Pair], earlier: dict[Tabulation, Earlier]
+) -> Iterator[Measured]:
+    """One query serves all the pairs that measure the same."""
+    families: dict[object, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        families[pair.other.measured].append(pair)
+    for family in families.values():
+        sides = [*(pair.one for pair in family), *(pair.other for pair in family)]
+        placed = (side for side in sides if side not in earlier or earlier[side].can_place)
+        joint = place_jointly(rows, {side: (side.spec, side.name, side.grid) for side in placed})
+        yield from (Measured(pair, joint, earlier.get(pair.one)) for pair in family)
+
+
+def _closing_cuts(graph: Graph, gone: list[Bools], edges: Edges, *, as_member: bool) -> list[Bools]:
+    pair, people = graph.pair, edges.of_others if as_member else edges.of_all
+    part, cut = small_cuts(edges.ends, people, graph.size, pair.min_count, distinct=edges.distinct)
+    sizes = [
+        side.pooled.people - (side.own.people if as_member and not side.is_earlier else 0)
+        for side in pair.sides
+    ]
+    # A withheld cell takes at most the cut's own people out of the cut, and adds all its others.
+    needed = (cut > 0) * (pair.min_count + cut)
+    return closing_cells(graph, part, needed, sizes, gone, whole_nodes=True)
+
+
+def _vote(table: Tabulation, marks: Marks, peers: Peers) -> Program[None]:
+    marks[table][table.fresh] = yield from any_site(marks[table][table.fresh], peers)
+
+
+def _closing_dominated(graph: Graph, joint: Joint, peers: Peers) -> Program[list[Bools]]:
+    part, sides = parts_of(graph.links, graph.size), graph.pair.sides
+    names = np.unique(part)
+    first, second = (
+        sums_by(looked_up(part, nodes, -1), side.sums, graph.size)
+        for nodes, side in zip(graph.nodes, sides, strict=True)
+    )
+    left, right = looked_up(part, entry_nodes(graph, joint), -1)
+    between = np.where(left == right, -1, np.maximum(left, right))
+    own = joint.entries.contributions(between, graph.size, np.where(left == between, 1, -1))
+    totals = (first - second)[names]
+    found = yield from dominated(totals, own[:, names], peers)
+    needed = np.zeros(graph.size)
+    needed[names[found]] = diluting(totals[found])
+    sizes, gone = [np.abs(side.sums) for side in sides], [np.zeros_like(s.known) for s in sides]
+    return closing_cells(graph, part, needed, sizes, gone, whole_nodes=False)

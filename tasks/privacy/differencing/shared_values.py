@@ -1,0 +1,114 @@
+"""Which positions of two axes share values, and how two charts' filters lie to each other.
+
+It follows from the specs and the grids alone. Each column's values are sorted into classes once,
+for all the tabulations that use it, and only if two of them use it differently.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from functools import cache
+
+import numpy as np
+
+from tasks.arrays import Bools, Ints
+from tasks.binning.columns import axis_column, condition_column
+from tasks.grid.axis import Axis
+from tasks.privacy.suppression.value_classes import ColumnUse, classify
+from tasks.privacy.tabulation import Tabulation
+
+Domain = tuple[str, bool]  # a column, and whether it is read as times
+FILTER = ""  # in place of a channel
+
+
+class Overlaps:
+    def __init__(self, tables: Sequence[Tabulation]) -> None:
+        self._uses: dict[Domain, dict[str, ColumnUse]] = defaultdict(dict)
+        # By tabulation and domain: each channel or condition on it, and the key of that use.
+        self._keys: dict[Tabulation, dict[Domain, list[tuple[str, str]]]] = {}
+        for table in tables:
+            self._keys[table] = defaultdict(list)
+            for channel, use in _uses_of(table):
+                domain, key = (use.column, use.kind == "time"), _key(use)
+                self._uses[domain][key] = use
+                self._keys[table][domain].append((channel, key))
+        self._outcomes = cache(self._classify)
+
+    def domains(self, table: Tabulation) -> set[Domain]:
+        """Those of its axes and its filter."""
+        return set(self._keys[table])
+
+    def domain(self, table: Tabulation, channel: str) -> Domain:
+        return table.chart.axes[channel].column, table.chart.is_time(channel)
+
+    def positions(self, one: Tabulation, channel: str, other: Tabulation, its: str) -> Ints:
+        """(2, pairs): the positions on two axes of one domain that share a value.
+
+        A position that also holds values beyond the other axis is paired with -1.
+        """
+        domain = self.domain(one, channel)
+        keys = dict(self._keys[one][domain])[channel], dict(self._keys[other][domain])[its]
+        if keys[0] == keys[1]:
+            return np.tile(np.arange(len(one.grid.axes[channel])), (2, 1))
+        outcomes = np.array([self._outcomes(domain)[key] for key in keys])
+        return np.unique(np.maximum(outcomes, -1), axis=1)
+
+    def admitted(self, one: Tabulation, channel: str, other: Tabulation) -> Bools:
+        """By position, whether the other's filter lets any of its values through."""
+        domain, length = self.domain(one, channel), len(one.grid.axes[channel])
+        passes = self._admits(other, domain, only=FILTER)
+        if passes is None:
+            return np.ones(length, bool)
+        positions = self._outcomes(domain)[dict(self._keys[one][domain])[channel]]
+        return np.isin(np.arange(length), positions[passes])
+
+    def are_disjoint(self, one: Tabulation, other: Tabulation) -> bool:
+        for domain in self.domains(one) & self.domains(other):
+            if self._keys[one][domain] != self._keys[other][domain]:
+                admitted = self._admits(one, domain), self._admits(other, domain)
+                if not np.all(np.array(admitted), axis=0).any():
+                    return True
+        return False
+
+    def are_nested(self, one: Tabulation, other: Tabulation) -> bool:
+        """Whether one's filter lets through all that the other's does."""
+        return self._includes(one, other) or self._includes(other, one)
+
+    def _includes(self, wide: Tabulation, narrow: Tabulation) -> bool:
+        if set(wide.chart.where) <= set(narrow.chart.where):
+            return True
+        for domain in self.domains(wide):
+            if (passes := self._admits(wide, domain, only=FILTER)) is not None:
+                needed = self._admits(narrow, domain)
+                if needed is None or (needed & ~passes).any():
+                    return False
+        return True
+
+    def _admits(self, table: Tabulation, domain: Domain, only: str | None = None) -> Bools | None:
+        """By class, whether it lets it through; none if it makes no such use of the domain."""
+        uses = self._keys[table].get(domain, ())
+        keys = [key for channel, key in uses if only in (None, channel)]
+        return np.all([self._outcomes(domain)[key] >= 0 for key in keys], axis=0) if keys else None
+
+    def _classify(self, domain: Domain) -> dict[str, Ints]:
+        uses = self._uses[domain]
+        return dict(zip(uses, classify(list(uses.values())), strict=True))
+
+
+def _uses_of(table: Tabulation) -> Iterator[tuple[str, ColumnUse]]:
+    spec, chart = table.spec, table.chart
+    for channel, axis in table.grid.axes.items():
+        column = axis_column(spec, chart, channel)
+        yield channel, ColumnUse(column.name, column.kind, "axis", column.missing, axis)
+    for test in chart.where:
+        column = condition_column(spec, test)
+        yield FILTER, ColumnUse(column.name, column.kind, "filter", column.missing, test)
+
+
+def _key(use: ColumnUse) -> str:
+    """Equal for uses that place every value alike."""
+    test: object = use.test
+    if isinstance(use.test, Axis):
+        placing = (field.name for field in fields(use.test) if field.name != "title")
+        test = [getattr(use.test, name) for name in placing]
+    return repr((use.kind, use.missing, test))

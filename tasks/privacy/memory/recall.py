@@ -1,0 +1,170 @@
+"""Sets a new page beside the records: each cell's previous figure, and who has changed since.
+
+The same chart after one new patient would give her away. So a cell keeps its published figure until
+min-count people have changed. It is compared with every earlier figure that it comes near, so that
+data which is changed and changed back gives nothing away either.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tasks.arrays import Bools, Ints, index_in
+from tasks.binning import SiteRows, spec_columns
+from tasks.binning.fingerprints import Fingerprints, fingerprint
+from tasks.privacy.differencing.pairs import Pair
+from tasks.privacy.differencing.shared_values import Overlaps
+from tasks.privacy.memory.records import Memory, Record
+from tasks.privacy.tabulation import Previous, Tabulation, rescaled
+from tasks.statistics.features import PEOPLE, Tally
+from tasks.sums.program import Program, concealed, summed
+
+_NEVER = 2**30  # in place of the people who have changed, for a cell that no run has had
+_DAY = 86_400
+
+
+@dataclass(eq=False)
+class Earlier:
+    """A record, and what this site can tell of its own rows in it."""
+
+    record: Record
+    memory: Memory
+    rows: SiteRows
+
+    @cached_property
+    def table(self) -> Tabulation:
+        return self.record.tabulation()
+
+    @cached_property
+    def fingerprints(self) -> Fingerprints | None:
+        return self.memory.fingerprints(self.record)
+
+    @property
+    def joined_since(self) -> bool:
+        return self.fingerprints is not None and not self.fingerprints.basis
+
+    @cached_property
+    def can_place(self) -> bool:
+        """Whether today's rows can be placed in its cells. A column may have gone since."""
+        if self.fingerprints is None or self.joined_since:
+            return False
+        columns, then = spec_columns(self.record.spec), self.record.spec.timezone
+        shifted = then != self.rows.spec.timezone and any(each.kind == "time" for each in columns)
+        return not shifted and self.rows.can_read(columns)
+
+    def changes(self, most_rows: int) -> tuple[Ints, Ints]:
+        """By cell, this site's people who have changed since, and its rows then."""
+        table, cells = self.table, self.table.pooled.cells
+        if not self.can_place or not self.fingerprints:
+            return np.zeros_like(cells), np.zeros_like(cells)
+        with self.rows.read_as(table.spec):
+            now = fingerprint(self.rows, table.chart, table.grid, table.channels)
+        changed = now.changed_since(self.fingerprints, cells, cells, most_rows)
+        return changed, self.fingerprints.rows_in(cells)
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    earlier: Earlier
+    at: Ints  # some cells of the new tabulation, by index
+    cells_then: Ints
+    shown_at: Ints  # their index among the record's shown cells, or -1
+
+
+def recall_figures(
+    table: Tabulation,
+    now: Fingerprints,
+    most_rows: int,
+    records: Sequence[Earlier],
+    overlaps: Overlaps,
+) -> Program[None]:
+    """Finds `table.previous`, and holds the cells in which too few people have changed."""
+    figure, cells = table.figure, table.pooled.cells
+    same = [each for each in records if each.table.figure == figure]
+    if not same or table.min_count < 2:
+        return
+    comparisons = _comparisons(table, same, overlaps)
+    own = [
+        now.changed_since(then, cells[each.at], each.cells_then, most_rows)
+        if (then := each.earlier.fingerprints)
+        else np.zeros_like(each.at)
+        for each in comparisons
+    ]
+    pooled = yield from concealed(summed(np.concatenate(own)))
+    changes = np.split(pooled, np.cumsum([len(each) for each in own])[:-1])
+    previous = table.previous = _closest(table, list(zip(comparisons, changes, own, strict=True)))
+    too_few = previous.changed < table.min_count
+    table.hold(too_few & (previous.exists | (previous.changed > 0)))
+
+
+def _comparisons(
+    table: Tabulation, same: Sequence[Earlier], overlaps: Overlaps
+) -> list[_Comparison]:
+    """Latest first. A cell that was never shown is compared with the first run that had it."""
+    cells = [Pair(each.table, table, overlaps).same_cells() for each in same]
+    shown = [
+        index_in(each.table.pooled.cells, then) for each, then in zip(same, cells, strict=True)
+    ]
+    never_shown, first = (
+        np.all(np.array(shown) < 0, axis=0),
+        np.argmax(np.array(cells) >= 0, axis=0),
+    )
+    found, has_later = [], np.zeros_like(never_shown)
+    for index in reversed(range(len(same))):
+        was_shown = shown[index] >= 0
+        is_near = _net_change(table, same[index].table, shown[index]) < table.min_count
+        wanted = was_shown & (is_near | ~has_later)
+        at = np.flatnonzero(wanted | (never_shown & (first == index) & (cells[index] >= 0)))
+        found.append(_Comparison(same[index], at, cells[index][at], shown[index][at]))
+        has_later |= was_shown
+    return found
+
+
+def _net_change(
+    table: Tabulation, then: Tabulation, shown_at: Ints, at: Ints | None = None
+) -> Ints:
+    """A lower bound on the people who have changed, which also counts a site that has left."""
+    people = table.pooled.people if at is None else table.pooled.people[at]
+    if not _count_alike(table, then) or not (table.states_counts and then.states_counts):
+        return np.zeros_like(shown_at)
+    net = np.abs(people - np.append(then.pooled.people, 0)[shown_at])
+    return np.where(shown_at < 0, 0, net).astype(np.int64)
+
+
+def _count_alike(table: Tabulation, then: Tabulation) -> bool:
+    return (PEOPLE in table.pooled.features) == (PEOPLE in then.pooled.features)
+
+
+def _closest(table: Tabulation, compared: list[tuple[_Comparison, Ints, Ints]]) -> Previous:
+    """The latest figure, unless an earlier one is both nearer and within min-count people."""
+    cells = table.pooled.cells
+    decimals = max(each.earlier.table.chart.value.precision for each, *_ in compared)
+    changed, (own_changed, own_rows) = np.full(len(cells), _NEVER), np.zeros((2, len(cells)), int)
+    exists: Bools = np.zeros(len(cells), bool)
+    days = np.full(len(cells), np.nan)
+    features: dict[str, NDArray[Any]] = {}
+    for each, pooled, own in compared:
+        then, prints = each.earlier.table, each.earlier.fingerprints
+        pooled = np.maximum(pooled, _net_change(table, then, each.shown_at, each.at))
+        closer = (changed[each.at] == _NEVER) | (
+            pooled < np.minimum(changed[each.at], table.min_count)
+        )
+        at, shown_at = each.at[closer], each.shown_at[closer]
+        changed[at], own_changed[at] = pooled[closer], own[closer]
+        own_rows[at] = prints.rows_in(each.cells_then[closer]) if prints else 0
+        # A figure that was published under a weaker rule is not repeated.
+        would_pass = (then.min_count >= table.min_count) & (_count_alike(table, then) | table.large)
+        exists[at], days[at] = (
+            (shown_at >= 0) & would_pass[at],
+            each.earlier.record.stored.moment // _DAY,
+        )
+        figures = rescaled(then.pooled, then.chart, decimals - then.chart.value.precision)
+        for name, values in figures.features.items():
+            features.setdefault(name, np.zeros(len(cells), values.dtype))
+            features[name][at] = np.append(values, np.zeros(1, values.dtype))[shown_at]
+    figures = Tally(table.pooled.grid, cells, features)
+    return Previous(exists, figures, decimals, days, changed, own_changed, own_rows)

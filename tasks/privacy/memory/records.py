@@ -1,0 +1,124 @@
+"""A published tabulation as it is stored: its shown cells, and no other."""
+
+import hashlib
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from tasks.binning.fingerprints import Fingerprints
+from tasks.grid.axes import AXES
+from tasks.grid.axis import Axis
+from tasks.grid.cell_grid import Grid
+from tasks.privacy.tabulation import Tabulation
+from tasks.spec import Spec
+from tasks.spec.conditions import as_moment
+from tasks.statistics.features import Tally
+
+VERSION = 1
+
+
+class StoredFigures(msgspec.Struct):
+    version: int
+    moment: float  # of the run, in seconds from 1970
+    members: list[str]
+    spec: str  # with this chart alone
+    axes: dict[str, tuple[str, dict[str, Any]]]  # with all that it takes to place rows
+    channels: list[str]
+    min_count: int
+    cells: list[int]
+    features: dict[str, list[str] | bytes]  # exact sums as digits, and others as floats
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """The same bytes at every site."""
+
+    content: bytes
+
+    @classmethod
+    def of(cls, table: Tabulation, shown: Tally, moment: float, members: list[str]) -> Self:
+        alone = {"charts": {table.name: table.chart}, "person": None}
+        stored = StoredFigures(
+            VERSION,
+            moment,
+            members,
+            table.spec.model_copy(update=alone).to_text(),
+            {channel: _stored_axis(axis) for channel, axis in table.grid.axes.items()},
+            list(table.channels),
+            table.min_count,
+            shown.cells.tolist(),
+            {name: _stored_feature(values) for name, values in sorted(shown.features.items())},
+        )
+        return cls(msgspec.msgpack.encode(stored))
+
+    @cached_property
+    def name(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()[:32]
+
+    @cached_property
+    def stored(self) -> StoredFigures:
+        return msgspec.msgpack.decode(self.content, type=StoredFigures)
+
+    @cached_property
+    def spec(self) -> Spec:
+        return Spec.from_text(self.stored.spec)
+
+    def tabulation(self) -> Tabulation:
+        """Its `own` is empty: what this site's rows were is in their fingerprints."""
+        stored = self.stored
+        grid = Grid({channel: _axis(*axis) for channel, axis in stored.axes.items()})
+        cells = np.array(stored.cells, np.int64)
+        features = {name: _feature(values) for name, values in stored.features.items()}
+        pooled = Tally(grid.project(cells, stored.channels)[0], cells, features)
+        shown, (name,) = np.ones(len(cells), bool), self.spec.charts
+        own = Tally(pooled.grid, cells, {})
+        return Tabulation(
+            self.spec, name, grid, stored.min_count, pooled, own, shown, shown, is_earlier=True
+        )
+
+
+class Memory(Protocol):
+    """One site's store for one data set."""
+
+    @property
+    def members(self) -> list[str]:
+        """The sites of this run."""
+
+    @property
+    def site(self) -> str: ...
+
+    def records(self) -> list[Record]: ...
+
+    def fingerprints(self, record: Record) -> Fingerprints | None:
+        """Of this site's rows in that run; none if it has not kept them."""
+
+    def keep(self, record: Record, fingerprints: Fingerprints | None) -> None:
+        """On disk before it returns."""
+
+
+def _stored_axis(axis: Axis) -> tuple[str, dict[str, Any]]:
+    stored = {field.name: getattr(axis, field.name) for field in fields(axis)}
+    return type(axis).__name__, msgspec.to_builtins(stored)
+
+
+def _axis(kind: str, stored: dict[str, Any]) -> Axis:
+    # A span ends in a date or a time, which the library cannot tell apart by their type.
+    spans = tuple(tuple(map(as_moment, span)) for span in stored.get("spans", ()))
+    axis_type = next(each for each in AXES.values() if each.__name__ == kind)
+    axis = msgspec.convert({**stored, "spans": ()}, axis_type)
+    placing: dict[str, Any] = {"spans": spans} if spans else {}
+    return replace(axis, **placing)
+
+
+def _stored_feature(values: NDArray[Any]) -> list[str] | bytes:
+    return list(map(str, values)) if values.dtype == object else values.astype("<f8").tobytes()
+
+
+def _feature(stored: list[str] | bytes) -> NDArray[Any]:
+    if isinstance(stored, bytes):
+        return np.frombuffer(stored, "<f8")
+    return np.array(list(map(int, stored)), object)

@@ -1,0 +1,85 @@
+"""Counts the charts of recent runs anew, so that suppression can take them as part of this page.
+
+Their hidden cells are in no file, yet suppression needs them: a new chart may give one away
+together with two earlier ones. Every earlier chart, however old, is also checked against each new
+one alone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import astuple, replace
+from typing import Any
+
+import numpy as np
+
+from tasks.binning import tally_rows
+from tasks.privacy.differencing.shared_values import Overlaps
+from tasks.privacy.memory.recall import Earlier
+from tasks.privacy.suppression.pooled import Pooled
+from tasks.privacy.tabulation import Tabulation
+from tasks.regressors import table as table_model
+from tasks.statistics.features import COUNT, PEOPLE, RowCounts, Tally
+from tasks.sums.program import Peers, Program, concealed, summed, together
+
+MAX_CHARTS, MAX_CELLS = 16, 20_000  # beyond those of the latest run
+
+
+def recount(
+    page: Sequence[Tabulation], earlier: Sequence[Earlier], overlaps: Overlaps, peers: Peers
+) -> Program[list[Pooled]]:
+    if not any(table.min_count and table.fresh.any() for table in page):
+        return []
+    chosen: list[Earlier] = []
+    figures = [table.figure for table in page]
+    for each in reversed(earlier):
+        then = each.table
+        is_chart = then.channels == tuple(then.grid.axes)
+        if is_chart and then.min_count and then.known.any() and then.figure not in figures:
+            if all(overlaps.are_disjoint(then, table) for table in page):
+                continue
+            cells = sum(len(other.table.known) for other in [*chosen, each])
+            is_latest = not chosen or each.record.stored.moment == chosen[0].record.stored.moment
+            if not is_latest and (len(chosen) >= MAX_CHARTS or cells > MAX_CELLS):
+                break
+            chosen.append(each)
+    by_people = PEOPLE in page[0].pooled.features
+    found = yield from concealed(together([_recount(each, by_people, peers) for each in chosen]))
+    return [pooled for pooled in found if pooled]
+
+
+def _recount(earlier: Earlier, by_people: bool, peers: Peers) -> Program[Pooled | None]:
+    """None if a site cannot place its rows in it, so that the counts would fit no other chart."""
+    then, rows = earlier.table, earlier.rows
+    nothing = np.zeros(0, np.int64)
+    own = Tally(then.grid, nothing, dict.fromkeys((COUNT, PEOPLE)[: 1 + by_people], nothing))
+    fates = RowCounts(0, 0, 0, 0, 0)
+    if earlier.can_place:
+        with rows.read_as(then.spec):
+            binned = tally_rows(rows, then.chart, then.grid)
+        own = binned.summed_over(then.channels, by_people=by_people)
+        fates = replace(binned.rows, filtered=0)
+    parts: list[Program[Any]] = [
+        table_model.fit(then.name, own, then.chart, peers),
+        summed(np.array([*astuple(fates), not earlier.can_place])),
+    ]
+    fit, (*pooled_fates, unable) = yield from together(parts)
+    if unable or not len(fit.pooled.cells):
+        return None
+    published, shown = (
+        np.isin(fit.pooled.cells, then.pooled.cells),
+        then.pooled.at(fit.pooled.cells),
+    )
+    values = {
+        name: 0 * each
+        for name, each in shown.features.items()
+        if name not in own.only((COUNT, PEOPLE)).features
+    }
+    return Pooled(
+        f"{then.name}@{earlier.record.name}",
+        then.chart,
+        fit.pooled.with_features(values),
+        RowCounts(*map(int, pooled_fates)),
+        then.min_count,
+        published=published,
+        earlier=True,
+        summed=np.zeros_like(published),
+    )

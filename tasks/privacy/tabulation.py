@@ -1,0 +1,145 @@
+"""A table of figures on its way to a page, and which of its cells may still be shown."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from tasks.arrays import Bools, Floats, Ints, index_in
+from tasks.binning.columns import axis_column, condition_column, value_column
+from tasks.grid.cell_grid import Grid
+from tasks.spec import ChartSpec, Spec
+from tasks.statistics.features import TOTAL, Tally
+
+
+@dataclass(frozen=True)
+class Previous:
+    """By cell, what earlier runs published of the same figure."""
+
+    exists: Bools
+    figures: Tally  # zeros where there is none
+    decimals: int  # of those figures' sums
+    days: Floats  # when those were published, counted from 1970
+    changed: Ints  # at least so many people, pooled, since then or since the cell was first seen
+    own_changed: Ints
+    own_rows: Ints  # then
+
+
+@dataclass(eq=False)
+class Tabulation:
+    """A chart's cells, the totals behind its percentages, or either of these from an earlier run.
+
+    Arrays have an entry for each cell of `pooled`. All but `own` is the same at every site.
+    """
+
+    spec: Spec
+    name: str
+    grid: Grid  # the chart's, on which rows are placed
+    min_count: int
+    pooled: Tally  # on the channels that it keeps
+    own: Tally  # on the same cells
+    known: Bools  # a reader would get its figure
+    fixed: Bools  # that figure is an earlier run's, so withholding it protects nothing
+    is_earlier: bool = False
+    previous: Previous | None = None
+    large: Bools = field(init=False)  # known at the start: it has min-count people
+    summed: Bools = field(init=False)  # it has all its features, pooled or as published before
+
+    def __post_init__(self) -> None:
+        self.large, self.summed = self.known.copy(), np.full_like(self.known, not self.has_values)
+
+    @classmethod
+    def by_size(
+        cls, spec: Spec, name: str, grid: Grid, min_count: int, pooled: Tally, own: Tally
+    ) -> Self:
+        of_rare_labels = pooled.grid.lies_at(pooled.cells, lambda axis: axis.rare)
+        large = (pooled.people >= min_count) & ~of_rare_labels
+        own = own.at(pooled.cells)
+        return cls(spec, name, grid, min_count, pooled, own, large, np.zeros_like(large))
+
+    @property
+    def chart(self) -> ChartSpec:
+        return self.spec.charts[self.name]
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return tuple(self.pooled.grid.axes)
+
+    @property
+    def fresh(self) -> Bools:
+        return self.known & ~self.fixed
+
+    @property
+    def has_values(self) -> bool:
+        """Whether it has more than counts, which members may not learn of a small group."""
+        return not self.chart.statistic.counts_rows
+
+    @property
+    def states_counts(self) -> bool:
+        """A model's are estimates, and a box publishes none."""
+        return self.chart.model == "table" and not self.chart.task.summarise
+
+    @property
+    def measured(self) -> object:
+        """Equal for tabulations whose values can be subtracted; none for counts."""
+        chart = self.chart
+        if chart.task.summarise:
+            return "percentiles", chart.axes["y"].column if "y" in chart.axes else None
+        tests = frozenset(chart.statistic.conditions)
+        return chart.statistic.column or tests or None
+
+    @property
+    def figure(self) -> object:
+        """Equal for tabulations that give the same figure in any cell that they share."""
+        spec, chart, value = self.spec, self.chart, self.chart.value
+        columns = {axis_column(spec, chart, channel) for channel in chart.axes}
+        columns |= {condition_column(spec, test) for test in chart.where}
+        columns |= {condition_column(spec, test, value.missing) for test in value.share or ()}
+        kept = sorted(chart.axes[channel].column for channel in self.channels)
+        summary = chart.task.summarise and (chart.type, chart.axes.get("y"))
+        sums = value_column(spec, chart), value.bounds, sorted(chart.statistic.power_sums)
+        return self.measured, summary, sums, set(chart.where), kept, columns, spec.timezone
+
+    @property
+    def sums(self) -> Floats:
+        """By cell, the sum of its column that a reader would get."""
+        totals = self.displayed(self.fixed).features[TOTAL]
+        return np.asarray(totals / 10**self.chart.value.precision, float)
+
+    def index_of(self, cells: Ints) -> Ints:
+        """Where these cells of the chart's whole grid lie among its own; -1 for any other."""
+        kept = np.where(cells < 0, -1, self.grid.project(cells, self.channels)[1])
+        return index_in(self.pooled.cells, kept)
+
+    def displayed(self, held: Bools) -> Tally:
+        """The pooled features, with the previous ones in the cells that are `held`."""
+        if not self.previous or not held.any():
+            return self.pooled
+        then, finer = self.previous.figures, self.chart.value.precision - self.previous.decimals
+        then = rescaled(then, self.chart, finer)
+        features = {
+            name: np.where(held, then.features[name], now).astype(now.dtype)
+            for name, now in self.pooled.features.items()
+            if name in then.features
+        }
+        return self.pooled.with_features(features)
+
+    def withhold(self, cells: Bools) -> None:
+        self.known &= self.fixed | ~cells
+
+    def hold(self, cells: Bools) -> None:
+        """They keep their last published figure; those that have none are withheld."""
+        self.withhold(cells)
+        if self.previous:
+            held = cells & self.previous.exists
+            self.known |= held
+            self.fixed |= held
+
+
+def rescaled(tally: Tally, chart: ChartSpec, finer: int) -> Tally:
+    """With so many more decimals in its sums, or fewer."""
+    up, down = 10 ** max(finer, 0), 10 ** max(-finer, 0)
+    powers = chart.statistic.power_sums.items()
+    return tally.with_features(
+        {name: tally.features[name] * up**power // down**power for name, power in powers}
+    )

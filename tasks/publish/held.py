@@ -1,0 +1,81 @@
+"""The cells that keep an earlier run's figure, and what this run leaves for later ones."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tasks.arrays import Bools, index_in
+from tasks.pooling.counts import Counted
+from tasks.privacy import Shown
+from tasks.privacy.tabulation import Tabulation
+from tasks.publish.chart import Chart
+from tasks.statistics.features import Tally
+
+_SUMMARY = "summary "  # and a position on y: the feature that keeps one of a box's percentiles
+
+
+def held_cells(table: Tabulation, keep: Bools) -> Bools:
+    """A cell that is withheld for another's sake keeps its figure too, unless totals rest on it."""
+    if not table.previous or table.chart.totals:
+        return table.fixed
+    return table.fixed | (table.previous.exists & table.large & ~keep)
+
+
+def with_dates(chart: Chart, table: Tabulation, held: Bools) -> Chart:
+    if not table.previous or not held.any():
+        return chart
+    at = index_in(table.pooled.cells, chart.grid.project(chart.cells, table.channels)[1])
+    return replace(chart, dates=np.where(held, table.previous.days, np.nan)[at])
+
+
+def with_held_summaries(chart: Chart, table: Tabulation, held: Bools) -> Chart:
+    """A box with the earlier percentiles in the groups that are held."""
+    if not table.previous or not held.any():
+        return chart
+    if not _is_by_group(chart, table):
+        return chart.select(np.zeros(0, np.int64))
+    groups = index_in(table.pooled.cells, chart.grid.project(chart.cells, table.channels)[1])
+    chart, features = chart.select(~held[groups]), table.previous.figures.features
+    for level in range(len(chart.grid.axes["y"])):
+        values = features[f"{_SUMMARY}{level}"]
+        at = held & ~np.isnan(values)
+        places = table.pooled.grid.positions(table.pooled.cells[at]) | {
+            "y": np.full(at.sum(), level)
+        }
+        cells = chart.grid.cells_at(np.array([places[channel] for channel in chart.grid.axes]))
+        chart = chart.joined(replace(chart, cells=cells, values=values[at], low=None, high=None))
+    return chart
+
+
+def published(counted: Counted, shown: Shown, chart: Chart) -> Iterator[tuple[Tabulation, Tally]]:
+    """The figures that are new. A tabulation with none is still listed the first time."""
+    table = counted.cells
+    if table.chart.task.summarise:
+        found = {table: _summaries(chart, table)}
+    else:
+        found = {table: table.pooled.select(shown.keep & table.fresh)}
+    for total, counted_in in zip(counted.totals, shown.counted, strict=False):
+        stated = total.index_of(table.pooled.cells[counted_in & ~shown.keep])
+        is_stated = np.isin(np.arange(len(total.known)), stated)
+        found[total] = total.pooled.select(is_stated & total.fresh)
+    return (each for each in found.items() if len(each[1].cells) or not each[0].previous)
+
+
+def _summaries(chart: Chart, table: Tabulation) -> Tally:
+    """A box publishes no counts, so none are kept."""
+    features = {name: 0 * counts for name, counts in table.pooled.features.items()}
+    is_drawn = table.known.copy()
+    if _is_by_group(chart, table):
+        groups = index_in(table.pooled.cells, chart.grid.project(chart.cells, table.channels)[1])
+        values = np.full((len(chart.grid.axes["y"]), len(is_drawn)), np.nan)
+        values[chart.grid.along(chart.cells, "y"), groups] = chart.values
+        features |= {f"{_SUMMARY}{level}": each for level, each in enumerate(values)}
+        is_drawn = np.isin(np.arange(len(is_drawn)), groups)
+    return table.pooled.with_features(features).select(is_drawn & table.fresh)
+
+
+def _is_by_group(chart: Chart, table: Tabulation) -> bool:
+    """Whether a summary has kept the groups' axes, and put its statistics on y."""
+    others = {channel: axis for channel, axis in chart.grid.axes.items() if channel != "y"}
+    return "y" in chart.grid.axes and others == table.pooled.grid.axes
