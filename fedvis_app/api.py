@@ -5,18 +5,21 @@ from functools import partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fedvis_app.engines import ENGINES
 from fedvis_app.engines.sources import Sites, name_sources
 from fedvis_app.results.output import check_writable
 from fedvis_app.results.result import Result
-from fedvis_app.site.interface import check_site_count
+from fedvis_app.site.interface import Traffic, check_site_count
 from tasks.errors import SpecError, suggest
 from tasks.page import Basemap
 from tasks.pipeline import check_spec
 from tasks.spec import Spec, load_spec
 from tasks.sums.program import Progress
+
+if TYPE_CHECKING:
+    from tasks.linked.joint_model import JointModel
 
 
 def run(
@@ -32,6 +35,7 @@ def run(
     tiles: str | None = None,
     progress: Callable[[Progress], None] | None = None,
     resume: Mapping[str, str | PathLike[str]] | None = None,
+    model: "str | PathLike[str] | JointModel | None" = None,
 ) -> Result:
     """Run a spec over several sites' rows, through the whole encrypted protocol.
 
@@ -48,6 +52,8 @@ def run(
         tiles: a tile server's URL. The page then makes requests to it.
         progress: called after each round of training.
         resume: by chart, a saved `paper` model to go on training, in the local engine.
+        model: instead of any site, the model.safetensors of a linked run, which answers the spec
+            with estimates and spends no privacy budget.
 
     Raises:
         FedvisError: with the cause and the remedy.
@@ -55,17 +61,25 @@ def run(
     checked = load_spec(spec)
     if engine not in ENGINES:
         raise SpecError(f"there is no engine {engine!r}. {suggest(engine, ENGINES)}")
-    check_spec(checked)
+    if model is None:
+        check_spec(checked)
+    elif sites is not None or data is not None or split_by or read or resume or engine != "local":
+        raise SpecError("a model answers with no site. Give either the model or the sites' data.")
     if out is not None:
-        check_writable(Path(out), checked.charts)
+        check_writable(Path(out), checked.charts, linked=checked.linked)
     basemap = Basemap.load(Path(outline) if outline else None, tiles) if outline or tiles else None
-    sources = name_sources(sites, data, split_by, read or {})
-    check_site_count(checked, len(sources))
+    if model is None:
+        sources = name_sources(sites, data, split_by, read or {})
+        check_site_count(checked, len(sources))
+        rehearse = import_module(f"fedvis_app.engines.{engine}").run
+        if resume:
+            rehearse = partial(rehearse, resume=_saved_models(checked, engine, resume))
+        outcome, traffic = rehearse(checked, sources, progress or (lambda step: None))
+    else:
+        from tasks.linked.estimates import answer
+        from tasks.linked.joint_file import load_joint_model
 
-    rehearse = import_module(f"fedvis_app.engines.{engine}").run
-    if resume:
-        rehearse = partial(rehearse, resume=_saved_models(checked, engine, resume))
-    outcome, traffic = rehearse(checked, sources, progress or (lambda step: None))
+        outcome, traffic = answer(checked, load_joint_model(model)), Traffic(0, 0)
     result = Result(outcome, traffic, basemap)
     if out is not None:
         result.save(out)

@@ -51,10 +51,26 @@ _RIDES_BY_HOUR = (
     6,
 )
 _PAYMENTS = {"Card": 0.46, "App": 0.3, "Cash": 0.19, "Account": 0.05}
+DISTRICTS, PAYMENTS = tuple(_DISTRICTS), tuple(_PAYMENTS)
+
+# A district's rush: its hour, its length in hours, and its size on working days and at weekends.
+_RUSHES = {
+    "Old Town": (23, 2.0, 0.8, 3.0),
+    "Harbour": (1, 1.8, 3.0, 12.0),
+    "Business Park": (17.5, 1.2, 4.0, -0.6),
+    "University": (13, 2.5, 1.5, -0.3),
+    "Northside": (7.5, 1.2, 4.0, 0.0),
+    "West End": (8, 1.2, 4.0, 0.0),
+    "Eastfield": (7, 1.2, 4.0, 0.0),
+    "Airport": (5, 1.5, 9.0, 7.0),
+}
 
 
-def city_rides(rows: int = 300_000, seed: int = 0) -> dict[str, NDArray[Any]]:
-    """Columns of rides in April 2026. Each firm works mostly near its own depot."""
+def city_rides(rows: int = 300_000, seed: int = 0, habits: bool = False) -> dict[str, NDArray[Any]]:
+    """Columns of rides in April 2026. Each firm works mostly near its own depot.
+
+    With `habits`, each district has its own busy hours, and cash is commoner at night.
+    """
     random = np.random.default_rng(seed)
     x, y, district, demand = _city()
     pixels = np.repeat(np.arange(len(demand)), random.multinomial(rows, demand))
@@ -67,6 +83,8 @@ def city_rides(rows: int = 300_000, seed: int = 0) -> dict[str, NDArray[Any]]:
     firm = (to_depots + random.gumbel(0, 0.9, to_depots.shape)).argmin(0)
     day = random.choice(30, rows, p=_shares(np.resize([1, 1.1, 1.4, 1.25, 0.7, 0.85, 0.9], 30)))
     hour = random.choice(24, rows, p=_shares(np.array(_RIDES_BY_HOUR)))
+    if habits:
+        day, hour = _busy_times(district[start], random)
     seconds = (day * 24 + hour) * 3600 + random.integers(0, 3600, rows)
     minutes = (
         kilometres * (1.4 + np.array(_RIDES_BY_HOUR)[hour] / 9) * random.lognormal(0, 0.2, rows)
@@ -77,7 +95,7 @@ def city_rides(rows: int = 300_000, seed: int = 0) -> dict[str, NDArray[Any]]:
         return np.round(span[0] + scattered / size * (span[1] - span[0]), 5)
 
     names = np.array(list(_DISTRICTS))
-    return {
+    rides = {
         "time": np.datetime64("2026-04-01T00:00:00") + seconds,
         "lon": degrees(x[start], LON, _WIDTH),
         "lat": degrees(y[start], LAT, _HEIGHT),
@@ -91,18 +109,39 @@ def city_rides(rows: int = 300_000, seed: int = 0) -> dict[str, NDArray[Any]]:
         "payment": random.choice(list(_PAYMENTS), rows, p=list(_PAYMENTS.values())),
         "firm": np.array(FIRMS)[firm],
     }
+    if habits:
+        rides["payment"][random.random(rows) < 0.3 * _near(hour, 2, 2.5)] = "Cash"
+        at_work = names[district[start]] == "Business Park"
+        rides["payment"][at_work & (random.random(rows) < 0.4 * _near(hour, 14, 5))] = "Account"
+    return rides
 
 
-def taxi_firms(rows: int = 300_000, seed: int = 0) -> dict[str, Any]:
+def taxi_firms(rows: int = 300_000, seed: int = 0, habits: bool = False) -> dict[str, Any]:
     """The same rides as an Arrow table for each firm."""
     import pyarrow
 
-    rides = city_rides(rows, seed)
+    rides = city_rides(rows, seed, habits)
     masks = {firm: rides["firm"] == firm for firm in FIRMS}
     return {
         firm: pyarrow.table({name: column[own] for name, column in rides.items()})
         for firm, own in masks.items()
     }
+
+
+def _busy_times(districts: NDArray[np.intp], random: np.random.Generator) -> NDArray[np.int64]:
+    """Each ride's day of the month and its hour, in the shape (2, rides)."""
+    is_weekend = (np.arange(30)[:, None] + 2) % 7 >= 5  # the month starts on a Wednesday
+    times = np.zeros(len(districts), np.int64)
+    for district, (peak, length, working, weekend) in enumerate(_RUSHES.values()):
+        rush = np.where(is_weekend, weekend, working) * _near(np.arange(24), peak, length)
+        chances = _shares((np.array(_RIDES_BY_HOUR) * (1 + rush)).ravel())
+        own = districts == district
+        times[own] = random.choice(len(chances), own.sum(), p=chances)
+    return np.array(np.divmod(times, 24))
+
+
+def _near(hours: NDArray[Any], peak: float, length: float) -> Floats:
+    return np.asarray(np.exp(-((((hours - peak + 12) % 24 - 12) / length) ** 2) / 2))
 
 
 def _shares(weights: NDArray[Any]) -> Floats:

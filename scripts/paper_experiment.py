@@ -63,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print(f"paper: {rows[-1]['true']:.1%} after {rows[-1]['round']:,} rounds", flush=True)
         if len(training.rows) >= options.rounds:
             break
-    trained = {"paper": fedvis_app.load_model(training.file).predict(), "field": field_map}
+    trained = {"paper": fedvis_app.load_chart_model(training.file).predict(), "field": field_map}
     np.savez_compressed(folder / "maps.npz", pooled=pooled, paper=trained["paper"], field=field_map)
     write_plot(folder / "errors.html", errors_figure(rows))
     write_plot(folder / "maps.html", maps_figure(pooled, trained))

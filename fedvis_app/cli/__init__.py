@@ -13,8 +13,9 @@ from fedvis_app.package_names import load_packages
 
 load_packages(own_process=True)  # before anything imports `tasks`
 
-from fedvis_app.cli import deployment_commands, render
-from fedvis_app.cli.terminal import summary, training_bars
+from fedvis_app.cli import deployment_commands, render, synthesize
+from fedvis_app.cli.linked_summary import run_summary
+from fedvis_app.cli.terminal import training_bars
 from tasks.errors import FedvisError
 
 app = typer.Typer(
@@ -33,13 +34,18 @@ Engine = Annotated[str, typer.Option(metavar="NAME", help="local, simulation or 
 def demo(out: Out = Path("fedvis-demo"), engine: Engine = "local") -> None:
     """Chart the rides of three synthetic taxi firms."""
     from fedvis_app.api import run
-    from fedvis_app.demo import DEMO_SPEC, demo_sites
+    from fedvis_app.demo import DEMO_SPEC, LINKED_SPEC, demo_sites
+    from fedvis_app.results.output import check_writable
 
+    check_writable(out, LINKED_SPEC["charts"], linked=True)
+    firms, trained = demo_sites(), out / "trained"
     print("Three synthetic taxi firms each know part of one city. They train one map, encrypted.")
     with training_bars() as show:
-        result = run(DEMO_SPEC, demo_sites(), out=out, engine=engine, progress=show)
-    print(f"Each firm's own view, beside the pooled one, is in {out / 'private' / 'index.html'}")
-    print(summary(result.report, out))
+        run(DEMO_SPEC, firms, out=trained, engine=engine, progress=show)
+    print(f"The trained map is in {trained / 'index.html'}")
+    print(f"Each firm's part of it is in {trained / 'private' / 'index.html'}")
+    print("Now they train one private model of all columns, so that any chart filters the others.")
+    print(run_summary(run(LINKED_SPEC, firms, out=out, engine=engine).report, out))
 
 
 @app.command("run")
@@ -70,8 +76,12 @@ def run_spec(
         str | None,
         typer.Option(metavar="URL", help="A tile server for maps. The page then makes requests."),
     ] = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A linked run's model, to answer in place of any site."),
+    ] = None,
 ) -> None:
-    """Run a spec over several sites' files, on this machine."""
+    """Run a spec over several sites' files on this machine, or answer it from a model."""
     from tasks.spec import load_spec
 
     checked = load_spec(spec)  # first, so that a mistake in it is reported at once
@@ -90,8 +100,9 @@ def run_spec(
             outline=outline,
             tiles=tiles,
             progress=show,
+            model=model,
         )
-    print(summary(result.report, out))
+    print(run_summary(result.report, out))
 
 
 def _show_version(wanted: bool) -> None:
@@ -112,6 +123,7 @@ def _options(
 
 
 render.register(app)
+synthesize.register(app)
 deployment_commands.register(app)
 
 

@@ -12,12 +12,14 @@ from typing import Any
 from fedvis_app.results.run_file import decode_run, encode_run
 from fedvis_app.site.interface import Traffic
 from tasks.errors import OutputError
+from tasks.linked import linked_report
 from tasks.page import Basemap, chart_csv, private_page, public_page
 from tasks.publish.chart import Outcome
 
 PAGE, REPORT, PRIVATE = "index.html", "report.json", "private"
 RUN_FILE = "run.msgpack"
 MODEL_SUFFIX = ".safetensors"
+LINKED_MODEL = f"model{MODEL_SUFFIX}"
 
 
 def report_of(outcome: Outcome, traffic: Traffic) -> dict[str, Any]:
@@ -36,16 +38,16 @@ def report_of(outcome: Outcome, traffic: Traffic) -> dict[str, Any]:
         "exchanges": traffic.exchanges,
         "bytes_sent_per_site": traffic.bytes_sent,
         "charts": charts,
-    }
+    } | ({"linked": linked_report(outcome.linked)} if outcome.linked else {})
 
 
-def check_writable(folder: Path, charts: Iterable[str] = ()) -> None:
+def check_writable(folder: Path, charts: Iterable[str] = (), linked: bool = False) -> None:
     """Find out before a run whether its output could be kept. Leaves nothing behind."""
     with _reported(folder):
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()
         ours = _earlier_output(folder)
-        for name in _file_names(charts):
+        for name in _file_names(charts, linked):
             if name not in ours and os.path.lexists(folder / name):
                 raise OutputError(
                     f"{folder / name} was not written by fedvis, and would be overwritten. "
@@ -56,9 +58,10 @@ def check_writable(folder: Path, charts: Iterable[str] = ()) -> None:
 def write_output(
     folder: Path, outcome: Outcome, traffic: Traffic, basemap: Basemap | None = None
 ) -> None:
-    check_writable(folder, outcome.charts)
+    check_writable(folder, outcome.charts, linked=bool(outcome.linked))
     files: dict[str, str | bytes] = {
-        PAGE: public_page(outcome.title, list(outcome.charts.values()), basemap),
+        PAGE: page_of(outcome, basemap),
+        **({LINKED_MODEL: outcome.linked} if outcome.linked else {}),
         REPORT: json.dumps(report_of(outcome, traffic), indent=2, ensure_ascii=False) + "\n",
         **{f"{name}.csv": chart_csv(chart) for name, chart in outcome.charts.items()},
         f"{PRIVATE}/{PAGE}": private_page(outcome, basemap),
@@ -80,6 +83,14 @@ def write_output(
             shutil.rmtree(aside)
 
 
+def page_of(outcome: Outcome, basemap: Basemap | None) -> bytes:
+    if outcome.linked:
+        from tasks.page.dashboard import dashboard_page
+
+        return dashboard_page(outcome, basemap)
+    return public_page(outcome.title, list(outcome.charts.values()), basemap)
+
+
 def load_run(folder: Path) -> tuple[Outcome, Traffic]:
     path = folder / PRIVATE / RUN_FILE
     try:
@@ -90,9 +101,9 @@ def load_run(folder: Path) -> tuple[Outcome, Traffic]:
         ) from None
 
 
-def _file_names(charts: Iterable[str]) -> list[str]:
+def _file_names(charts: Iterable[str], linked: bool) -> list[str]:
     charts = list(charts)
-    public = [PAGE, REPORT, *(f"{name}.csv" for name in charts)]
+    public = [PAGE, REPORT, *(f"{name}.csv" for name in charts), *[LINKED_MODEL] * linked]
     private = [PAGE, RUN_FILE, *(f"{name}{MODEL_SUFFIX}" for name in charts)]
     return public + [f"{PRIVATE}/{name}" for name in private]
 
@@ -102,7 +113,7 @@ def _earlier_output(folder: Path) -> list[str]:
     try:
         report = json.loads((folder / REPORT).read_bytes())
         charts = [name for name in report["charts"] if Path(name).name == name]
-        return _file_names(charts) if "bytes_sent_per_site" in report else []
+        return _file_names(charts, "linked" in report) if "bytes_sent_per_site" in report else []
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return []
 

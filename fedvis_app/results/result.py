@@ -17,6 +17,7 @@ from tasks.page import Basemap, chart_csv, export_image, notebook_html, plotly_f
 from tasks.publish.chart import Chart, Outcome
 
 if TYPE_CHECKING:
+    from tasks.linked.joint_model import JointModel
     from tasks.regressors.saved import Model
 
 _MAX_DENSE_CELLS = 2**27
@@ -59,11 +60,13 @@ class ChartResult:
 
     @property
     def model(self) -> "Model":
+        if self.chart.method.model == "mixture":
+            raise SpecError("a linked page has one model of all its charts. Use `result.model`.")
         if self._model is None:
             raise SpecError(f'{self.chart.name} is an exact table. For a model, use "field".')
-        from tasks.regressors.saved import load_model
+        from tasks.regressors.saved import load_chart_model
 
-        return load_model(self._model)
+        return load_chart_model(self._model)
 
     def export(self, path: str | PathLike[str]) -> None:
         """Write a PNG or an SVG."""
@@ -94,6 +97,15 @@ class Result(Mapping[str, ChartResult]):
         """What report.json holds."""
         return report_of(self.outcome, self.traffic)
 
+    @property
+    def model(self) -> "JointModel":
+        """A linked page's model, for `run(spec, model=...)` and for synthetic rows."""
+        if self.outcome.linked is None:
+            raise SpecError("this run has no model of all its charts. Give it linked = true.")
+        from tasks.linked.joint_file import load_joint_model
+
+        return load_joint_model(self.outcome.linked)
+
     def save(self, folder: str | PathLike[str]) -> None:
         write_output(Path(folder), self.outcome, self.traffic, self.basemap)
 
@@ -114,4 +126,8 @@ class Result(Mapping[str, ChartResult]):
         return f"<fedvis result: {', '.join(self)}>"
 
     def _repr_html_(self) -> str:
+        if self.outcome.linked:
+            from tasks.page.dashboard import dashboard_in_notebook
+
+            return dashboard_in_notebook(self.outcome, self.basemap)
         return notebook_html(self.outcome.title, list(self.outcome.charts.values()), self.basemap)

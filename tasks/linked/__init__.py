@@ -1,17 +1,25 @@
-"""One private model of all of a page's columns."""
+"""Linked pages: one private model of all of a page's columns, which answers every filter.
+
+partition, attributes     what the model tells apart, from the spec's axes and conditions
+marginals, halving        what is measured, and with which part of epsilon
+measuring, accuracy       the two noisy sums, the fit and its stated error
+joint_model, joint_file   the result, and its file
+posing, estimates         charts from it, with no site
+synthetic_rows, outlook   made-up rows from it, and what `fedvis check` says beforehand
+"""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
-from tasks.binning import SiteRows
-from tasks.errors import SpecError
+from tasks.binning import SiteRows, tally_rows
 from tasks.grid.cell_grid import Grid
+from tasks.linked.attributes import attributes_of, linked_charts, read_values
+from tasks.linked.outlook import check_linked, describe_linked, model_budget
 from tasks.publish.chart import Outcome
-from tasks.spec import Spec
-from tasks.sums.program import Peers, Program
+from tasks.sums.program import Peers, Program, concealed, together
 
-
-def check_linked(spec: Spec) -> None:
-    raise SpecError("this release cannot link a page. Remove `linked`.")
+__all__ = ["analyse_linked", "check_linked", "describe_linked", "linked_report"]
 
 
 def analyse_linked(
@@ -22,4 +30,43 @@ def analyse_linked(
     min_counts: Mapping[str, int],
     coalition: int,
 ) -> Program[Outcome]:
-    raise NotImplementedError
+    # Imported here, so that other runs start without scipy.
+    from tasks.linked.estimates import estimated_chart
+    from tasks.linked.joint_file import load_joint_model
+    from tasks.linked.measuring import train
+    from tasks.linked.unlinked import noise_apart, with_own_charts
+
+    spec, linked = rows.spec, linked_charts(rows.spec)
+    attributes = attributes_of(spec, {name: grids[name].axes for name in linked})
+    own = read_values(rows, attributes)
+    binned = {name: tally_rows(rows, spec.charts[name], grid) for name, grid in grids.items()}
+    rows.close()
+
+    budget, fewest = model_budget(spec, peers.sites, coalition), min(min_counts.values())
+    programs: list[Program[Any]] = [train(spec, attributes, own, budget, peers, fewest)]
+    others = [name for name in spec.charts if name not in linked]
+    programs += [noise_apart(spec, n, binned[n], min_counts[n], peers, coalition) for n in others]
+    # The marginals follow the noisy number of rows, which is no business of the coordinator's.
+    content, *apart = yield from concealed(together(programs))
+
+    model = load_joint_model(content)
+    estimated = {name: estimated_chart(model, spec, name) for name in linked}
+    outcome = with_own_charts(spec, site, estimated, dict(zip(others, apart, strict=True)), binned)
+    return replace(outcome, linked=content)
+
+
+def linked_report(content: bytes) -> dict[str, Any]:
+    """What report.json says of the model with this file."""
+    from tasks.linked.joint_file import load_joint_model
+
+    model = load_joint_model(content)
+    names = ("unfiltered", "one_filter", "two_filters")
+    errors = {
+        name: float(f"{at:.2g}") for name, at in zip(names, model.accuracy.typical, strict=False)
+    }
+    return {
+        "rows": round(model.mixture.rows),
+        "epsilon": model.epsilon,
+        "typical_error": errors,
+        "too_small": model.accuracy.too_small,
+    }

@@ -137,6 +137,7 @@ class Outcome:
     views: list[SiteView]
     errors: dict[str, list[float]] = field(default_factory=dict)  # by round, of trained charts
     models: dict[str, bytes] = field(default_factory=dict)
+    linked: bytes | None = None  # the file of a linked page's model, which may be published
 
 
 def merge_outcomes(outcomes: Sequence[Outcome]) -> Outcome:

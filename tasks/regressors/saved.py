@@ -9,16 +9,22 @@ from functools import cached_property
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
-import safetensors.torch
-from torch import Tensor
+import safetensors.numpy
+from numpy.typing import NDArray
 
 from tasks.arrays import Floats
 from tasks.errors import DataError, SpecError, suggest
 from tasks.grid.cell_grid import Grid, grid_from_json, grid_to_json
-from tasks.regressors.network import Network, one_thread
+
+if TYPE_CHECKING:  # torch is slow to load, and a joint model is read without it
+    from tasks.linked.joint_model import JointModel
+    from tasks.regressors.network import Network
+
+Arrays = dict[str, NDArray[Any]]
 
 VERSION = 2  # version 1 lacks `paper`'s schedule and link, which `Paper.restore` supplies
 
@@ -32,14 +38,14 @@ class _Versioned(msgspec.Struct):
 
 class _Header(_Versioned):
     model: str
-    grid: str
+    grid: str  # JSON: a chart's axes, or all that describes a joint model
     sha256: str
 
 
 class Model:
     """The pooled counts of a chart, as its trained network predicts them. Nothing is hidden."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: "Network") -> None:
         self.network = network
 
     @property
@@ -79,17 +85,23 @@ class Model:
 
     @cached_property
     def _counts(self) -> Floats:
+        from tasks.regressors.network import one_thread
+
         with one_thread():
             return self.network.counts().reshape(self.grid.shape)
 
 
-def model_file(network: Network) -> bytes:
-    tensors, grid = network.state_dict(), grid_to_json(network.grid)
-    header = _Header(VERSION, network.kind, grid, _digest(network.kind, grid, tensors))
-    return safetensors.torch.save(tensors, {_KEY: msgspec.json.encode(header).decode()})
+def model_file(network: "Network") -> bytes:
+    arrays = {name: tensor.contiguous().numpy() for name, tensor in network.state_dict().items()}
+    return pack(network.kind, grid_to_json(network.grid), arrays)
 
 
-def load_model(source: str | PathLike[str] | bytes) -> Model:
+def pack(kind: str, description: str, arrays: Arrays) -> bytes:
+    header = _Header(VERSION, kind, description, _digest(kind, description, arrays))
+    return safetensors.numpy.save(arrays, {_KEY: msgspec.json.encode(header).decode()})
+
+
+def load_model(source: str | PathLike[str] | bytes) -> "Model | JointModel":
     """The model in a file, or in a file's content."""
     name = "the model" if isinstance(source, bytes) else str(source)
     try:
@@ -98,7 +110,7 @@ def load_model(source: str | PathLike[str] | bytes) -> Model:
         raise DataError(f"cannot read {name}: {error.strerror}. Check the path.") from None
     damaged = DataError(f"{name} is damaged, or is not a fedvis model. Copy or train it again.")
     try:
-        tensors = safetensors.torch.load(content)
+        arrays = safetensors.numpy.load(content)
         # The library reads metadata from paths only. It follows the header's 8-byte length.
         text = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])["__metadata__"]
         version = msgspec.json.decode(text[_KEY], type=_Versioned).version
@@ -108,14 +120,32 @@ def load_model(source: str | PathLike[str] | bytes) -> Model:
                 "Upgrade fedvis."
             )
         header = msgspec.json.decode(text[_KEY], type=_Header)
-        if version < 1 or header.sha256 != _digest(header.model, header.grid, tensors):
+        if version < 1 or header.sha256 != _digest(header.model, header.grid, arrays):
             raise damaged
-        kind = _NETWORKS[header.model]
-        network: type[Network] = getattr(import_module(f"tasks.regressors.{header.model}"), kind)
-        return Model(network.restore(grid_from_json(header.grid), tensors))
-    except (safetensors.SafetensorError, msgspec.DecodeError, KeyError, RuntimeError):
+        return _restored(header, arrays)
+    except (safetensors.SafetensorError, ValueError, LookupError, TypeError, RuntimeError):
         raise damaged from None
 
 
-def _digest(kind: str, grid: str, tensors: dict[str, Tensor]) -> str:
-    return hashlib.sha256((kind + grid).encode() + safetensors.torch.save(tensors)).hexdigest()
+def load_chart_model(source: str | PathLike[str] | bytes) -> Model:
+    if not isinstance(model := load_model(source), Model):
+        raise SpecError("that is the model of a linked page. Give the model of one chart.")
+    return model
+
+
+def _restored(header: _Header, arrays: Arrays) -> "Model | JointModel":
+    if header.model == "mixture":
+        from tasks.linked.joint_file import decode_model
+
+        return decode_model(header.grid, arrays)
+    import torch
+
+    kind = _NETWORKS[header.model]
+    network: type[Network] = getattr(import_module(f"tasks.regressors.{header.model}"), kind)
+    tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+    return Model(network.restore(grid_from_json(header.grid), tensors))
+
+
+def _digest(kind: str, description: str, arrays: Arrays) -> str:
+    content = (kind + description).encode() + safetensors.numpy.save(arrays)
+    return hashlib.sha256(content).hexdigest()

@@ -223,11 +223,12 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
         [target / "bin" / "fedvis", "demo"], cwd=tmp_path, env=env, text=True
     )
     assert said.splitlines()[-1] == f"Open {Path('fedvis-demo/index.html')}"
-    assert assets_are_in(tmp_path / "fedvis-demo" / "index.html")
+    assert assets_are_in(tmp_path / "fedvis-demo" / "trained" / "index.html")
+    assert fedvis_app.Result.load(tmp_path / "fedvis-demo").report["linked"]["rows"] > 990_000
 
     demo, rides = (
-        fedvis_app.Result.load(tmp_path / "fedvis-demo"),
-        pd.DataFrame(city_rides(1_000_000)),
+        fedvis_app.Result.load(tmp_path / "fedvis-demo" / "trained"),
+        pd.DataFrame(city_rides(1_000_000, habits=True)),
     )
     plane = [
         {"column": "lon", "range": LON, "bins": 360},

@@ -8,7 +8,7 @@ from tasks.regressors.network import one_thread
 from tasks.regressors.paper.initial import initial_weights
 from tasks.regressors.paper.learner import PaperLearner
 from tasks.regressors.paper.paper_network import Paper, weight_count
-from tasks.regressors.saved import load_model
+from tasks.regressors.saved import load_chart_model
 from tasks.regressors.training import check_cells, train
 from tasks.spec import ChartSpec
 from tasks.statistics.features import Fit, Tally
@@ -38,7 +38,7 @@ def fit(
 ) -> Program[Fit]:
     """`start` is the file of a model to train further. Every site must be given the same one."""
     check(own.grid, chart)
-    network = untrained(own.grid) if start is None else load_model(start).network
+    network = untrained(own.grid) if start is None else load_chart_model(start).network
     if not isinstance(network, Paper) or network.grid != own.grid:
         raise SpecError(
             f"the model to resume is not a 'paper' model on the grid of {name!r}. "

@@ -1,0 +1,93 @@
+"""Charts from the joint model. Each says that it is an estimate, and gives its typical error."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tasks.errors import SpecError
+from tasks.linked.accuracy import TOO_SMALL_NOTE, UNSURE
+from tasks.linked.attributes import follows_filters
+from tasks.linked.joint_file import encode_model
+from tasks.linked.joint_model import JointModel
+from tasks.linked.measuring import SUMS
+from tasks.linked.posing import PosedChart, check_reads_alike, pose
+from tasks.privacy import Shown
+from tasks.publish.chart import Chart, Method, Outcome
+from tasks.publish.publication import finished, rounded
+from tasks.publish.values import make_chart
+from tasks.spec import Spec
+from tasks.statistics.features import COUNT, Tally
+from tasks.statistics.statistic import figure
+
+_UNSURE_NOTE = (
+    "Too few rows are selected to stand above the error. Ask the sites for exact figures."
+)
+
+
+def answer(spec: Spec, model: JointModel) -> Outcome:
+    """A spec's charts with no site. A linked spec gets a linked page again."""
+    check_reads_alike(model, spec)
+    for name, chart in spec.charts.items():
+        if chart.model != "table":
+            raise SpecError(
+                f"{name}: the saved model answers it, so nothing trains. Remove `model`."
+            )
+    charts = {name: estimated_chart(model, spec, name) for name in spec.charts}
+    linked = spec.linked and any(map(follows_filters, spec.charts.values()))
+    return Outcome(spec.title, charts, [], linked=encode_model(model) if linked else None)
+
+
+def estimated_chart(model: JointModel, spec: Spec, name: str) -> Chart:
+    question = pose(model, spec, name)
+    stated, axes = question.chart, list(question.axes.values())
+    features = {COUNT: model.counts(axes, question.filters).ravel()}
+    if question.upper:
+        upper = model.counts(axes, question.filters + question.upper).ravel()
+        features |= stated.statistic.from_sides(np.array([upper, features[COUNT] - upper]))
+    error = model.error(axes, question.filters)
+    fewest = max(stated.min_count, model.min_count)
+    method = Method(
+        model.sites,
+        model.kind,
+        SUMS,
+        model.parameters,
+        fewest,
+        error=float(f"{error:.2g}"),
+        epsilon=model.epsilon,
+        notes=_notes(model, question, error),
+    )
+    tally = Tally.from_dense(question.grid, features)
+    chart = chart_of_tally(spec.with_charts({name: stated}), name, tally, method)
+    # A share's interval is for sampling alone, and would pass the estimate off as exact.
+    return replace(chart, low=None, high=None, method=replace(chart.method, interval=None))
+
+
+def chart_of_tally(spec: Spec, name: str, tally: Tally, method: Method) -> Chart:
+    """Cells under min-count are left out and count in every total, since none is a secret."""
+    stated = spec.charts[name]
+    shown = Shown.by_size(stated, tally, 0 if stated.task.summarise else method.min_count)
+    drawn = rounded(stated, tally.select(shown.keep))
+    return finished(make_chart(spec, name, drawn, method), tally, shown)
+
+
+def _notes(model: JointModel, question: PosedChart, error: float) -> tuple[str, ...]:
+    notes, axes = [*question.notes], list(question.axes.values())
+    filtered = len({each.attribute for each in (*axes, *question.filters)}) > 1
+    for attribute in model.finer_than_states(axes):
+        regions, noise = model.mixture.states[attribute], model.groupings[attribute].noise
+        notes.append(
+            f"The model knows this selection by {regions:,} regions, and the error is theirs. "
+            "Within each, rows are spread as all rows are."
+            if filtered
+            else f"The error is that of {regions:,} regions. A single cell has noise with a "
+            f"standard deviation of {figure(noise)} rows."
+        )
+    if question.upper:
+        notes.append("The error is that of the counts behind the values.")
+    if model.accuracy.too_small:
+        notes.append(TOO_SMALL_NOTE)
+    elif (
+        error > UNSURE or model.counts([], [*axes, *question.filters]) < model.accuracy.fewest_rows
+    ):
+        notes.append(_UNSURE_NOTE)
+    return tuple(notes)

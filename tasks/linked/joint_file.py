@@ -1,0 +1,122 @@
+"""The joint model as a safetensors file. docs/linked.md describes its tensors and its header."""
+
+import json
+from dataclasses import asdict, fields, replace
+from os import PathLike
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from tasks.errors import SpecError
+from tasks.grid.axes import AXES
+from tasks.grid.axis import Axis
+from tasks.linked.accuracy import Accuracy
+from tasks.linked.attributes import Attribute, Rounding
+from tasks.linked.joint_model import Grouping, JointModel
+from tasks.linked.partition import Cut, Partition
+from tasks.reading import Column
+from tasks.regressors.mixture import Mixture
+from tasks.regressors.saved import Arrays, load_model, pack
+from tasks.spec import Condition, Spec
+from tasks.spec.conditions import as_moment
+
+LOG_STEPS = 256  # a chance is stored as the whole number nearest to -256 times its logarithm
+
+
+def encode_model(model: JointModel) -> bytes:
+    arrays: Arrays = {}
+    for at, (attribute, grouping) in enumerate(zip(model.attributes, model.groupings, strict=True)):
+        arrays[f"{at}.surprisals"] = surprisals(model.mixture.factors[at])
+        arrays[f"{at}.states"] = grouping.states.astype(np.int32)
+        arrays[f"{at}.shares"] = grouping.shares.astype(np.float32)
+        for number, part in enumerate(attribute.parts):
+            if isinstance(part, Partition):
+                arrays[f"{at}.outcomes.{number}"] = np.ascontiguousarray(part.outcomes, np.int32)
+    description = {
+        "spec": model.spec.to_text(),
+        "attributes": [list(map(_part_to_json, each.parts)) for each in model.attributes],
+        "noise": [grouping.noise for grouping in model.groupings],
+        "rows": model.mixture.rows,
+        "accuracy": asdict(model.accuracy),
+        "sites": model.sites,
+        "epsilon": model.epsilon,
+        "min_count": model.min_count,
+    }
+    return pack(JointModel.kind, json.dumps(description, default=lambda at: at.isoformat()), arrays)
+
+
+def surprisals(factor: Any) -> Any:
+    return np.rint(-LOG_STEPS * np.log(np.maximum(factor, 1e-12))).astype(np.uint16)
+
+
+def decode_model(description: str, arrays: Arrays) -> JointModel:
+    stored = json.loads(description)
+    attributes, groupings, factors = [], [], []
+    for at, parts in enumerate(stored["attributes"]):
+        outcomes = (arrays.get(f"{at}.outcomes.{number}") for number in range(len(parts)))
+        attributes.append(Attribute(tuple(map(_part_from_json, parts, outcomes))))
+        states, shares = arrays[f"{at}.states"], arrays[f"{at}.shares"]
+        groupings.append(Grouping(states.astype(int), shares.astype(float), stored["noise"][at]))
+        chances = np.exp(arrays[f"{at}.surprisals"] / -LOG_STEPS)
+        factors.append(chances / chances.sum(axis=0))
+    return JointModel(
+        Spec.from_text(stored["spec"]),
+        tuple(attributes),
+        tuple(groupings),
+        Mixture(stored["rows"], tuple(factors)),
+        msgspec.convert(stored["accuracy"], Accuracy),
+        *(stored[key] for key in ("sites", "epsilon", "min_count")),
+    )
+
+
+def load_joint_model(source: str | PathLike[str] | bytes | JointModel) -> JointModel:
+    model = source if isinstance(source, JointModel) else load_model(source)
+    if not isinstance(model, JointModel):
+        raise SpecError(
+            f"that is a {model.kind!r} model of one chart, which `fedvis render` draws. "
+            "Give the model.safetensors of a run with linked = true."
+        )
+    return model
+
+
+def _part_to_json(part: Partition | Rounding) -> dict[str, Any]:
+    if isinstance(part, Rounding):
+        return asdict(part)
+    cuts = [
+        vars(cut)
+        | {"test": _test_to_json(cut.test), "kind": "number" if cut.is_of_numbers else cut.kind}
+        for cut in part.cuts
+    ]
+    return {"column": asdict(part.column), "cuts": cuts}
+
+
+def _part_from_json(stored: dict[str, Any], outcomes: Any) -> Partition | Rounding:
+    column = Column(**stored["column"] | {"missing": tuple(stored["column"]["missing"])})
+    if outcomes is None:
+        return Rounding(column, tuple(stored["bounds"]))
+    cuts = (Cut(**cut | {"test": _test_from_json(cut["test"])}) for cut in stored["cuts"])
+    return Partition(column, tuple(cuts), outcomes.astype(np.int64))
+
+
+def _test_to_json(test: Axis | Condition) -> Any:
+    """An axis keeps the fields that place rows, which a saved chart's does not."""
+    if isinstance(test, Condition):
+        return test
+    kinds = {each: name for name, each in AXES.items()}
+    base = next(each for each in type(test).__mro__ if each in kinds)
+    return {kinds[base]: {field.name: getattr(test, field.name) for field in fields(base)}}
+
+
+def _test_from_json(stored: Any) -> Axis | Condition:
+    if isinstance(stored, list):
+        column, operator, operand = stored
+        several = isinstance(operand, list)
+        operands = tuple(as_moment(each) or each for each in (operand if several else [operand]))
+        return Condition(column, operator, operands if several else operands[0])
+    ((kind, given),) = stored.items()
+    # msgspec cannot choose between a date and a time.
+    spans = tuple(tuple(map(as_moment, span)) for span in given.pop("spans", ()))
+    axis = msgspec.convert(given, AXES[kind])
+    changes: dict[str, Any] = {"spans": spans} if spans else {}
+    return replace(axis, **changes)

@@ -1,0 +1,134 @@
+// What payload.py hands to a linked page's scripts, and what they hand each other.
+
+interface Payload {
+  model: PackedModel;
+  axes: LinkedAxis[];
+  charts: LinkedChart[];
+  /** The exact spec's lines before its charts. */
+  preamble: string;
+}
+
+/** `JointModel` in tasks/linked/joint_model.py. */
+interface PackedModel {
+  rows: number;
+  components: number;
+  logSteps: number;
+  /** `surprisals` is a Uint16Array of states by components, and `shares` a Float32Array. */
+  attributes: { surprisals: string; states: number[]; shares: string; noise: number }[];
+  perRoot: number[];
+  fewestRows: number;
+  /** The relative error from which a view is greyed. */
+  unsure: number;
+}
+
+/** By value of one attribute, a position. As a filter it lets through what is not negative. */
+interface Placement {
+  attribute: number;
+  positions: ArrayLike<number>;
+  size: number;
+}
+
+interface LinkedAxis extends Placement {
+  /** Its name in the URL. */
+  id: string;
+  title: string;
+  names: string[];
+  /** One more than its positions, if they lie on a scale; empty for an open end. */
+  edges: string[] | null;
+  /** Whether its edges are numbers, and not times. */
+  numeric: boolean;
+  /** Whether neighbours belong together, so that a drag selects them. */
+  ordered: boolean;
+  /** Whether its last position neighbours its first. */
+  cyclic: boolean;
+  /** Whether its largest positions come first. */
+  ranked: boolean;
+  exact: ExactAxis;
+}
+
+/** How a spec selects positions, as TOML. */
+type ExactAxis =
+  | { kind: "range"; column: string; from: string[]; to: string[] }
+  | { kind: "labels"; column: string; labels: string[][]; other: number | null }
+  | { kind: "part"; axis: string };
+
+type ChannelName = "x" | "y" | "color" | "facet" | "frame";
+
+interface LinkedChart {
+  words: Words;
+  form: "columns" | "rows" | "line" | "area" | "pie" | "squares";
+  /** By channel, which of the page's axes it has. */
+  channels: { x: number } & Partial<Record<ChannelName, number>>;
+  filters: Placement[];
+  /** A share's or a mean's: what the rows of the upper side pass, and the value of each side. */
+  upper: Placement[];
+  sides: [number, number];
+  addsUp: boolean;
+  fraction: boolean;
+  /** The channels within which values add up to 1. */
+  groups: ChannelName[] | null;
+  stacked: boolean;
+  touching: boolean;
+  log: boolean;
+  limits: [number, number] | null;
+  minCount: number;
+  valueTitle: string;
+  /** For its series by position, or the stops of its colour scale. */
+  colours: string[];
+  map: LinkedMap | null;
+  /** As TOML: its table without `where`, its own conditions, and the channels that it leaves free. */
+  exact: { table: string; where: string[]; free: string[] };
+}
+
+interface LinkedMap {
+  /** West, east, south and north. */
+  window: number[];
+  /** Its height over its width. */
+  aspect: number;
+  kilometres: number;
+  /** An SVG path and SVG images, in a square of side 1. */
+  outline: string;
+  tiles: string;
+  regions: Region[];
+}
+
+/** One panel of a chart under the page's filters. Arrays are by x, then by y or colour. */
+interface Estimate {
+  heading: string;
+  axes: LinkedAxis[];
+  /** The positions of the facet and the frame. */
+  fixed: [LinkedAxis, number][];
+  /** NaN where a cell is not shown. */
+  values: Float64Array;
+  counts: Float64Array;
+  /** By cell, its value's typical error. */
+  margins: Float64Array;
+  /** The same with no filter, scaled to the same total; none if no filter applies. */
+  unfiltered: Float64Array | null;
+  /** By cell of a map, the model's region. */
+  grouping: Int32Array | null;
+  /** The same, if the map is drawn by region. */
+  regions: Int32Array | null;
+  /** By cell, how many cells its count is spread over. */
+  spread: Float64Array | null;
+  error: number;
+  /** Whether it has more filters than any view whose error was measured. */
+  unmeasured: boolean;
+  unsure: boolean;
+}
+
+type Box = [x: number, y: number, width: number, height: number];
+
+/** A panel as it is drawn. A slot is a place along one of its sides, counted in drawing order. */
+interface Drawing {
+  width: number;
+  height: number;
+  markup: string;
+  /** The axes that can be selected on, and for each the position in each slot. */
+  sides: { axis: LinkedAxis; order: number[] }[];
+  draggable: boolean;
+  slotsAt(x: number, y: number): number[];
+  boxOf(slots: number[]): Box;
+  /** Pixels to stretch over a box, with SVG that seldom changes below and above them. */
+  raster?: { pixels: ImageData; box: Box; below: string; above: string };
+}

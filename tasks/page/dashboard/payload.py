@@ -1,0 +1,244 @@
+"""What a linked page's scripts are given. dashboard.d.ts has the same in their terms."""
+
+import base64
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from html import escape
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from tasks.charts.colours import palette_of
+from tasks.charts.maps import KM_PER_DEGREE, squeeze
+from tasks.charts.text import capitalised, is_fraction, value_title
+from tasks.charts.theme import OTHERS
+from tasks.grid.axis import Axis
+from tasks.linked.accuracy import UNSURE
+from tasks.linked.attributes import follows_filters
+from tasks.linked.joint_file import LOG_STEPS, surprisals
+from tasks.linked.joint_model import JointModel, Placement
+from tasks.linked.posing import PosedChart, pose
+from tasks.page.basemap import Basemap
+from tasks.page.dashboard.exact_spec import exact_axis, exact_chart, exact_preamble
+from tasks.page.words import Wording, subject, title_of
+from tasks.publish.chart import Chart
+from tasks.spec import AxisSpec
+from tasks.spec.look import PALETTES
+from tasks.spec.spelling import natural_order
+
+Packed = dict[str, Any]
+
+_MOST_POSITIONS = {"color": 24, "facet": 24}  # a chart with more is drawn as on an ordinary page
+_MOST_COLUMNS = 2000
+_MOST_IN_LISTED_ORDER = 8  # labels; a longer list scrolls, so its largest come first
+_DATE_FORMATS = {"hour": "{0.day} {0:%b %H}h", "month": "{0:%b %Y}", "quarter": "{0:%b %Y}"}
+
+
+@dataclass
+class Payload:
+    model: JointModel
+    basemap: Basemap | None
+    origin: str
+    axes: list[Packed] = field(default_factory=list)
+    charts: dict[str, Packed] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # for the foot of the page
+
+    def add(self, chart: Chart) -> bool:
+        """Whether the chart can follow the filters. One that was sliced cannot."""
+        spec = chart.spec
+        if chart.method.model != self.model.kind or not follows_filters(spec):
+            return False
+        whole = self.model.spec.model_copy(update={"charts": {chart.name: spec}})
+        question = pose(self.model, whole, chart.name)
+        sizes = {channel: len(axis) for channel, axis in chart.grid.axes.items()}
+        if question.grid.shape != chart.grid.shape or any(
+            size > _MOST_POSITIONS.get(channel, _MOST_COLUMNS) for channel, size in sizes.items()
+        ):
+            return False
+        axes = {
+            c: replace(a, title=chart.grid.axes[c].title) for c, a in question.grid.axes.items()
+        }
+        placed = dict(question.axes)
+        for channel in "xy" if spec.is_map and spec.type == "heatmap" else "":
+            axes[channel], placed[channel] = _closed(axes[channel], placed[channel])
+        channels = {c: self._axis(axes[c], placed[c], spec.axes[c]) for c in axes}
+        self.charts[chart.name] = self._chart(chart, question, axes, channels)
+        self._note(*(f"{title_of(chart)}: {note}" for note in question.notes))
+        return True
+
+    def packed(self, title: str) -> Packed:
+        model = self.model
+        attributes = [
+            {
+                "surprisals": base64.b64encode(surprisals(factor).astype("<u2").tobytes()).decode(),
+                "shares": base64.b64encode(grouping.shares.astype("<f4").tobytes()).decode(),
+                "states": grouping.states,
+                "noise": grouping.noise,
+            }
+            for factor, grouping in zip(model.mixture.factors, model.groupings, strict=True)
+        ]
+        return {
+            "model": {
+                "rows": model.mixture.rows,
+                "components": model.mixture.components,
+                "logSteps": LOG_STEPS,
+                "attributes": attributes,
+                "perRoot": model.accuracy.per_root,
+                "fewestRows": model.accuracy.fewest_rows,
+                "unsure": UNSURE,
+            },
+            "axes": self.axes,
+            "charts": list(self.charts.values()),
+            "preamble": exact_preamble(model.spec, title),
+        }
+
+    def _note(self, *notes: str) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
+
+    def _axis(self, axis: Axis, placed: Placement, stated: AxisSpec) -> int:
+        """Its number on the page. Charts with the same axis share its filter."""
+        for at, known in enumerate(self.axes):
+            is_alike = known["attribute"] == placed.attribute and known["names"] == axis.names
+            if is_alike and np.array_equal(known["positions"].clip(-1), placed.positions.clip(-1)):
+                return at
+        name = re.sub(r"\W+", "_", stated.part or (axis.scale and axis.scale.unit) or axis.column)
+        taken = {known["id"] for known in self.axes}
+        ids = (f"{name}{number if number > 1 else ''}" for number in count(1))
+        ordered = bool(axis.scale or natural_order(axis.keys()) == axis.keys())
+        self.axes.append(
+            vars(placed)
+            | {
+                "id": next(each for each in ids if each not in taken),
+                "title": capitalised(axis.noun),
+                "names": axis.names,
+                "edges": _edges(axis),
+                "numeric": bool(axis.scale and axis.scale.type != "date"),
+                "ordered": ordered,
+                "cyclic": bool(axis.repeat_step),
+                "ranked": not ordered and (axis.is_ranked or len(axis) > _MOST_IN_LISTED_ORDER),
+                "exact": exact_axis(axis, stated),
+            }
+        )
+        return len(self.axes) - 1
+
+    def _chart(
+        self, chart: Chart, question: PosedChart, axes: dict[str, Axis], channels: dict[str, int]
+    ) -> Packed:
+        spec, statistic = question.chart, question.chart.statistic
+        is_map = spec.is_map and spec.type == "heatmap"
+        form = {"heatmap": "squares", "histogram": "columns"}.get(spec.type, spec.type)
+        if spec.type == "bar":
+            lies = not self.axes[channels["x"]]["ordered"]
+            form = "rows" if (lies if spec.horizontal is None else spec.horizontal) else "columns"
+        stacks = spec.type in ("histogram", "area") or spec.groups == ("x",)
+        can_stack = statistic.adds_up and "color" not in (spec.groups or ()) and spec.scale != "log"
+        method = f"From a private model of {self.model.sites} sites' rows."
+        words = Wording(
+            chart.name,
+            title_of(chart),
+            subject(chart),
+            caption=spec.caption or "",
+            method=method,
+            origin=self.origin,
+            unlisted="Every value is an estimate. A cell that is not listed has too few rows.",
+        )
+        return {
+            "words": words.packed,
+            "form": form,
+            "channels": channels,
+            "filters": list(map(vars, question.filters)),
+            "upper": list(map(vars, question.upper)),
+            "sides": spec.value.bounds or (0, 1),
+            "addsUp": statistic.adds_up,
+            "fraction": is_fraction(chart),
+            "groups": spec.groups,
+            "stacked": "color" in axes
+            and can_stack
+            and (stacks if spec.stack is None else spec.stack),
+            "touching": spec.type == "histogram",
+            "log": spec.scale == "log" if spec.scale else is_map and statistic.counts_rows,
+            "limits": spec.limits,
+            "minCount": chart.method.min_count,
+            "valueTitle": value_title(chart),
+            "colours": _colours(chart, axes),
+            "map": self._map(axes["x"], axes["y"]) if is_map else None,
+            "exact": exact_chart(chart.name, spec, question.grid),
+        }
+
+    def _map(self, lon: Axis, lat: Axis) -> Packed:
+        assert lon.scale and lat.scale
+        window = [float(edge) for scale in (lon.scale, lat.scale) for edge in scale.edges[[0, -1]]]
+        west, east, south, north = window
+        meta = {"map": window, "facets": [0], "notes": [], "keys": []}
+        figure: Packed = {"data": [], "layout": {"meta": meta}}
+        figure = self.basemap.under(figure) if self.basemap else figure
+        self._note(
+            "A filtered map is drawn by the model's regions, since it knows no finer. A box within "
+            "a region gets that region's patterns. Rows beyond a map's edges are not drawn.",
+            *figure["layout"]["meta"]["notes"],
+        )
+        wide, high = east - west, north - south
+
+        def steps(line: Packed) -> Iterator[str]:
+            pen = "M"
+            for x, y in zip((line["x"] - west) / wide, (north - line["y"]) / high, strict=True):
+                if not np.isnan(x):
+                    yield f"{pen}{x:.4f} {y:.4f}"
+                pen = "M" if np.isnan(x) else "L"
+
+        tiles = (
+            f'<image href="{escape(tile["source"])}" preserveAspectRatio="none" '
+            f'x="{(tile["x"] - west) / wide}" y="{(north - tile["y"]) / high}" '
+            f'width="{tile["sizex"] / wide}" height="{tile["sizey"] / high}"/>'
+            for tile in figure["layout"].get("images", ())
+        )
+        return {
+            "window": window,
+            "aspect": high / wide / squeeze([south, north]),
+            "kilometres": wide * KM_PER_DEGREE * squeeze([south, north]) * (high < 20),
+            "outline": "".join(step for line in figure["data"][:1] for step in steps(line)),
+            "tiles": "".join(tiles),
+            "regions": figure["layout"]["meta"].get("regions", []),
+        }
+
+
+def _closed(axis: Axis, placed: Placement) -> tuple[Axis, Placement]:
+    """Without its open ends, which would draw all that lies beyond a map along its edge."""
+    kept = np.setdiff1d(np.arange(len(axis)), axis.open_ends)
+    if not len(kept):
+        return axis, placed
+    positions = np.where(np.isin(placed.positions, kept), placed.positions - kept[0], -1)
+    return axis.take(kept), Placement(placed.attribute, positions, len(kept))
+
+
+def _edges(axis: Axis) -> list[str] | None:
+    if not (scale := axis.scale):
+        return None
+    if scale.type == "date":
+        daily = "{0.day} {0:%b %Y}" if len(axis) > 366 else "{0.day} {0:%b}"
+        form = "{0.year}" if scale.unit == "year" else _DATE_FORMATS.get(scale.unit or "", daily)
+        texts = [form.format(edge) for edge in scale.edges.tolist()]
+    else:
+        digits = 3 if scale.type == "log" else 7
+        texts = [f"{float(f'{edge:.{digits}g}'):,.15g}".replace("-", "−") for edge in scale.edges]
+    for at in axis.open_ends:
+        texts[-1 if at else 0] = ""
+    return texts
+
+
+def _colours(chart: Chart, axes: dict[str, Axis]) -> list[str]:
+    if chart.spec.type == "heatmap":
+        palette = chart.spec.palette or "ember"
+        return list(PALETTES[palette] if isinstance(palette, str) else palette)
+    channel = "x" if chart.spec.type == "pie" else "color"
+    if channel not in axes:
+        return list(palette_of(chart, 1))
+    axis = axes[channel]
+    palette = palette_of(chart, len(axis), stepped=bool(axis.scale))
+    # Where the palette is too short, the largest get its colours.
+    sizes = np.bincount(chart.grid.along(chart.cells, channel), chart.values, len(axis))
+    coloured = sorted(np.argsort(-sizes, kind="stable")[: len(palette)].tolist())
+    colours = dict(zip(coloured, palette, strict=False))
+    return [OTHERS if at == axis.other else colours.get(at, OTHERS) for at in range(len(axis))]
