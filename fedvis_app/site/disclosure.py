@@ -10,13 +10,16 @@ from tasks.spec import ChartSpec, Condition, Spec
 
 
 def who_learns_what(spec: Spec, sites: int, terms: Terms) -> Iterator[str]:
+    unit = "people" if (spec.person or terms.by_people) and not spec.privacy else "rows"
     yield "The coordinator would learn:"
     yield "  - the spec, who takes part, how many exchanges it takes, and which site failed, if any"
     yield "  - no value, label, row count or error text"
-    manner = "with noise" if spec.privacy else "exactly, however few rows a cell has"
+    manner = "with noise" if spec.privacy else "exactly"
     yield f"Each of the {sites} sites would learn, of all sites' rows together, {manner}:"
     for name, chart in spec.charts.items():
         yield f"  - {name}: {measure(chart)}"
+        if not spec.privacy:
+            yield f"      {_reach(chart, max(chart.min_count, terms.min_count), unit)}"
         yield from (f"      and {extra}" for extra in _besides(chart, noised=bool(spec.privacy)))
     if spec.privacy and terms.coalition < sites:
         yield "The noise:"
@@ -27,8 +30,17 @@ def who_learns_what(spec: Spec, sites: int, terms: Terms) -> Iterator[str]:
     yield "Readers of the page and the tables would see:"
     for name, chart in spec.charts.items():
         fewest = max(chart.min_count, terms.min_count)
-        cells = f"cells of {fewest} rows or more" if fewest > 1 else "every cell, even of one row"
+        cells = f"cells of {fewest} {unit} or more" if fewest > 1 else "every cell, even of one row"
         yield f"  - {name}: {'noised cells' if spec.privacy else cells}"
+
+
+def _reach(chart: ChartSpec, fewest: int, unit: str) -> str:
+    if chart.statistic.counts_rows or fewest < 2:
+        return "in every cell, however few rows it has"
+    return (
+        f"the count in every cell, and the value only in cells of {fewest} {unit} or more, in "
+        "which no site could subtract its own and be left with fewer"
+    )
 
 
 def measure(chart: ChartSpec) -> str:
