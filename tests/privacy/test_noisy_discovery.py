@@ -154,6 +154,15 @@ def test_a_map_is_found_and_says_how_much_it_leaves_out():
     assert 100 * (1 - pooled.sum() / len(rides)) <= stated <= 20
 
 
+def test_a_map_of_means_gets_cells_wide_enough_for_them():
+    rides = pd.DataFrame(city_rides(30_000, 0))[["lon", "lat"]].assign(v=7.0)
+    value = {"mean": "v", "bounds": [0, 10]}
+    result = drawn(rides, type="heatmap", x="lon", y="lat", value=value)
+    edges = [axis.edges for axis in result.chart.grid.axes.values()]
+    pooled = np.histogram2d(rides.lon, rides.lat, edges)[0]
+    assert pooled[np.abs(result.array - 7) < 1].sum() > 0.7 * len(rides)
+
+
 def test_a_map_across_the_date_line_is_one_piece():
     rides = pd.DataFrame({"lon": (ROWS.v / 10 + 355) % 360 - 180, "lat": ROWS.v / 10 - 20})
     edges = drawn(rides, type="heatmap", x="lon", y="lat").chart.grid.axes["x"].edges

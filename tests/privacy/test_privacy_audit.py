@@ -23,7 +23,7 @@ EXACT_LOOKS = looks, "_noisy_sum", lambda counts, noise, **padding: summed(count
         ("a range", EXACT_LOOKS),
         ("text among numbers", EXACT_LOOKS),
         ("dates", EXACT_LOOKS),
-        ("a person of 500 rows", (own_values, "person_column", lambda spec: None)),
+        ("a person of 500 rows", (own_values, "person_sql", lambda rows: None)),
     ],
     ids=lambda each: each if isinstance(each, str) else each[1],
 )

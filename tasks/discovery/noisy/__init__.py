@@ -27,6 +27,8 @@ from tasks.privacy.differential.questions import Question, question_of
 from tasks.spec import Spec
 from tasks.sums.program import Peers, Program, together
 
+_VALUE_DEVIATIONS = 10  # of its noise, that a cell's count needs for a mean or a share to be of use
+
 
 def discover_noisily(
     rows: SiteRows, peers: Peers, coalition: int
@@ -42,7 +44,8 @@ def discover_noisily(
     for name, chart in spec.charts.items():
         if chart.is_map and findings[name]:
             noise = allowance(spec, name, peers.sites, coalition).count_deviation
-            fewest = max(chart.min_count, round(noise))
+            deviations = 1 if chart.statistic.counts_rows else _VALUE_DEVIATIONS
+            fewest = max(chart.min_count, round(deviations * noise))
             findings[name] = on_map(chart, findings[name], seen[name], fewest)
     return {
         name: {c: found_axis(spec, name, c, each, seen[name][c]) for c, each in found.items()}

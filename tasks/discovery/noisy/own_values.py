@@ -9,7 +9,7 @@ import numpy as np
 
 from tasks.arrays import Bools, Floats, Ints
 from tasks.binning import SiteRows
-from tasks.binning.columns import person_column
+from tasks.binning.entries import person_sql
 from tasks.discovery.label_counts import is_quantity
 from tasks.privacy.differential.questions import Question
 from tasks.reading.cell_text import is_missing
@@ -78,10 +78,9 @@ def read_values(rows: SiteRows, question: Question) -> OwnValues:
         value = f"floor(epoch({value}) / 86400)"
     kept = f"FROM rows WHERE {rows.meets(question.where)} AND {value} NOTNULL"
     values = f"SELECT {value} AS v {kept}"
-    if person := person_column(rows.spec):
+    if person := person_sql(rows):
         # One row of each, whatever max-rows is: more would only call for more noise.
-        who = rf"regexp_replace(lower(nfc_normalize(trim({rows.name(person)}))), '\.0+$', '')"
-        values = f"SELECT arg_min({value}, random()) AS v {kept} GROUP BY {who}"
+        values = f"SELECT arg_min({value}, random()) AS v {kept} GROUP BY {person}"
     found = rows.query(f"SELECT v, count(*) AS n FROM ({values}) GROUP BY v")
     distinct = found["v"].tolist() if question.may_be_labels else np.asarray(found["v"], float)
     return OwnValues(question, distinct, np.asarray(found["n"], np.int64))
