@@ -15,10 +15,11 @@ from pathlib import Path
 
 from tasks.errors import DataError
 
-# A service manager signals all of a service's processes at once, so it ignores SIGTERM.
+# It ignores signals, since a service manager or a console sends them to all processes at once.
 _REMOVER = """
 import os, signal, sys
-signal.signal(signal.SIGTERM, signal.SIG_IGN)
+for stop in signal.SIGINT, signal.SIGTERM:
+    signal.signal(stop, signal.SIG_IGN)
 os.read(0, 1)
 import pathlib, shutil
 for folder in pathlib.Path(sys.argv[1]).glob(sys.argv[2] + "*"):
