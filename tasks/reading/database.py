@@ -5,7 +5,8 @@ import os
 import shutil
 import threading
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -73,6 +74,7 @@ class _Database:
         self.folder = scratch_folder()
         cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
         self.query_slots = threading.Semaphore(_QUERIES_AT_ONCE)
+        self.for_main_thread = ThreadPoolExecutor(1)  # its thread ends when it is collected
         self.connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
@@ -145,13 +147,29 @@ class Connection:
         self.run(f"INSERT INTO {table} SELECT {', '.join(lists)}", parameters)
 
     def _fetch(self, method: str, sql: str, parameters: Mapping[str, Any] | None) -> Any:
+        connection = self._connection
+
+        def fetch() -> Any:
+            result = connection.execute(sql, dict(parameters) if parameters else None)
+            return getattr(result, method)()
+
         with self._database.query_slots, _as_query_error():
-            _querying[threading.get_ident()] = self._connection
+            _querying[threading.get_ident()] = connection
             try:
-                result = self._connection.execute(sql, dict(parameters) if parameters else None)
-                return getattr(result, method)()
+                is_main = threading.current_thread() is threading.main_thread()
+                return self._heeding_signals(fetch) if is_main else fetch()
             finally:
                 del _querying[threading.get_ident()]
+
+    def _heeding_signals(self, fetch: Callable[[], Any]) -> Any:
+        """DuckDB looks for Ctrl-C only between its tasks, and one task may take minutes."""
+        answer = self._database.for_main_thread.submit(fetch)
+        try:
+            return answer.result()
+        finally:
+            while not answer.done():
+                self._connection.interrupt()
+                wait([answer], timeout=0.01)
 
 
 def interrupt_query(thread: int) -> None:
@@ -167,10 +185,8 @@ def _as_query_error() -> Iterator[None]:
 
     try:
         yield
-    except (RuntimeError, duckdb.InterruptException) as error:
-        if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
-            raise KeyboardInterrupt from None
-        raise
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
     except duckdb.Error as error:
         message = str(error).partition("\n")[0]
         raise (IrregularInput if message.startswith(_REJECTIONS) else QueryError)(message) from None

@@ -44,7 +44,7 @@ def test_a_stopped_process_leaves_no_rows(tmp_path, stop):
             assert list(temporary.rglob("a.csv"))
             time.sleep(0.1)  # for the query to start
             reader.send_signal(getattr(signal, stop))
-            assert reader.wait(60) == -getattr(signal, stop)
+            assert reader.wait(30) == -getattr(signal, stop)
         finally:
             reader.kill()
     wait_until(lambda: not any(temporary.iterdir()))
