@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from fedvis_app.site.interface import Terms
 from tasks.binning.condition_counts import tested_conditions
 from tasks.grid.layout import axis_type, undeclared
+from tasks.linked import describe_linked
 from tasks.privacy import describe
+from tasks.privacy.differential.budget import guarantee, rows_needed
 from tasks.spec import ChartSpec, Condition, Spec
 
 
-def who_learns_what(spec: Spec, sites: int, terms: Terms) -> Iterator[str]:
+def who_learns_what(
+    spec: Spec, sites: int, terms: Terms, own_rows: int | None = None
+) -> Iterator[str]:
     unit = "people" if (spec.person or terms.by_people) and not spec.privacy else "rows"
     yield "The coordinator would learn:"
     yield "  - the spec, who takes part, how many exchanges it takes, and which site failed, if any"
@@ -23,15 +27,24 @@ def who_learns_what(spec: Spec, sites: int, terms: Terms) -> Iterator[str]:
         yield from (f"      and {extra}" for extra in _besides(chart, noised=bool(spec.privacy)))
     if spec.privacy and terms.coalition < sites:
         yield "The noise:"
-        yield from (f"  - {line}" for line in describe(spec, sites, terms.coalition))
+        yield from (f"  - {line}" for line in _noise(spec, sites, terms.coalition, own_rows))
     elif not spec.privacy:
         yield "  A cell that only this site fills is this site's own figure. So is every cell, if"
         yield "  all the other sites get together and subtract their own rows."
     yield "Readers of the page and the tables would see:"
+    if spec.linked:
+        yield "  - the model, and so an estimate of any count over its axes, under any filter"
     for name, chart in spec.charts.items():
         fewest = max(chart.min_count, terms.min_count)
         cells = f"cells of {fewest} {unit} or more" if fewest > 1 else "every cell, even of one row"
         yield f"  - {name}: {'noised cells' if spec.privacy else cells}"
+
+
+def _noise(spec: Spec, sites: int, coalition: int, own_rows: int | None) -> list[str]:
+    if not spec.linked:
+        return describe(spec, sites, coalition)
+    model = describe_linked(spec, sites, coalition, own_rows)
+    return [guarantee(spec), *rows_needed(spec, sites, coalition), *model]
 
 
 def _reach(chart: ChartSpec, fewest: int, unit: str) -> str:
@@ -51,7 +64,13 @@ def measure(chart: ChartSpec) -> str:
 
 def _besides(chart: ChartSpec, *, noised: bool) -> Iterator[str]:
     for channel in undeclared(chart):
-        yield axis_type(chart, channel).found_from.format(chart.axes[channel].column)
+        column = chart.axes[channel].column
+        yield (
+            f"to find the axis of {column}: noisy histograms of its numbers or dates, or those "
+            "labels whose noisy count at one site passes a threshold, with that count"
+            if noised
+            else axis_type(chart, channel).found_from.format(column)
+        )
     if not noised:
         yield "how many rows are missing a value or lie outside the axes"
         if tested_conditions(chart):

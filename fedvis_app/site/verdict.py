@@ -29,12 +29,13 @@ def check_site(spec: Spec, path: Path) -> Verdict:
     check_spec(spec)
     if path.is_dir() and (not os.access(path, os.X_OK) or SiteFolder(path).keys_file.exists()):
         return _check_folder(spec, SiteFolder.open(path))
-    faults = _failure(lambda: _read(spec, Source(path)))
+    rows, faults = _read(spec, Source(path))
     lines = [
         *_answer("Can it answer?", faults),
         "May it answer? This is bare data, with no policy. Name a site's folder to check one.",
     ]
-    return _verdict(not faults, lines, who_learns_what(spec, FEWEST_WITHOUT_NOISE, Terms()))
+    disclosure = who_learns_what(spec, FEWEST_WITHOUT_NOISE, Terms(), rows)
+    return _verdict(not faults, lines, disclosure)
 
 
 def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
@@ -46,8 +47,8 @@ def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
     except Refusal as refusal:
         return Verdict(False, "\n".join(_answer("May it answer?", [str(refusal)])))
     dataset = settings.datasets[name]
-    faults = [
-        *_failure(lambda: _read(dataset.counting_people(spec), dataset.source(folder.path))),
+    rows, faults = _read(dataset.counting_people(spec), dataset.source(folder.path))
+    faults += [
         *_failure(lambda: folder.basemap(settings)),
         *_failure(lambda: check_writable(folder.output(settings) / "run")),
     ]
@@ -64,13 +65,17 @@ def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
         notes.append(f"It costs epsilon {spec.privacy.epsilon:g} of the {left:g} left for {name}.")
     lines = [*_answer("Can it answer?", faults), *_answer("May it answer?", broken), *notes]
     terms = settings.terms(name)
-    return _verdict(not faults and not broken, lines, who_learns_what(spec, sites, terms))
+    return _verdict(not faults and not broken, lines, who_learns_what(spec, sites, terms, rows))
 
 
-def _read(spec: Spec, source: Source) -> None:
-    """Every value that the spec needs, since one bad cell would fail the run for all sites."""
-    with closing(SiteRows(spec, source)) as rows:
-        rows.query("SELECT count(COLUMNS(*)) FROM rows")
+def _read(spec: Spec, source: Source) -> tuple[int | None, list[str]]:
+    """The number of rows, or the fault. Reads every value, as one bad cell would fail the run."""
+    try:
+        with closing(SiteRows(spec, source)) as rows:
+            counts = rows.query("SELECT count(*) AS n, count(COLUMNS(*)) FROM rows")
+    except FedvisError as error:
+        return None, [str(error)]
+    return int(counts["n"][0]), []
 
 
 def _verdict(answers: bool, lines: list[str], disclosure: Iterator[str]) -> Verdict:

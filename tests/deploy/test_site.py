@@ -170,6 +170,19 @@ def test_check_finds_the_cell_that_would_fail_the_run(fedvis, north, tmp_path):
     assert status == 1 and "twelve" in text
 
 
+def test_check_and_pending_say_what_a_linked_page_needs(fedvis, north, ask, configure, tmp_path):
+    configure(north, policy={"approval": True})
+    charts = {"a": {"type": "bar", "x": "payment"}, "b": {"type": "histogram", "x": "fare"}}
+    linked = {"linked": True, "privacy": {"epsilon": 1}, "charts": charts}
+    rows = len((tmp_path / "north.csv").read_text().splitlines()) - 1
+    checked = fedvis("check", write_spec(tmp_path / "spec.toml", linked), "--site", north.path)[1]
+    assert f"this one's {rows} rows, the data is too small" in checked
+    ask(linked)
+    for text in (checked, fedvis("site", "pending", north.path)[1]):
+        assert "One model of payment, fare" in text and "A label of payment" in text
+        assert "noisy count at one site" in text and "labels in payment" not in text
+
+
 def test_check_shows_the_noise_before_any_budget_is_spent(fedvis, north, configure, tmp_path):
     configure(north, privacy={"epsilon-total": 2.0})
     spec = write_spec(tmp_path / "spec.toml", noised(0.5))
