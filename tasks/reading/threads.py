@@ -34,10 +34,17 @@ def in_background(jobs: Sequence[Callable[[], None]], at_once: int) -> Iterator[
     try:
         for thread in threads:
             thread.start()
-        yield
-        for result in results:
-            result.result()
-    except BaseException:
+        try:
+            yield
+            for result in results:
+                result.result()
+        except Exception:
+            waiting.clear()
+            # Begun jobs may finish, since an interrupt that lands in a finalizer is printed.
+            for thread in threads:
+                thread.join()
+            raise
+    except (KeyboardInterrupt, SystemExit):
         waiting.clear()
         _stop(threads)
         raise
