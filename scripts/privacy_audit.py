@@ -3,7 +3,7 @@
     python -m scripts.privacy_audit --trials 2000
 
 Each case has two data sets that differ in one unit, the *canary*, at one site. A member, who knows
-both and subtracts its own vectors, scores each run by how much likelier its sums are with the
+both and adds no rows or noise, scores each run by how much likelier its sums are with the
 canary. Half of the runs choose a cut-off for the score. In the other half, the ratio of the two
 data sets' chances to pass it bounds epsilon from below, at the given confidence.
 
@@ -25,6 +25,7 @@ from scipy.stats import beta
 
 from tasks.arrays import Floats, Ints
 from tasks.binning import SiteRows
+from tasks.binning.samples import place_samples
 from tasks.discovery.noisy import offers
 from tasks.errors import LimitError
 from tasks.pipeline import analyse
@@ -75,40 +76,66 @@ def cases() -> dict[str, Case]:
         }
     )
     one = crowd[:1].assign(who="canary")
-    borderline = crowd.copy()
-    borderline.loc[: discovery_budget(spec(it=bar)).label_threshold - 2, "kind"] = "borderline"
+    heavy = one.loc[[0] * 500]
+
+    def borderline(asked: Spec, exchanges: int) -> Case:
+        """The canary's label is one row short of the threshold."""
+        short = np.arange(len(crowd)) < discovery_budget(asked).label_threshold - 1
+        kinds = np.where(short, "borderline", "common")
+        return Case(asked, crowd.assign(kind=kinds), one.assign(kind="borderline"), exchanges)
+
     by_person = {"privacy": {"epsilon": 1, "person": "who", "max-rows": 3}}
     stated = {"type": "bar", "x": {"column": "kind", "categories": ["common"]}}
     weeks = {"type": "bar", "x": {"column": "t", "unit": "week"}}
+    linked = spec({"linked": True}, a=bar, b=histogram)
+    fixed = {"type": "bar", "x": {"column": "v", "range": [40, 60], "bins": 4}}
+    cells = {"x": {"column": "lon", "range": [10, 11], "bins": 20}}
+    cells |= {"y": {"column": "lat", "range": [50, 51], "bins": 20}}
+    linked_map = spec({"linked": True} | by_person, a=fixed, b={"type": "heatmap"} | cells)
     return {
+        "linked": borderline(linked, exchanges=4),
+        "linked, a person on a stated map": Case(linked_map, crowd, heavy, exchanges=2),
         "stated axes": Case(spec(it=stated), crowd, one, exchanges=1),
         "a label of its own": Case(spec(it=bar), crowd, one.assign(kind="own")),
-        "a label at the threshold": Case(spec(it=bar), borderline, one.assign(kind="borderline")),
+        "a label at the threshold": borderline(spec(it=bar), exchanges=3),
         "a range": Case(spec(it=histogram), crowd, one),
         "text among numbers": Case(spec(it=bar | {"x": "v"}), crowd, one.assign(v="unknown")),
         "dates": Case(spec(it=weeks), crowd, one),
         "a map": Case(spec(it={"type": "heatmap", "x": "lon", "y": "lat"}), crowd, one),
-        "a person of 500 rows": Case(
-            spec(by_person, a=bar, b=histogram), crowd, one.loc[[0] * 500]
-        ),
+        "a person of 500 rows": Case(spec(by_person, a=bar, b=histogram), crowd, heavy),
     }
 
 
+_placed: dict[str, Ints] = {}
+
+
+def _place_once(samples: Any, tests: Any) -> Ints:
+    """It reads no rows, and would take most of a linked run's time."""
+    if (key := repr((list(samples), tests))) not in _placed:
+        _placed[key] = place_samples(samples, tests)
+    return _placed[key]
+
+
+@patch("tasks.linked.partition.place_samples", _place_once)
 def audited_epsilon(case: Case, trials: int, confidence: float = 0.95) -> float:
     """`trials` runs of each data set."""
     neighbours = pd.concat([case.crowd, case.canary]).astype(
         dict.fromkeys(case.canary.select_dtypes(exclude=["number", "datetime"]), str)
     )
-    frames = case.crowd, neighbours, case.crowd[:0]
-    sites = [SiteRows(case.spec, Source(frame)) for frame in frames]
+    sites = [SiteRows(case.spec, Source(frame)) for frame in (case.crowd, neighbours)]
     without, within = (
         np.array([_score(case, sites, present) for _ in range(trials)]) for present in (False, True)
     )
-    choices = [(sign, cut) for sign in (1, -1) for cut in np.unique([without[::2], within[::2]])]
+    choices = [
+        (which, sign, cut)
+        for which in range(without.shape[1])
+        for sign in (1, -1)
+        for cut in np.unique([without[::2, which], within[::2, which]])
+    ]
 
-    def bound(choice: tuple[int, float], runs: slice) -> float:
-        sign, cut = choice
-        passed = [int((sign * scores[runs] >= sign * cut).sum()) for scores in (without, within)]
+    def bound(choice: tuple[int, int, float], runs: slice) -> float:
+        which, sign, cut = choice
+        passed = [int((sign * (each[runs, which] - cut) >= 0).sum()) for each in (without, within)]
         rare, common = passed[::sign]
         total, tail = trials // 2, (1 - confidence) / 2
         least = beta.ppf(tail, common, total - common + 1) if common else 0  # Clopper and Pearson
@@ -119,28 +146,26 @@ def audited_epsilon(case: Case, trials: int, confidence: float = 0.95) -> float:
     return bound(best, slice(1, None, 2))
 
 
-def _score(case: Case, sites: list[SiteRows], present: bool) -> float:
-    """One run's log likelihood ratio. The programs of both data sets follow the real sums."""
-    crowd, neighbour, empty = sites
+def _score(case: Case, sites: list[SiteRows], present: bool) -> Floats:
+    """A run's log likelihood ratio, and that of its labels alone. Both programs get its sums."""
     programs = [
-        analyse(rows, "", _AuditedPeers(), min_count=0, coalition=1, resume={})
-        for rows in (crowd, neighbour, crowd, empty)
+        analyse(rows, "", _AuditedPeers(), min_count=0, coalition=1, resume={}) for rows in sites
     ]
     score, pooled = 0.0, None
     with _spied_labels() as labels, suppress(LimitError):
         for _ in range(case.exchanges):
             asks = [next(each) if pooled is None else each.send(pooled) for each in programs]
-            without, within, other, member = asks
+            without, within = asks
             if without.length != within.length:
-                return CERTAIN if present else -CERTAIN
-            seen = (within if present else without).compute() + other.compute()
-            score += _log_ratio(seen - _exact(other), without, within)
-            pooled = seen + member.compute()
-    return round(score + _label_ratio(case, labels), 6)
+                return np.full(2, CERTAIN if present else -CERTAIN)
+            pooled = (within if present else without).compute() + without.compute()
+            score += _log_ratio(pooled, without, within)
+    return np.round(np.array([score, 0]) + _label_ratio(case, labels), 6)
 
 
-def _log_ratio(seen: Ints, without: Ask, within: Ask) -> float:
+def _log_ratio(pooled: Ints, without: Ask, within: Ask) -> float:
     before, after = _exact(without), _exact(within)
+    seen = pooled - before  # less the other site's rows, which are the crowd
     marked = _computed(without, lambda noise: math.ceil(_SCALE_DIGITS * noise.scale))
     scales: Floats = np.maximum((marked - before) / _SCALE_DIGITS, 1 / CERTAIN)
     return float(((np.abs(seen - before) - np.abs(seen - after)) / scales).sum())

@@ -276,9 +276,9 @@ def test_the_rule_finest_still_demands_stated_axes():
 @pytest.mark.parametrize(
     ("span", "expected"),
     [
-        (["2024-04-01", "2024-04-28"], ["Week of 22 Apr 2024 is well below the weeks beside it"]),
+        (["2024-04-01", "2024-04-28"], ["Week of 22 Apr 2024 is marked partial"]),
         (["2024-03-18", "2024-04-21"], ["The weeks before Week of 1 Apr 2024 look empty"]),
-        (["2024-04-01", "2024-05-12"], ["22 Apr 2024 is well below", "The weeks after Week of 22"]),
+        (["2024-04-01", "2024-05-12"], ["22 Apr 2024 is marked", "The weeks after Week of 22"]),
         (["2024-04-01", "2024-04-21"], []),
     ],
 )
@@ -287,6 +287,15 @@ def test_a_stated_range_that_runs_past_the_rows_is_not_passed_off_as_a_fall(span
     warnings = [note for note in said.chart.method.notes if "the rows may" in note]
     assert len(warnings) == len(expected)
     assert all(words in note for words, note in zip(expected, warnings, strict=True))
+    marked = {3: "partial week"} if span[1] > "2024-04-24" else {}
+    assert said.chart.grid.axes["x"].marks == marked
+
+
+def test_a_range_that_ends_on_a_quiet_weekend_has_no_partial_day():
+    days = pd.date_range("2024-04-01", "2024-04-28")
+    rows = pd.DataFrame({"t": days.repeat(np.where(days.day_of_week < 5, 400, 100))})
+    x = {"column": "t", "unit": "day", "range": ["2024-04-01", "2024-04-28"]}
+    assert drawn(rows, x=x).chart.grid.axes["x"].marks == {}
 
 
 def test_flights_need_no_list_of_airports(real_data):

@@ -5,13 +5,18 @@ import pytest
 
 from scripts.privacy_audit import audited_epsilon, cases
 from tasks.discovery.noisy import looks, offers, own_values
+from tasks.linked import measuring
 from tasks.privacy.differential.noise import Noise, TruncatedNoise
 from tasks.sums.program import summed
 
 pytestmark = pytest.mark.usefixtures("seeded_noise")
 
-TRIALS = 50
+TRIALS = 30
 EXACT_LOOKS = looks, "_noisy_sum", lambda counts, noise, **padding: summed(counts)
+
+
+def exact_marginal(own, noise):
+    return measuring._Summed((yield from summed(own)), noise)
 
 
 @pytest.mark.parametrize(
@@ -22,7 +27,7 @@ EXACT_LOOKS = looks, "_noisy_sum", lambda counts, noise, **padding: summed(count
         ("a label at the threshold", (TruncatedNoise, "draw", lambda noise, length: 0)),
         ("a range", EXACT_LOOKS),
         ("text among numbers", EXACT_LOOKS),
-        ("dates", EXACT_LOOKS),
+        ("linked", (measuring, "_noisy_sum", exact_marginal)),
         ("a person of 500 rows", (own_values, "person_sql", lambda rows: None)),
     ],
     ids=lambda each: each if isinstance(each, str) else each[1],

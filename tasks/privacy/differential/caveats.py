@@ -2,20 +2,24 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from tasks.arrays import Floats
+from tasks.grid.axes import Periods
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
 from tasks.grid.layout import undeclared
 from tasks.privacy.differential.budget import units_of
 from tasks.privacy.differential.discovery_budget import discovery_budget
-from tasks.spec import Spec
+from tasks.spec import ChartSpec, Spec
 
 _CLEAR = 4  # standard deviations of the noise, under which a period may be empty
-_LACKING, _LACKING_DEVIATIONS = 0.1, 2.5  # a low period lacks this part, and this many, of its rows
-_NEIGHBOURS = 7
+_LACKING, _LACKING_DEVIATIONS = 0.12, 2.5  # what a low period lacks: a part, and beyond chance
+_NEIGHBOURS = 5
+_CYCLES = {"hour": 24, "day": 7}
 
 
 def discovery_notes(spec: Spec, name: str, grid: Grid) -> tuple[str, ...]:
@@ -44,28 +48,48 @@ def _found(spec: Spec, name: str, channel: str, axis: Axis) -> Iterator[str]:
         yield f"The days of {column} were found under noise; rows on other days are left out."
 
 
-def low_end_notes(axis: Axis, counts: Floats, deviation: float) -> Iterator[str]:
-    """Where the rows seem to start or stop within an axis of time, which looks like a rise or fall.
+def with_low_ends(
+    chart: ChartSpec, grid: Grid, counts: Floats, deviation: float
+) -> tuple[Grid, tuple[str, ...]]:
+    """Marks where the rows seem to start or stop within a period, which looks like a rise or fall.
 
-    `counts` are noisy, by position, and `deviation` is that of their noise. For weeks of 700, 700,
-    700, 300 and 2, the notes are that the fourth may be partly covered, and that none follows.
+    `counts` are noisy, by cell, and `deviation` is that of their noise. For weeks of 700, 700, 700,
+    300 and 2, the fourth is marked partial. The notes say why, and that the fifth looks empty.
     """
-    if not axis.scale or not (unit := axis.scale.unit):
-        return
+    if not chart.statistic.adds_up:
+        return grid, ()
+    axes, notes = dict(grid.axes), []
+    for channel in filter(lambda each: chart.kind(each) == "periods", grid.axes):
+        axis = cast(Periods, axes[channel])
+        totals = np.bincount(grid.along(np.arange(grid.size), channel), counts).astype(float)
+        noise, partial = deviation * math.sqrt(grid.size / len(axis)), set(axis.partial)
+        for end, side, is_low, stops_short in _ends(axis, totals, noise):
+            name = axis.names[end].removesuffix(" (partial)")
+            if is_low and end not in axis.marks:
+                partial.add(axis.first + end)
+                notes.append(
+                    f"{name} is marked partial since it is well below the {axis.unit}s beside it: "
+                    "the rows may cover only part of it, or the drop may be real."
+                )
+            if stops_short:
+                notes.append(
+                    f"The {axis.unit}s {side} {name} look empty: the rows may not reach them."
+                )
+        axes[channel] = replace(axis, partial=tuple(sorted(partial)))
+    return Grid(axes), tuple(notes)
+
+
+def _ends(axis: Periods, counts: Floats, deviation: float) -> Iterator[tuple[int, str, bool, bool]]:
+    """The first and the last period with rows: whether it is low, and whether others lie beyond."""
     inner = np.setdiff1d(np.arange(len(axis)), axis.open_ends)
     clear = inner[counts[inner] > _CLEAR * deviation]
     if len(clear) < 2:
         return
     span = np.arange(clear[0], clear[-1] + 1)
-    for (end, *beside), limit, side in (
-        (span, inner[0], "before"),
-        (span[::-1], inner[-1], "after"),
-    ):
-        usual = float(np.median(counts[beside[:_NEIGHBOURS]]))
+    for periods, limit, side in ((span, inner[0], "before"), (span[::-1], inner[-1], "after")):
+        end, beside = int(periods[0]), counts[periods[1 : 1 + _CYCLES.get(axis.unit, _NEIGHBOURS)]]
+        # A Sunday or a night is low anyway, and so is the end of a trend.
+        usual = beside.min() if axis.unit in _CYCLES else min(np.median(beside), beside[0])
         chance = math.sqrt(max(usual, 0) + 2 * deviation**2)
         least = usual - max(_LACKING * usual, _LACKING_DEVIATIONS * chance)
-        name = axis.names[end].removesuffix(" (partial)")
-        if counts[end] < least and end not in axis.marks:
-            yield f"{name} is well below the {unit}s beside it: the rows may cover only part of it."
-        if end != limit and least > _CLEAR * deviation:
-            yield f"The {unit}s {side} {name} look empty: the rows may not reach them."
+        yield end, side, counts[end] < least, end != limit and beside.max() > 2 * _CLEAR * deviation

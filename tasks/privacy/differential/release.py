@@ -1,7 +1,6 @@
 """The one noisy sum of a chart, and what is read from it."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ from tasks.arrays import Bools, Floats, Ints
 from tasks.grid.cell_grid import Grid
 from tasks.grid.layout import undeclared
 from tasks.privacy.differential.budget import Allowance, allowance, guarantee
-from tasks.privacy.differential.caveats import discovery_notes, low_end_notes
+from tasks.privacy.differential.caveats import discovery_notes, with_low_ends
 from tasks.privacy.differential.denoise import MIN_CELLS, denoised
 from tasks.privacy.differential.noise import Noise
 from tasks.spec import Spec
@@ -28,6 +27,7 @@ class Noisy:
     tally: Tally  # the cells worth drawing
     allowance: Allowance
     sums: Floats  # side by cell, in rows, as they were summed
+    end_notes: tuple[str, ...]  # on periods that the rows may not cover
 
     @property
     def epsilon(self) -> float:
@@ -48,15 +48,7 @@ class Noisy:
         elif self.tally.grid.size >= MIN_CELLS:
             notes.append("Small counts are denoised with the help of their neighbours.")
         found = discovery_notes(part.spec, part.name, self.tally.grid)
-        return (*self._low_ends(), *notes, *found)
-
-    def _low_ends(self) -> Iterator[str]:
-        if not self.allowance.chart.statistic.adds_up:
-            return
-        grid, counts = self.tally.grid, self.sums.sum(axis=0)
-        for channel, axis in grid.axes.items():
-            totals = np.bincount(grid.along(np.arange(grid.size), channel), counts).astype(float)
-            yield from low_end_notes(axis, totals, self.noise * math.sqrt(grid.size / len(axis)))
+        return (*self.end_notes, *notes, *found)
 
     def interval(self, cells: Ints) -> tuple[Floats, Floats]:
         """Where each cell's exact pooled value lies, 19 times in 20."""
@@ -74,7 +66,8 @@ def noisy_sum(spec: Spec, name: str, own: Tally, peers: Peers, coalition: int) -
     length = part.sides * grid.size
     pooled = yield Ask(length, lambda: contribution(own, part) + part.noise.share(length))
     sums = pooled.reshape(part.sides, grid.size) / part.weight
-    return Noisy(_estimate(grid, sums, part), part, sums)
+    grid, end_notes = with_low_ends(part.chart, grid, sums.sum(axis=0), part.count_deviation)
+    return Noisy(_estimate(grid, sums, part), part, sums, end_notes)
 
 
 def contribution(own: Tally, part: Allowance) -> Ints:
