@@ -131,7 +131,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # or a tenth of a short run goes on collecting during imports
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and go unused
     try:
-        app(prog_name="fedvis")
+        app(prog_name="fedvis", windows_expand_args=False)  # a glob is one site
     except FedvisError as error:
         sys.exit(f"error: {error}")
     finally:

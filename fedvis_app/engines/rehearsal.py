@@ -1,9 +1,9 @@
 """A site in a rehearsal, a run with every site on one machine: throwaway keys, and no policy."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from fedvis_app.site.interface import Site, Terms, Traffic
 from strategies.messages import ProtocolError
@@ -12,7 +12,7 @@ from tasks.binning import SiteRows
 from tasks.errors import DataError, RunFailed
 from tasks.pipeline import read_ahead
 from tasks.publish.chart import Outcome, merge_outcomes
-from tasks.reading import Source
+from tasks.reading import Source, in_background
 from tasks.spec import Spec
 from tasks.sums.program import Progress
 
@@ -61,10 +61,8 @@ def open_sites(
 @contextmanager
 def reading_ahead(sites: list[RehearsalSite]) -> Iterator[None]:
     """DuckDB reads without the interpreter lock, so the rows come in while the block imports."""
-    with ThreadPoolExecutor(_SITES_READ_AT_ONCE) as background:
-        readings = background.map(_read_ahead, sites)
+    with in_background([partial(_read_ahead, site) for site in sites], _SITES_READ_AT_ONCE):
         yield
-        list(readings)
 
 
 def _read_ahead(site: RehearsalSite) -> None:

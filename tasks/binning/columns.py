@@ -1,5 +1,6 @@
 """Which columns a spec reads, and as what."""
 
+from dataclasses import replace
 from typing import Literal
 
 from tasks.reading import Column
@@ -56,3 +57,21 @@ def names_people(spec: Spec, chart: ChartSpec, person: str) -> bool:
     """Whether the chart would pool anything by, or of, that column's values."""
     by_role = columns_by_role(spec, chart)
     return any(column.name == person for column in (*by_role["axis"], *by_role["value"]))
+
+
+def marking_hours(spec: Spec, columns: list[Column]) -> list[Column]:
+    """Those of which only the hour is used are marked, since they may be times with no date."""
+    dated: set[str] = set()
+    for chart in spec.charts.values():
+        dated.update(
+            each.column
+            for each in (*chart.where, *chart.statistic.conditions)
+            if each.kind == "time"
+        )
+        dated.update(
+            axis.column
+            for channel, axis in chart.axes.items()
+            if chart.reads(channel) == "time" and (axis.part != "hour" or axis.range or chart.per)
+        )
+    hours = {a.column for chart in spec.charts.values() for a in chart.axes.values() if a.part}
+    return [replace(column, hour_only=column.name in hours - dated) for column in columns]

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tasks.binning.columns import condition_column, spec_columns
+from tasks.binning.columns import condition_column, marking_hours, spec_columns
 from tasks.binning.filters import condition_sql
 from tasks.errors import DataError
 from tasks.grid.layout import is_declared
@@ -40,7 +40,8 @@ class SiteRows:
         if query not in self._answers:
             if self._rows is None:
                 reuse = self._reuse or not _asks_once(self.spec)
-                rows = open_rows(self._source, self._columns, timezone=self._timezone, reuse=reuse)
+                columns = marking_hours(self.spec, self._columns)
+                rows = open_rows(self._source, columns, timezone=self._timezone, reuse=reuse)
                 self._rows = self._open.enter_context(rows)
             self._answers[query] = self._rows.query(query)
         return self._answers[query]
