@@ -13,7 +13,13 @@ from tasks.privacy.suppression.notes import COARSER
 from tasks.privacy.tabulation import Tabulation
 from tasks.publish.candidate import candidate
 from tasks.publish.chart import Method, Rule
-from tasks.publish.held import held_cells, published, with_dates, with_held_summaries
+from tasks.publish.held import (
+    held_cells,
+    published,
+    with_dates,
+    with_held_summaries,
+    with_held_totals,
+)
 from tasks.publish.percentages import with_totals
 from tasks.publish.publication import Published, rounded
 from tasks.publish.unmet import unmet_notes
@@ -37,18 +43,18 @@ def publish_exactly(
     """`earlier` is none where no site remembers."""
     candidates = [candidate(counted) for counted in charts.values()]
     # Hidden together, because one chart may give another's cell away.
-    found = iter(
+    found_ = iter(
         hide(spec, [*(c for c in candidates if not c.chart.task.summarise), *(earlier or ())])
     )
     hidden = [
         Shown(~c.is_withheld, ~c.is_withheld, np.zeros((0, 0), bool))
         if c.chart.task.summarise
-        else next(found)
+        else next(found_)
         for c in candidates
     ]
     page = ExactPage({}, [])
-    for counted, pooled, shown in zip(charts.values(), candidates, hidden, strict=False):
-        table, fit = counted.cells, counted.fit
+    for counted, pooled, found in zip(charts.values(), candidates, hidden, strict=False):
+        table, fit, shown = counted.cells, counted.fit, with_held_totals(counted, found)
         # Two digits, since the whole fraction would give its denominator: hidden rows too.
         error = float(f"{fit.errors[-1]:.2g}") if fit.errors else None
         method = Method(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tasks.arrays import Bools, index_in
+from tasks.arrays import Bools, index_in, looked_up
 from tasks.pooling.counts import Counted
 from tasks.privacy import Shown
 from tasks.privacy.tabulation import Tabulation
@@ -18,8 +18,21 @@ _SUMMARY = "summary "  # and a position on y: the feature that keeps one of a bo
 def held_cells(table: Tabulation, keep: Bools) -> Bools:
     """A cell that is withheld for another's sake keeps its figure too, unless totals rest on it."""
     if not table.previous or table.chart.totals:
-        return table.fixed
+        return table.fixed & keep
     return table.fixed | (table.previous.exists & table.large & ~keep)
+
+
+def with_held_totals(counted: Counted, shown: Shown) -> Shown:
+    """A group whose total keeps its figure is drawn as it was then, whatever has come since."""
+    if not counted.totals:
+        return shown
+    table = counted.cells
+    stands = np.array(
+        [looked_up(each.fixed, each.index_of(table.pooled.cells), False) for each in counted.totals]
+    )
+    keep = np.where(stands[0], table.fixed, shown.keep)
+    as_then = np.logical_or.accumulate(stands[::-1])[::-1] | keep
+    return replace(shown, keep=keep, counted=np.where(stands[0], as_then, shown.counted))
 
 
 def with_dates(chart: Chart, table: Tabulation, held: Bools) -> Chart:
@@ -56,8 +69,8 @@ def published(counted: Counted, shown: Shown, chart: Chart) -> Iterator[tuple[Ta
     else:
         found = {table: table.pooled.select(shown.keep & table.fresh)}
     for total, counted_in in zip(counted.totals, shown.counted, strict=False):
-        stated = total.index_of(table.pooled.cells[counted_in & ~shown.keep])
-        is_stated = np.isin(np.arange(len(total.known)), stated)
+        left_out = total.index_of(table.pooled.cells[~counted_in])
+        is_stated = ~np.isin(np.arange(len(total.known)), left_out)
         found[total] = total.pooled.select(is_stated & total.fresh)
     return (each for each in found.items() if len(each[1].cells) or not each[0].previous)
 

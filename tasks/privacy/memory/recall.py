@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.arrays import Bools, Ints, index_in
+from tasks.arrays import Bools, Ints, index_in, looked_up
 from tasks.binning import SiteRows, spec_columns
 from tasks.binning.fingerprints import Fingerprints, fingerprint
 from tasks.privacy.differencing.pairs import Pair
@@ -96,9 +96,8 @@ def recall_figures(
     ]
     pooled = yield from concealed(summed(np.concatenate(own)))
     changes = np.split(pooled, np.cumsum([len(each) for each in own])[:-1])
-    previous = table.previous = _closest(table, list(zip(comparisons, changes, own, strict=True)))
-    too_few = previous.changed < table.min_count
-    table.hold(too_few & (previous.exists | (previous.changed > 0)))
+    table.previous = _closest(table, list(zip(comparisons, changes, own, strict=True)))
+    table.hold(table.previous.changed < table.min_count)
 
 
 def _comparisons(
@@ -141,30 +140,35 @@ def _count_alike(table: Tabulation, then: Tabulation) -> bool:
 
 def _closest(table: Tabulation, compared: list[tuple[_Comparison, Ints, Ints]]) -> Previous:
     """The latest figure, unless an earlier one is both nearer and within min-count people."""
-    cells = table.pooled.cells
+    cells, min_count = table.pooled.cells, table.min_count
     decimals = max(each.earlier.table.chart.value.precision for each, *_ in compared)
     changed, (own_changed, own_rows) = np.full(len(cells), _NEVER), np.zeros((2, len(cells)), int)
-    exists: Bools = np.zeros(len(cells), bool)
-    days = np.full(len(cells), np.nan)
+    exists, days = np.zeros(len(cells), bool), np.full(len(cells), np.nan)
     features: dict[str, NDArray[Any]] = {}
     for each, pooled, own in compared:
         then, prints = each.earlier.table, each.earlier.fingerprints
         pooled = np.maximum(pooled, _net_change(table, then, each.shown_at, each.at))
-        closer = (changed[each.at] == _NEVER) | (
-            pooled < np.minimum(changed[each.at], table.min_count)
-        )
+        if then.min_count > min_count:  # which may be all that hid it
+            pooled = np.where((each.shown_at < 0) & (pooled == 0), _NEVER, pooled)
+        closer = (changed[each.at] == _NEVER) | (pooled < np.minimum(changed[each.at], min_count))
         at, shown_at = each.at[closer], each.shown_at[closer]
         changed[at], own_changed[at] = pooled[closer], own[closer]
         own_rows[at] = prints.rows_in(each.cells_then[closer]) if prints else 0
-        # A figure that was published under a weaker rule is not repeated.
-        would_pass = (then.min_count >= table.min_count) & (_count_alike(table, then) | table.large)
-        exists[at], days[at] = (
-            (shown_at >= 0) & would_pass[at],
-            each.earlier.record.stored.moment // _DAY,
-        )
+        exists[at] = looked_up(_may_be_repeated(then, min_count), shown_at, False)
+        exists[at] &= _count_alike(table, then) | table.large[at]
+        days[at] = each.earlier.record.stored.moment // _DAY
         figures = rescaled(then.pooled, then.chart, decimals - then.chart.value.precision)
         for name, values in figures.features.items():
             features.setdefault(name, np.zeros(len(cells), values.dtype))
-            features[name][at] = np.append(values, np.zeros(1, values.dtype))[shown_at]
+            features[name][at] = looked_up(values, shown_at, 0)
     figures = Tally(table.pooled.grid, cells, features)
     return Previous(exists, figures, decimals, days, changed, own_changed, own_rows)
+
+
+def _may_be_repeated(then: Tabulation, min_count: int) -> Bools:
+    """By cell. A figure that was published under a weaker rule has to meet this one."""
+    if then.min_count >= min_count:
+        return then.known
+    if then.chart.task.summarise or (then.has_values and not then.min_count):
+        return ~then.known
+    return np.asarray(then.chart.statistic.smallest_group(then.pooled) >= min_count)

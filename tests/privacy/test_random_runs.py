@@ -1,0 +1,66 @@
+"""Random pairs of runs, against the independent solver."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tasks.page import chart_csv
+from tests.plain import PlainFederation
+from tests.pooled import deal
+from tests.privacy.random_specs import VALUES, random_case
+from tests.privacy.reader import Reader
+
+
+def shifted(chart, random):
+    """The same chart under a narrower filter, or with other edges."""
+    column = str(random.choice(list(VALUES)))
+    if random.random() < 0.5 or VALUES[column := chart["x"]["column"]] < 3:
+        test = [
+            column,
+            str(random.choice(["<", ">=", "!="])),
+            int(random.integers(1, VALUES[column])),
+        ]
+        return chart | {"where": [*chart.get("where", ()), test]}
+    inner = random.choice(np.arange(1, VALUES[column]), random.integers(1, VALUES[column]), False)
+    return chart | {"x": {"column": column, "edges": [0, *sorted(inner.tolist()), VALUES[column]]}}
+
+
+def tables(federation, charts, frame):
+    outcome = federation.run({"charts": charts}, deal(frame))
+    return {name: chart_csv(chart) for name, chart in outcome.charts.items()}
+
+
+def recovered_from_two_runs(seed):
+    """The hidden cells that the solver recovers, and how many there are."""
+    (frame, first), random = random_case(seed), np.random.default_rng(seed)
+    second = {f"later-{name}": shifted(chart, random) for name, chart in first.items()}
+    federation, published = PlainFederation(), {}
+    for charts in (first, second)[:: random.choice([1, -1])]:
+        published |= tables(federation, charts, frame)
+    result = {name: SimpleNamespace(csv=text) for name, text in published.items()}
+    reader = Reader(frame, first | second, result, [range(size) for size in VALUES.values()])
+    return reader.recovered(), len(reader.hidden)
+
+
+def pages_around_one_new_row(seed):
+    (frame, charts), federation = random_case(seed), PlainFederation()
+    new = {
+        column: np.random.default_rng(seed).integers(size, size=1)
+        for column, size in VALUES.items()
+    }
+    return [
+        tables(federation, charts, each) for each in (frame, pd.concat([frame, pd.DataFrame(new)]))
+    ]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_solver_recovers_nothing_under_nested_filters_or_shifted_edges(seed):
+    assert recovered_from_two_runs(seed)[0] == []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_new_row_changes_no_table(seed):
+    before, after = pages_around_one_new_row(seed)
+    assert after == before
