@@ -33,7 +33,5 @@ for table in tables:
         for cell in named & shown:
             counts["flags on shown cells"] += 1
             print("flagged:", table["name"], cell, rule)
-print(
-    f"{len(tables)} tables, {shown_cells} shown cells, {flagged} flags; on shown cells: {dict(flagged_shown)}"
-)
-sys.exit(bool(flagged_shown))
+print(dict(counts))
+sys.exit(bool(counts["flags on shown cells"]))
