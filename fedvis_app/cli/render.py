@@ -42,7 +42,8 @@ def render(
         Path | None, typer.Option(metavar="FILE", help="GeoJSON to draw on maps.")
     ] = None,
     tiles: Annotated[
-        str | None, typer.Option(metavar="URL", help="A tile server, which the page then asks.")
+        str | None,
+        typer.Option(metavar="URL[#CREDIT]", help="A tile server, which the page then asks."),
     ] = None,
     image: Annotated[
         list[str] | None, _repeated(metavar="png|svg", help="Also write each chart as an image.")
@@ -52,7 +53,9 @@ def render(
     from fedvis_app.results.output import MODEL_SUFFIX, PAGE, load_run, write_output
     from tasks.charts.redraw import restyled, sliced
     from tasks.page import Basemap
+    from tasks.page.basemap import NOT_FROM_DISK
     from tasks.page.images import draw_images, write_images
+    from tasks.page.words import origin_line
 
     if run.suffix == MODEL_SUFFIX:
         # A model predicts hidden cells too, and only its run knows which they are.
@@ -80,9 +83,11 @@ def render(
         for name, drawn in outcome.charts.items()
         for kind in image or ()
     }
-    images = draw_images(pictured, basemap) if pictured else {}
+    images = draw_images(pictured, basemap, origin_line(outcome)) if pictured else {}
     write_output(out, outcome, traffic, basemap)
     write_images(images)
+    if basemap.needs_server:
+        print(NOT_FROM_DISK)
     print(f"Open {out / PAGE}")
 
 
@@ -117,7 +122,12 @@ def _only(outcome: "Outcome", names: list[str]) -> "Outcome":
     def pick(by_chart: dict[str, Any]) -> dict[str, Any]:
         return {name: by_chart[name] for name in names if name in by_chart}
 
-    views = [replace(v, charts=pick(v.charts), rows=pick(v.rows)) for v in outcome.views]
+    views = [
+        replace(
+            view, charts=pick(view.charts), rows=pick(view.rows), thin_rest=pick(view.thin_rest)
+        )
+        for view in outcome.views
+    ]
     charts, errors, models = pick(outcome.charts), pick(outcome.errors), pick(outcome.models)
     return replace(outcome, charts=charts, views=views, errors=errors, models=models)
 
@@ -126,9 +136,19 @@ def _changed(
     outcome: "Outcome", names: Collection[str], change: Callable[["Chart"], "Chart"]
 ) -> "Outcome":
     """Those charts changed, and each site's own with them, so that they still compare."""
+    import numpy as np
 
     def each(charts: dict[str, "Chart"]) -> dict[str, "Chart"]:
         return {name: change(chart) if name in names else chart for name, chart in charts.items()}
 
-    views = [replace(view, charts=each(view.charts)) for view in outcome.views]
+    def renumbered(thin_rest: dict[str, list[int]]) -> dict[str, list[int]]:
+        """A slice has a grid of its own."""
+        pooled = outcome.charts
+        thin = {n: pooled[n].select(np.isin(pooled[n].cells, at)) for n, at in thin_rest.items()}
+        return {name: chart.cells.tolist() for name, chart in each(thin).items()}
+
+    views = [
+        replace(view, charts=each(view.charts), thin_rest=renumbered(view.thin_rest))
+        for view in outcome.views
+    ]
     return replace(outcome, charts=each(outcome.charts), views=views)

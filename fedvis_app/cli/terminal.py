@@ -61,6 +61,8 @@ def summary(report: dict[str, Any], folder: Path) -> str:
             how = f"{chart['model']}, {chart['rounds']} rounds, error {error_text(chart['error'])}"
         lines.append(f"{name:{width}}  {chart['type']}, {chart['shown_cells']:,} shown, {how}")
         lines += [f"{'':{width}}  {note}" for note in chart["notes"]]
+        if days := ", ".join(chart["as_of"]):
+            lines.append(f"{'':{width}}  Cells with too few changes keep their figures of {days}.")
     sent = f"{report['bytes_sent_per_site'] / 1e6:.1f} MB sent by each"
     lines.append(f"{report['sites']} sites, {report['exchanges']} exchanges, {sent}.")
     return "\n".join([*lines, f"Open {folder / 'index.html'}"])

@@ -9,12 +9,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fedvis_app.results.run_file import decode_run, encode_run
 from fedvis_app.site.interface import Traffic
+from tasks.charts.dated import earlier_days
 from tasks.errors import OutputError
 from tasks.linked import linked_report
 from tasks.page import Basemap, chart_csv, private_page, public_page
-from tasks.publish.chart import Outcome
+from tasks.page.words import origin_line
+from tasks.publish.chart import Chart, Outcome
 
 PAGE, REPORT, PRIVATE = "index.html", "report.json", "private"
 RUN_FILE = "run.msgpack"
@@ -28,17 +32,34 @@ def report_of(outcome: Outcome, traffic: Traffic) -> dict[str, Any]:
             "type": chart.spec.type,
             "shown_cells": len(chart.cells),
             **{key: value for key, value in vars(chart.method).items() if key != "sites"},
+            "as_of": _earlier_figures(chart),
         }
         for name, chart in outcome.charts.items()
     }
     return {
         "version": 1,
         "title": outcome.title,
+        "date": outcome.date,
+        "members": list(outcome.members),
+        "fingerprint": outcome.fingerprint,
         "sites": next(iter(outcome.charts.values())).method.sites,
         "exchanges": traffic.exchanges,
         "bytes_sent_per_site": traffic.bytes_sent,
         "charts": charts,
     } | ({"linked": linked_report(outcome.linked)} if outcome.linked else {})
+
+
+def _earlier_figures(chart: Chart) -> dict[str, str]:
+    """By an earlier run's date, the rows of NAME.csv that keep its figures, as in "1-3,7"."""
+
+    def rows(day: float) -> str:
+        ends = np.flatnonzero(np.diff(chart.dates == day, prepend=False, append=False))
+        spans = ends.reshape(-1, 2).tolist()
+        return ",".join(
+            f"{start + 1}-{end}" if end > start + 1 else str(end) for start, end in spans
+        )
+
+    return {str(np.datetime64(int(day), "D")): rows(day) for day in earlier_days(chart)}
 
 
 def check_writable(folder: Path, charts: Iterable[str] = (), linked: bool = False) -> None:
@@ -64,7 +85,7 @@ def write_output(
         **({LINKED_MODEL: outcome.linked} if outcome.linked else {}),
         REPORT: json.dumps(report_of(outcome, traffic), indent=2, ensure_ascii=False) + "\n",
         **{f"{name}.csv": chart_csv(chart) for name, chart in outcome.charts.items()},
-        f"{PRIVATE}/{PAGE}": private_page(outcome, basemap),
+        f"{PRIVATE}/{PAGE}": private_page(outcome, basemap, origin_line(outcome)),
         f"{PRIVATE}/{RUN_FILE}": encode_run(outcome, traffic),
         **{f"{PRIVATE}/{name}{MODEL_SUFFIX}": model for name, model in outcome.models.items()},
     }
@@ -87,8 +108,8 @@ def page_of(outcome: Outcome, basemap: Basemap | None) -> bytes:
     if outcome.linked:
         from tasks.page.dashboard import dashboard_page
 
-        return dashboard_page(outcome, basemap)
-    return public_page(outcome.title, list(outcome.charts.values()), basemap)
+        return dashboard_page(outcome, basemap, origin_line(outcome))
+    return public_page(outcome.title, list(outcome.charts.values()), basemap, origin_line(outcome))
 
 
 def load_run(folder: Path) -> tuple[Outcome, Traffic]:

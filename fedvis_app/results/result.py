@@ -10,10 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedvis_app.results.output import load_run, report_of, write_output
+from fedvis_app.results.site_result import SiteResult
 from fedvis_app.site.interface import Traffic
 from tasks.arrays import Floats
 from tasks.errors import LimitError, SpecError, suggest
-from tasks.page import Basemap, chart_csv, export_image, notebook_html, plotly_figure
+from tasks.page import (
+    Basemap,
+    chart_csv,
+    export_image,
+    full_csv,
+    full_table,
+    notebook_html,
+    plotly_figure,
+)
+from tasks.page.rest import compare
+from tasks.page.words import origin_line
 from tasks.publish.chart import Chart, Outcome
 
 if TYPE_CHECKING:
@@ -31,11 +42,12 @@ class ChartResult:
     errors: list[float]  # a trained model's estimated relative error, by round
     _model: bytes | None
     _basemap: Basemap | None
+    _origin: str = ""
 
     @property
     def figure(self) -> Any:
-        """A plotly figure."""
-        return plotly_figure(self.chart, self._basemap)
+        """A plotly figure, with its title and its caption."""
+        return plotly_figure(self.chart, self._basemap, self._origin)
 
     @property
     def table(self) -> dict[str, NDArray[Any]]:
@@ -43,6 +55,16 @@ class ChartResult:
         axes, places = self.chart.grid.axes, self.chart.grid.positions(self.chart.cells)
         columns = {channel: axis.starts()[places[channel]] for channel, axis in axes.items()}
         return columns | {"value": self.chart.values}
+
+    @property
+    def full_table(self) -> dict[str, NDArray[Any]]:
+        """The page's table: its titles, the bins' names and edges, intervals, rows and dates."""
+        return full_table(self.chart)
+
+    @property
+    def full_csv(self) -> str:
+        """What the page's "Save CSV" gives."""
+        return full_csv(self.chart)
 
     @property
     def array(self) -> Floats:
@@ -70,14 +92,16 @@ class ChartResult:
 
     def export(self, path: str | PathLike[str]) -> None:
         """Write a PNG or an SVG."""
-        export_image(self.chart, Path(path), self._basemap)
+        export_image(self.chart, Path(path), self._basemap, self._origin)
 
     def __repr__(self) -> str:
         chart = self.chart
         return f"<{chart.spec.type} {chart.name!r}: {len(chart.cells):,} cells shown>"
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.chart.spec.title or self.chart.name, [self.chart], self._basemap)
+        return notebook_html(
+            self.chart.spec.title or self.chart.name, [self.chart], self._basemap, self._origin
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -106,6 +130,22 @@ class Result(Mapping[str, ChartResult]):
 
         return load_joint_model(self.outcome.linked)
 
+    def compare(self, name: str, site: str | None = None) -> SiteResult:
+        """A site's own figures in a chart against the rest. A rehearsal has to name the site."""
+        views = {
+            view.site: view for view in self.outcome.views if self[name].chart.name in view.charts
+        }
+        if not views:
+            raise SpecError(
+                f"this run has no site's own figures for {name!r}. Run it on the sites' rows."
+            )
+        if site is None and len(views) > 1:
+            raise SpecError(f"say which site to compare, as in site={next(iter(views))!r}.")
+        if site is not None and site not in views:
+            raise SpecError(f"this run has no figures of a site {site!r}. {suggest(site, views)}")
+        view = next(iter(views.values())) if site is None else views[site]
+        return SiteResult(compare(self.outcome, name, view), self.basemap)
+
     def save(self, folder: str | PathLike[str]) -> None:
         write_output(Path(folder), self.outcome, self.traffic, self.basemap)
 
@@ -114,7 +154,7 @@ class Result(Mapping[str, ChartResult]):
         if name not in outcome.charts:
             raise KeyError(f"no chart {name!r}. {suggest(str(name), outcome.charts)}")
         errors, model = outcome.errors.get(name, []), outcome.models.get(name)
-        return ChartResult(outcome.charts[name], errors, model, self.basemap)
+        return ChartResult(outcome.charts[name], errors, model, self.basemap, origin_line(outcome))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.outcome.charts)
@@ -129,5 +169,10 @@ class Result(Mapping[str, ChartResult]):
         if self.outcome.linked:
             from tasks.page.dashboard import dashboard_in_notebook
 
-            return dashboard_in_notebook(self.outcome, self.basemap)
-        return notebook_html(self.outcome.title, list(self.outcome.charts.values()), self.basemap)
+            return dashboard_in_notebook(self.outcome, self.basemap, origin_line(self.outcome))
+        return notebook_html(
+            self.outcome.title,
+            list(self.outcome.charts.values()),
+            self.basemap,
+            origin_line(self.outcome),
+        )

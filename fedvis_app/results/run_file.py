@@ -9,12 +9,12 @@ import numpy as np
 from fedvis_app.site.interface import Traffic
 from tasks.errors import OutputError
 from tasks.grid.cell_grid import grid_from_json, grid_to_json
-from tasks.publish.chart import Chart, Method, Outcome, SiteView
+from tasks.publish.chart import PER_CELL, Chart, Method, Outcome, SiteView
 from tasks.spec import ChartSpec
 from tasks.statistics.features import RowCounts
 
 VERSION = 2
-_ARRAYS = {"cells": "<i8", "values": "<f8", "low": "<f8", "high": "<f8", "dates": "<f8"}
+_ARRAYS = dict.fromkeys(PER_CELL, "<f8") | {"cells": "<i8"}
 
 
 def encode_run(outcome: Outcome, traffic: Traffic) -> bytes:
@@ -42,6 +42,7 @@ def decode_run(content: bytes) -> tuple[Outcome, Traffic]:
             for view in outcome["views"]
         ]
         parts = outcome | {"charts": _decode_charts(outcome["charts"]), "views": views}
+        parts |= {"date": outcome.get("date"), "members": tuple(outcome.get("members", ()))}
         return Outcome(**parts), Traffic(**stored["traffic"])
     except (msgspec.MsgspecError, KeyError, TypeError, ValueError):
         raise OutputError("the saved run is damaged. Run the spec again.") from None

@@ -31,19 +31,19 @@ STRIPES = {
 STRIP_LAYOUT = {"uniformtext": {"minsize": 9, "mode": "hide"}}  # for words that do not fit
 
 _MOST_NAMED = 6
+# With no size of its own, so that its stripes are the same in any panel.
 _GROUND = (
-    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 900 900">'
-    f'<path stroke="{RULE}" stroke-opacity=".7" stroke-width="1.3" d="'
-    + "".join(f"M{at} 0L0 {at}" for at in range(0, 1800, 10))
-    + '"/></svg>'
+    '<svg xmlns="http://www.w3.org/2000/svg"><pattern id="p" width="6" height="6" '
+    'patternUnits="userSpaceOnUse" patternTransform="rotate(45)">'
+    f'<rect width="1" height="6" fill="{RULE}" opacity=".75"/></pattern>'
+    '<rect width="100%" height="100%" fill="url(#p)"/></svg>'
 )
 
 
 def hides_cells(chart: Chart) -> bool:
     """Whether a cell that is not shown may have rows."""
     method = chart.method
-    is_estimate = method.epsilon is not None or method.model != "table"
-    return method.min_count > 1 or bool(method.rules) or is_estimate
+    return method.min_count > 1 or bool(method.rules) or not method.is_exact
 
 
 def needs_marks(chart: Chart) -> bool:
@@ -80,7 +80,7 @@ def unplaced_keys(chart: Chart) -> list[Key]:
 def hatched_ground(panels: int) -> list[Layout]:
     """Images behind a grid's squares."""
     source = f"data:image/svg+xml;base64,{b64encode(_GROUND.encode()).decode()}"
-    whole = {"source": source, "x": 0, "y": 1, "sizex": 1, "sizey": 1, "sizing": "fill"}
+    whole = {"source": source, "x": 0, "y": 1, "sizex": 1, "sizey": 1, "sizing": "stretch"}
     return [
         whole | {"xref": f"x{at} domain", "yref": f"y{at} domain", "layer": "below"}
         for at in map(suffix, range(panels))

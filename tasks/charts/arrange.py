@@ -60,6 +60,8 @@ def arrange(
     column_width = int(wide / max(len(size.columns), 1) / BOLD_LETTER)
     columns = [wrapped(title, column_width, 3) for title in size.columns]
     head = _height_of(titles) + _height_of(columns)
+    slant, ticks = _band_ticks(layout.get("xaxis", {}), wide) if ticked else (0, {})
+    size = replace(size, foot=size.foot + slant)
     step = head + high + size.foot
     tall = key + rows * step - size.foot
 
@@ -98,7 +100,7 @@ def arrange(
             changes[f"polar{suffix(panel)}"] = {"domain": domains[-1]}
         if "xaxis" in layout:
             lowest = (row + 1, column) not in seats
-            below = _side(layout["xaxis"], x, ticked, titled=lowest and ticked)
+            below = _side(layout["xaxis"], x, ticked, titled=lowest and ticked) | ticks
             if layout["xaxis"].get("type") == "linear":
                 below["nticks"] = max(3, min(10, round(wide / 80)))
             if layout["xaxis"].get("type") == "log":
@@ -119,6 +121,28 @@ def _seats(panels: int, together: int, most: int) -> list[tuple[int, int]]:
     runs = math.ceil(panels / together)
     across = together * math.ceil(runs / math.ceil(runs / (most // together)))
     return [divmod(panel, across) for panel in range(panels)]
+
+
+def _band_ticks(axis: Layout, wide: float) -> tuple[int, Layout]:
+    """How named ticks fit below a panel, and the height that they need beyond one line."""
+    names = axis.get("categoryarray") or axis.get("ticktext")
+    if not names or "autotickangles" not in axis:
+        return 0, {}
+    slot, longest = wide / len(names), max(map(pixels, names)) + 4
+    lines = 1 + max(name.count("<br>") for name in names)
+    if longest <= slot:
+        return 14 * (lines - 1), _every(axis, 1)
+    if all(name.isdecimal() for name in names) and sorted(names, key=int) == names:
+        return 0, {"tickangle": 0, **_every(axis, math.ceil((longest + 4) / slot))}
+    if slot * 0.7 >= 15 * lines:
+        return int(longest * 0.7), {"autotickangles": [0, -45], **_every(axis, 1)}
+    return longest, {"autotickangles": [0, -90], **_every(axis, math.ceil(13 * lines / slot))}
+
+
+def _every(axis: Layout, step: int) -> Layout:
+    if "categoryarray" in axis:
+        return {"tickmode": "linear", "tick0": 0, "dtick": step}
+    return {key: axis[key][::step] for key in ("tickvals", "ticktext")}
 
 
 def _height_of(titles: list[str]) -> int:

@@ -10,7 +10,7 @@ from tasks.charts.colours import Series
 from tasks.charts.panels import compose, downwards, label_room, lying_down
 from tasks.charts.remainder import is_withheld
 from tasks.charts.rulers import Ruler, value_axis
-from tasks.charts.text import amount, hover
+from tasks.charts.text import amounts, hover
 from tasks.charts.theme import INK, MUTED, WITHHELD, Trace, hatching, tinted
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
@@ -64,7 +64,7 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
                 if not series.axis:
                     trace["marker"]["color"] = np.where(withheld, WITHHELD, colour).tolist()
             if labelled:
-                trace["text"] = [amount(chart, value, 3) for value in part.values.tolist()]
+                trace["text"] = amounts(chart, part.values.tolist(), 3)
                 trace |= {"textposition": "outside", "cliponaxis": False, "constraintext": "none"}
                 trace |= {"textfont": {"size": 11, "color": MUTED}}
             drawn.append(trace if stacked else trace | error_bars(part, len(x) * abreast <= 40))

@@ -53,7 +53,9 @@ def draw_boxes(chart: Chart, violins: bool) -> Figure:
                 groups[float(place)][levels[level]] = float(value)
             where = dict(zip(at.tolist(), places(part, but=("y",)), strict=True))
             days = [] if part.dates is None else part.dates.tolist()
-            dates = dict(zip(at.tolist(), map(as_of, days), strict=False))
+            dates = {
+                k: line for k, day in zip(at.tolist(), days, strict=False) if (line := as_of(day))
+            }
             texts = {at: where[at] + _reading(groups[at]) + dates.get(at, "") for at in groups}
             shapes = [_box(groups, colour, width * (0.08 if violins else 0.7), violins)]
             if violins:

@@ -9,11 +9,13 @@ import numpy as np
 
 from tasks.charts.remainder import is_withheld
 from tasks.charts.text import AS_OF, day_text
-from tasks.charts.theme import INK, Trace, merged
+from tasks.charts.theme import HALO, INK, Trace, merged
 from tasks.publish.chart import Chart
 
 DAGGER = "†"
-STYLE = {"size": 13, "color": INK, "shadow": "auto"}
+STYLE = {"size": 13, "color": INK, "shadow": HALO}
+_SLICED = ("pie", "treemap", "sunburst")
+DOTTED = f"{DAGGER} or dotted:"
 
 
 def earlier_days(chart: Chart) -> list[float]:
@@ -51,6 +53,10 @@ def with_daggers(trace: Trace) -> Trace:
         return trace | {"text": list(map(_marked, trace["text"], hovers))}
     texts = trace.get("text")
     trace = trace | {"text": _marked([""] * len(hovers) if texts is None else texts, hovers)}
+    if kind in _SLICED and "pattern" in trace.get("marker", {}):  # a thin slice has no text
+        shapes = zip(trace["marker"]["pattern"]["shape"], hovers, strict=True)
+        dotted = [shape or "." * (AS_OF in hover) for shape, hover in shapes]
+        trace = merged(trace, {"marker": {"pattern": {"shape": dotted}}})
     if texts is not None:
         return trace
     if kind == "bar":
@@ -58,7 +64,7 @@ def with_daggers(trace: Trace) -> Trace:
         return trace | place | {"textfont": STYLE, "cliponaxis": False}
     if kind in ("scatter", "scatterpolar"):
         mode = trace.get("mode", "markers") + "+text"
-        return trace | {"mode": mode, "textposition": "top right", "textfont": STYLE}
+        return {"textposition": "top center"} | trace | {"mode": mode, "textfont": STYLE}
     return trace
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from tasks.charts.arrange import Size
 from tasks.charts.cells import along, folded
 from tasks.charts.colours import Series
+from tasks.charts.dated import DOTTED
 from tasks.charts.panels import Draw, chart_type, compose
 from tasks.charts.remainder import is_withheld
 from tasks.charts.text import amount, as_of, literal, number, value_title, wrapped
@@ -118,7 +119,8 @@ def draw_tree(chart: Chart, style: Trace, size: Size) -> Figure:
             }
         ]
 
-    return compose(chart, traces, {"uniformtext": {"minsize": 10, "mode": "hide"}}, size)
+    layout = {"uniformtext": {"minsize": 10, "mode": "hide"}, "meta": {"date mark": DOTTED}}
+    return compose(chart, traces, layout, size)
 
 
 def _id(route: Route) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from tasks.arrays import Floats
 from tasks.charts.cells import along, used
 from tasks.charts.rulers import closed
-from tasks.charts.text import amount, day_text, value_title
-from tasks.charts.theme import INK, Layout, Trace, merged
+from tasks.charts.text import amounts, day_text, value_title
+from tasks.charts.theme import HALO, INK, Layout, Trace, merged
+from tasks.grid.axis import Axis
 from tasks.publish.chart import Chart
 
 Traces = Callable[[Chart], list[Trace]]
@@ -37,7 +39,8 @@ def with_peaks(
 
     def marked(panel: Chart) -> list[Trace]:
         top = _highest(panel, most)
-        points = mark_at(top) if mark_at else ends_of(top)[:, 0]
+        ends = ends_of(top)
+        points = mark_at(top) if mark_at else ends[:, 0]
         on_screen = (points / (east - west, north - south) * _MAP_PIXELS) @ (1, 1j)
         twice, count = np.tile(points, (2, 1)), len(points)  # a white ring under each dark one
         ring = {"color": ["#ffffff"] * count + [INK] * count, "width": [4] * count + [1.5] * count}
@@ -49,10 +52,10 @@ def with_peaks(
             "marker": {"size": 13, "color": "rgba(0,0,0,0)", "line": ring},
             "text": [""] * count + [str(rank + 1) for rank in range(count)],
             "textposition": _apart(on_screen.tolist()) * 2,
-            "textfont": {"size": 13, "weight": 700, "color": INK, "shadow": "auto"},
+            "textfont": {"size": 13, "weight": 700, "color": INK, "shadow": HALO},
             "hoverinfo": "skip",
             "showlegend": False,
-            "meta": {"listed": _listed(top)},
+            "meta": {"listed": _listed(top, ends)},
         }
         return [*traces(panel), marks]
 
@@ -67,10 +70,14 @@ def listed_in(trace: Trace) -> list[dict[str, Any]]:
 
 
 def centres(chart: Chart, channel: str) -> Floats:
-    axis, at = chart.grid.axes[channel], along(chart, channel)
-    assert axis.scale
-    edges = closed(axis.scale.edges)
+    edges, at = _closed_edges(chart.grid.axes[channel]), along(chart, channel)
     return (edges[at] + edges[at + 1]) / 2
+
+
+@lru_cache(maxsize=8)
+def _closed_edges(axis: Axis) -> Floats:
+    assert axis.scale
+    return closed(axis.scale.edges)
 
 
 def _highest(panel: Chart, most: int) -> Chart:
@@ -88,18 +95,19 @@ def ends_of(chart: Chart) -> Floats:
     )
 
 
-def _listed(top: Chart) -> list[dict[str, Any]]:
+def _listed(top: Chart, ends: Floats) -> list[dict[str, Any]]:
     """As `Listed` in page.d.ts."""
-    scale = top.grid.axes["x"].scale
-    assert scale
-    width = float(np.diff(closed(scale.edges))[0])
-    decimals = max(0, 1 - math.floor(math.log10(width)))
+    width = float(np.ptp(_closed_edges(top.grid.axes["x"])[:2]))
+    decimals = max(0, 1 - math.floor(math.log10(width * 1.001)))
     splits = {c: axis for c, axis in top.grid.axes.items() if c in ("facet", "color")}
-    listed = []
-    for at, points in enumerate(ends_of(top).round(9).tolist()):
+    names = [
+        [f"{axis.heading(at)}: " for at in along(top, c).tolist()] for c, axis in splits.items()
+    ]
+    values, listed = amounts(top, top.values.tolist()), []
+    for at, points in enumerate(ends.round(9).tolist()):
         places = (f"{x:.{decimals}f}°, {y:.{decimals}f}°".replace("-", "−") for x, y in points)
-        whose = "".join(f"{axis.heading(along(top, c)[at])}: " for c, axis in splits.items())
-        text = f"{whose}{amount(top, top.values[at], 6)} {'from' if len(points) > 1 else 'at'} "
+        whose = "".join(each[at] for each in names)
+        text = f"{whose}{values[at]} {'from' if len(points) > 1 else 'at'} "
         text += " to ".join(places)
         if top.dates is not None and not math.isnan(top.dates[at]):
             text += f", as of {day_text(top.dates[at])}"
@@ -113,10 +121,10 @@ def _apart(marks: list[complex]) -> list[str]:
     taken = list(marks)
     for index, mark in enumerate(marks):
         others = taken[:index] + taken[index + 1 :]
-        room = {
-            side: min([30, *(abs(mark + step - other) for other in others)])
-            for side, step in _SIDES.items()
-        }
-        sides.append(max(room, key=room.__getitem__))
+        near = [other for other in others if abs(other - mark) < 45]
+        room = [
+            min((abs(mark + step - other) for other in near), default=0) for step in _SIDES.values()
+        ]
+        sides.append(list(_SIDES)[room.index(max(room))])
         taken.append(mark + _SIDES[sides[-1]])
     return sides

@@ -17,7 +17,7 @@ from tasks.charts.panels import compose, downwards, label_room, picture_count
 from tasks.charts.peaks import Traces, with_peaks
 from tasks.charts.rulers import Ruler
 from tasks.charts.text import (
-    amount,
+    amounts,
     capitalised,
     hover,
     interval_title,
@@ -47,11 +47,9 @@ def plane(chart: Chart, x: Ruler, y: Ruler) -> tuple[Layout, Size]:
     layout = {"xaxis": x.layout, "yaxis": y.layout, "plot_bgcolor": GROUND}
     if y.edges is not None:
         return layout, Size(420)
-    across = label_room(x.layout)
-    foot = 54 + (across * 2 // 3 if x.edges is None and across * len(x) > 760 else 0)
     row = 34 if any("<br>" in name for name in y.centres) else 15
     height = min(max(34 * len(y), 120), max(420, row * len(y)), 900)
-    size = Size(height, rigid=True, side=label_room(y.layout) + 25, foot=foot, narrowest=320)
+    size = Size(height, rigid=True, side=label_room(y.layout) + 25, narrowest=320)
     return layout | {"yaxis": downwards(y.layout)}, size
 
 
@@ -108,9 +106,9 @@ def draw_squares(chart: Chart, x: Ruler, y: Ruler, log: bool = False) -> Figure:
         else:
             trace |= {"customdata": values, "hovertemplate": template, "hoverongaps": False}
         if written:
-            amounts = [amount(chart, value, 3) for value in panel.values.tolist()]
+            figures = amounts(chart, panel.values.tolist(), 3)
             blank = np.full(values.shape, "", object)
-            trace |= {"text": _laid_out(panel, x, y, amounts, blank), "texttemplate": "%{text}"}
+            trace |= {"text": _laid_out(panel, x, y, figures, blank), "texttemplate": "%{text}"}
         return [trace, date_marks(panel, x, y, block)] if overlaid else [trace]
 
     if any(len(r) > side and r.edges is not None for r in (x, y)):

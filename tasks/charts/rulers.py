@@ -115,12 +115,9 @@ def bands(
     return Ruler(channel, slots, np.array(ticks, object), None, np.ones(len(order)), layout)
 
 
-def numbered(named: Ruler, every: int = 1) -> Ruler:
+def numbered(named: Ruler) -> Ruler:
     """The same bands on a line of numbers, where a mark can stand between two of them."""
-    ticks = {
-        "tickvals": list(range(0, len(named), every)),
-        "ticktext": list(named.centres[::every]),
-    }
+    ticks = {"tickvals": list(range(len(named))), "ticktext": list(named.centres)}
     kept = {key: value for key, value in named.layout.items() if not key.startswith("category")}
     return replace(named, centres=np.arange(len(named)), layout=kept | ticks | {"type": "linear"})
 

@@ -5,8 +5,12 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from datetime import date, timedelta
+from functools import lru_cache
 from itertools import chain
+
+import numpy as np
 
 from tasks.grid.axis import Axis
 from tasks.publish.chart import Chart
@@ -41,6 +45,7 @@ def pixels(text: str) -> int:
     return 7 * max(map(columns, html.unescape(text).split("<br>")))
 
 
+@lru_cache(maxsize=4096)
 def wrapped(text: str, width: int = 22, most: int = 2) -> str:
     """`literal`, on at most so many lines. A word stays whole, even if it then sticks out.
 
@@ -86,7 +91,13 @@ def is_fraction(chart: Chart) -> bool:
 
 def amount(chart: Chart, value: float, digits: int = 4) -> str:
     """One of the chart's values."""
-    return f"{number(100 * value, 3)}%" if is_fraction(chart) else number(value, digits)
+    return amounts(chart, [value], digits)[0]
+
+
+def amounts(chart: Chart, values: Iterable[float], digits: int = 4) -> list[str]:
+    if is_fraction(chart):
+        return [f"{number(100 * value, 3)}%" for value in values]
+    return [number(value, digits) for value in values]
 
 
 def value_title(chart: Chart) -> str:
@@ -126,6 +137,10 @@ def interval_title(chart: Chart) -> str:
     return "95% interval" + f" for {interval_source(chart)}" * bool(chart.method.interval)
 
 
+def rows_title(chart: Chart) -> str:
+    return "Rows" if chart.method.is_exact else "Rows, estimated"
+
+
 def day_text(day: float) -> str:
     """Of a day counted from 1970."""
     when = date(1970, 1, 1) + timedelta(day)
@@ -140,20 +155,15 @@ def as_of(day: float, in_part: bool = False) -> str:
 def readings(chart: Chart) -> list[str]:
     """For each cell, its value as hover text, with its interval, rows and date if it has them."""
     title = literal(value_title(chart))
-    lines = [[f"{title}: <b>{amount(chart, value, 6)}</b>" for value in chart.values.tolist()]]
+    lines = [[f"{title}: <b>{text}</b>" for text in amounts(chart, chart.values.tolist(), 6)]]
     if chart.low is not None and chart.high is not None:
-        interval = interval_title(chart)
-        lines.append(
-            [
-                f"<br>{interval}: {amount(chart, low)} to {amount(chart, high)}"
-                if math.isfinite(high - low)
-                else ""
-                for low, high in zip(chart.low.tolist(), chart.high.tolist(), strict=True)
-            ]
-        )
+        interval, known = interval_title(chart), np.isfinite(chart.high - chart.low)
+        ends = (amounts(chart, np.where(known, end, 0).tolist()) for end in (chart.low, chart.high))
+        pairs = zip(*ends, known.tolist(), strict=True)
+        lines.append([f"<br>{interval}: {low} to {high}" * has for low, high, has in pairs])
     if chart.counts is not None:
-        counts = chart.counts.tolist()
-        lines.append(["" if math.isnan(rows) else f"<br>Rows: {rows:,.0f}" for rows in counts])
+        counts, noun = chart.counts.tolist(), rows_title(chart)
+        lines.append(["" if math.isnan(rows) else f"<br>{noun}: {rows:,.0f}" for rows in counts])
     if chart.dates is not None:
         lines.append(list(map(as_of, chart.dates.tolist())))
     return list(map("".join, zip(*lines, strict=True)))

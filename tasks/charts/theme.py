@@ -14,6 +14,7 @@ MUTED = "#5c6675"
 RULE = "#c5cad3"
 GRID = "#e9ebef"
 GROUND = "#f6f7f9"  # behind a grid, where no cell is shown
+HALO = ", ".join(f"{x}px {y}px 1px #fff" for x in (-1, 0, 1) for y in (-1, 0, 1))  # around text
 FONT = (
     'system-ui, -apple-system, "Segoe UI", Roboto, "Noto Sans", "PingFang SC", '
     '"Microsoft YaHei", "Noto Sans CJK SC", sans-serif'

@@ -77,7 +77,7 @@ class Basemap:
         line: Layout = {"type": "scatter", "mode": "lines", "x": lon, "y": lat}
         line |= {"hoverinfo": "skip", "showlegend": False, "meta": OUTLINE}
         # A pale line shows over dark cells, and the dark one on it over pale cells.
-        strokes = [{"color": "rgba(255,255,255,0.7)", "width": 2}, {"color": MUTED, "width": 0.7}]
+        strokes = [{"color": "rgba(255,255,255,0.7)", "width": 1.8}, {"color": MUTED, "width": 0.7}]
         lines = [line | {"xaxis": x, "yaxis": y, "line": each} for x, y in axes for each in strokes]
         regions = {"meta": {"regions": self.outline.regions_in(meta["map"])}}
         return figure | {

@@ -1,4 +1,4 @@
-"""Sites' own charts set against the pooled one, as charts that the usual types can draw."""
+"""Sites' own figures set against the others', as charts that the usual types can draw."""
 
 from dataclasses import replace
 from functools import reduce
@@ -6,37 +6,46 @@ from typing import Any
 
 import numpy as np
 
-from tasks.arrays import Floats
+from tasks.arrays import Ints
+from tasks.charts.absent import hides_cells
 from tasks.charts.cells import along, used
+from tasks.charts.maps import is_map
 from tasks.charts.panels import MAX_PANELS
-from tasks.charts.text import is_fraction, value_title
-from tasks.grid.axes import Labels
+from tasks.charts.text import amount, value_title
+from tasks.grid.axes.labels import Labels, unused_label
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
+from tasks.page.rest import Comparison, Side
+from tasks.page.words import counted, dating
 from tasks.publish.chart import Chart
 from tasks.spec import ValueSpec
 
 POOLED = "All sites pooled"
-LARGEST = 10  # differences, for a type that cannot draw them all
+REST = "The other sites"
+MAX_PAIRED_BARS = 24  # along an ordered axis; more are drawn as lines
+LARGEST = 20  # cells, for a type that cannot draw a share of each
 
-_DIFFERENCE_TYPES = {
-    **{name: name for name in ("bar", "histogram", "line", "calendar", "heatmap", "flow-matrix")},
-    **{"area": "line", "contour": "heatmap", "radar": "bar", "pie": "bar"},
+_COLOURS = ("#d55e00", "#7d8898")  # of the site, and of the others
+# What draws one value for each cell of a type, side by side with others.
+_PLAIN_TYPES = {
+    **{name: name for name in ("bar", "line", "box", "violin")},
+    **{"histogram": "bar", "pie": "bar", "radar": "bar", "area": "line", "calendar": "line"},
 }
+_AS_FRACTIONS: dict[str, Any] = {"normalize": True, "per": None, "unit": None, "value_title": None}
 
 
 def side_by_side(charts: dict[str, Chart]) -> Chart:
     """Charts on one grid as the panels of one chart, so that they share every scale."""
     like = list(charts.values())[-1]
     facet = like.grid.axes.get("facet")
-    facets = used(like, "facet")[: MAX_PANELS // len(charts)]
-    if facet and len(facets) < len(used(like, "facet")):
+    in_use = np.unique(np.concatenate([used(chart, "facet") for chart in charts.values()]))
+    facets = in_use[: MAX_PANELS // len(charts)]
+    if facet and len(facets) < len(in_use):
         like = like.noted(f"Only the first {len(facets)} values of {facet.title} are compared.")
-    facets = facets if len(facets) else np.zeros(1, int)
-    prefixes = [f"{facet.heading(at)} · " if facet else "" for at in facets.tolist()]
-    labels = tuple(prefix + name for prefix in prefixes for name in charts)
-
-    panels = Labels("site", "Site", labels, ordered=True)
+    facets = facets if len(in_use) else np.zeros(1, int)
+    suffixes = [f" · {facet.heading(at)}" if facet and len(facet) else "" for at in facets.tolist()]
+    labels = tuple(name + suffix for suffix in suffixes for name in charts)
+    panels = Labels("site", "site", labels, ordered=True)
 
     def as_panels(parts: list[Chart]) -> Chart:
         placed = []
@@ -50,93 +59,151 @@ def side_by_side(charts: dict[str, Chart]) -> Chart:
     # A total over several facets belongs to none of the new panels.
     levels = zip(*(chart.wholes for chart in charts.values()), strict=False)
     wholes = [as_panels(list(each)) for each in levels if not facet or "facet" in each[0].grid.axes]
-    return replace(as_panels(list(charts.values())), method=like.method, wholes=tuple(wholes))
+    together = len(charts) if facet else 1
+    whole = as_panels(list(charts.values()))
+    return replace(whole, method=like.method, wholes=tuple(wholes), together=together)
 
 
-def adds_across_sites(chart: Chart) -> bool:
-    spec = chart.spec
-    return spec.statistic.adds_up and spec.groups is None and not spec.task.summarise
+def against_others(compared: Comparison) -> Chart:
+    """The site beside the rest, or beside the pool where the rest cannot be worked out."""
+    pooled, site = compared.pooled, compared.site
+    look: dict[str, Any] = {"stack": False}
+    if compared.own.shape is not None:
+        title = value_title(pooled) if pooled.spec.groups is not None else _shape_title(pooled)
+        pooled = replace(pooled, value_title=title)
+        look |= _AS_FRACTIONS | {"limits": None}
+    own = replace(_chart_of(pooled, compared.own), dates=None)
+    if not compared.rest or not pooled.spec.statistic.adds_up:
+        whole = replace(compared.whole_own, digits=None, wholes=())
+        own = whole.select(~np.isin(whole.cells, own.cells)).joined(own)
+    others = _chart_of(pooled, compared.rest) if compared.rest else pooled
+    notes = _notes(compared, has_interval=own.low is not None or others.low is not None)
+    others = replace(others, method=replace(pooled.method, notes=notes, interval=None))
+    charts = {site: own, unused_label(REST if compared.rest else POOLED, [site]): others}
+
+    if kind := _plain_type(pooled) or (pooled.spec.type == "flow-ranking" and "flow-ranking"):
+        look |= {"type": kind, "palette": _COLOURS}
+        return _restyled(_as_colours(charts), look)
+    if compared.own.shape is not None:  # a zero has no size, and no colour on a log scale
+        note = "A side has no mark where it has no rows, either."
+        charts = {name: each.select(each.values > 0).noted(note) for name, each in charts.items()}
+    return _restyled(side_by_side(charts), look)
 
 
-def difference(pooled: Chart, own: Chart) -> Chart:
-    """In each shown cell: what the other sites add, or else how far the site is from the pool."""
-    values = _own_values(pooled, own)
-    chart = replace(pooled, low=None, high=None, digits=None, wholes=())
-    chart = replace(chart, method=replace(chart.method, notes=(), interval=None))
-    look: dict[str, Any] = {"limits": None, "palette": None, "value_title": None, "unit": None}
-    if adds_across_sites(pooled):
-        values = pooled.values - np.nan_to_num(values)
-        chart = replace(chart, values=values, value_title=f"{value_title(pooled)}, other sites")
-        if pooled.spec.statistic.counts_rows:  # less than nothing is a model's error, or noise
-            chart = chart.select(values > (0 if pooled.method.error is None else 0.5))
-    else:
-        title = "Difference" + " in percentage points" * is_fraction(pooled)
-        chart = replace(chart, values=values - chart.values, value_title=title)
-        chart = chart.select(~np.isnan(values))
-        if np.isnan(values).any():
-            chart = chart.noted(
-                "Where a site has too few rows for a value, there is no difference."
-            )
-        look |= {"scale": "linear", "stack": False, "unit": pooled.spec.unit}
-        if pooled.spec.task.summarise:  # so that nothing adds these up as if they were counts
-            look["value"] = ValueSpec(mean="value")
-    return replace(chart, spec=pooled.spec.model_copy(update=look))
+def share_of_cells(compared: Comparison) -> Chart:
+    assert compared.share
+    pooled, of_total = compared.pooled, compared.own.shape is not None
+    chart = _chart_of(pooled, compared.share)
+    title = f"Share of the {'total' if of_total else 'rows'} from {compared.site}"
+    chart = replace(chart, value_title=title)
+    method = replace(
+        pooled.method, notes=(*_overall(compared), *_left_out(pooled), *dating(pooled))
+    )
+    chart = replace(chart, method=method)
+    # As a mean, so that nothing stacks these shares or adds them up.
+    look = _AS_FRACTIONS | {"value": ValueSpec(mean="share"), "limits": None, "stack": False}
+    look |= {"palette": None, "scale": "log" if is_map(pooled) else None}
+    kind = pooled.spec.type
+    if kind == "contour" or (kind == "scatter" and "color" not in pooled.grid.axes):
+        kind = "heatmap"
+    if kind in ("heatmap", "flow-matrix", "calendar"):
+        return _restyled(chart, look | {"type": kind, "palette": "ocean"})
+    if plain := _plain_type(pooled):
+        return _restyled(chart, look | {"type": plain})
+    sizes = pooled.values[np.searchsorted(pooled.cells, chart.cells)]
+    largest = chart.select(np.sort(np.argsort(-sizes, kind="stable")[:LARGEST]))
+    if len(chart.cells) > LARGEST:
+        largest = largest.noted(f"These are the pool’s {LARGEST} largest cells.")
+    return _restyled(_as_list(largest), look | {"type": "bar", "horizontal": True, "scale": None})
 
 
-def _own_values(pooled: Chart, own: Chart) -> Floats:
-    """In the pooled chart's cells. Without rows, a mean is NaN and a part of a group is 0."""
-    values, groups = np.full(len(pooled.cells), np.nan), pooled.spec.groups
-    if groups is not None and not pooled.spec.task.summarise:
-        wanted, *held = (e.grid.project(e.cells, groups)[1] for e in (pooled, own, *own.wholes))
-        values[np.isin(wanted, np.concatenate(held))] = 0
-    _, here, there = np.intersect1d(pooled.cells, own.cells, True, return_indices=True)
-    values[here] = own.values[there]
-    return values
+def _plain_type(chart: Chart) -> str | None:
+    kind, x = _PLAIN_TYPES.get(chart.spec.type), chart.grid.axes.get("x")
+    return "line" if kind == "bar" and x and x.scale and len(x) > MAX_PAIRED_BARS else kind
 
 
-def differences(pooled: Chart, own: dict[str, Chart]) -> Chart:
-    """A panel for each site: of the same type where that can show them, else the largest."""
-    prefix = "All but " if adds_across_sites(pooled) else ""
-    charts = {prefix + site: difference(pooled, chart) for site, chart in own.items()}
-    plain = pooled.spec.type == "scatter" and "color" not in pooled.grid.axes
-    kind = "heatmap" if plain else _DIFFERENCE_TYPES.get(pooled.spec.type)
-    if pooled.spec.type == "flow-map" and pooled.spec.statistic.counts_rows:
-        kind = "flow-map" if adds_across_sites(pooled) else None
-    if pooled.spec.type in ("box", "violin") and "x" in pooled.grid.axes:
-        kind, charts = "bar", {site: _medians(chart) for site, chart in charts.items()}
-    notes = dict.fromkeys(note for each in charts.values() for note in each.method.notes)
-    chart = side_by_side(charts if kind else _largest(charts))
-    chart = chart.noted(*(note for note in notes if note not in chart.method.notes))
-    look: dict[str, Any] = {"type": kind} if kind else {"type": "bar", "horizontal": True}
+def _shape_title(pooled: Chart) -> str:
+    title = pooled.spec.value_title or pooled.value_title
+    return f"Share of its own {title[0].lower() + title[1:] if title[1:2].islower() else title}"
+
+
+def _chart_of(pooled: Chart, side: Side) -> Chart:
+    low, high = side.interval or (None, None)
+    chart = replace(pooled, values=side.compared, low=low, high=high, counts=side.counts)
+    return chart.select(~np.isnan(chart.values))
+
+
+def _restyled(chart: Chart, look: dict[str, Any]) -> Chart:
     return replace(chart, spec=chart.spec.model_copy(update=look))
 
 
-def _medians(chart: Chart) -> Chart:
-    chart = chart.select(along(chart, "y") == chart.grid.axes["y"].keys().index("50"))
-    axes = {channel: axis for channel, axis in chart.grid.axes.items() if channel != "y"}
-    chart = chart.moved(axes, chart.grid.positions(chart.cells))
-    return replace(chart, value_title="Difference of medians")
+def _as_colours(charts: dict[str, Chart]) -> Chart:
+    """Charts on one grid as the colours of one chart. Their own colours become its panels."""
+    like = list(charts.values())[-1]
+    splits = [channel for channel in ("facet", "color") if channel in like.grid.axes]
+    axes = {name: axis for name, axis in like.grid.axes.items() if name not in splits}
+    axes["color"] = Labels("site", "site", tuple(charts), ordered=True)
+    projected = [chart.grid.project(chart.cells, splits) for chart in charts.values()]
+    panels = np.unique(np.concatenate([places for _, places in projected]))
+    if splits:
+        title = " and ".join(like.grid.axes[channel].title for channel in splits)
+        axes["facet"] = Labels("panel", title, _in_full(projected[0][0], panels), ordered=True)
+    placed = []
+    for index, (chart, (_, places)) in enumerate(zip(charts.values(), projected, strict=True)):
+        moves = {"color": np.full_like(places, index), "facet": np.searchsorted(panels, places)}
+        placed.append(chart.moved(axes, chart.grid.positions(chart.cells) | moves))
+    return reduce(Chart.joined, reversed(placed))
 
 
-def _largest(charts: dict[str, Chart]) -> dict[str, Chart]:
-    """The cells that differ most at any site, along one axis that names each in full."""
-    every = reduce(Chart.joined, charts.values())
-    grid, ranked = every.grid, every.cells[np.argsort(-np.abs(every.values), kind="stable")]
-    cells = np.array(list(dict.fromkeys(ranked[: LARGEST * len(charts)].tolist()))[:LARGEST], int)
-    cells.sort()
+def _as_list(chart: Chart) -> Chart:
+    """Along one axis, which names each cell in full."""
+    axes: dict[str, Axis] = {"x": Labels("cell", "cell", _in_full(chart.grid, chart.cells))}
+    return replace(chart, grid=Grid(axes), cells=np.arange(len(chart.cells)))
+
+
+def _in_full(grid: Grid, cells: Ints) -> tuple[str, ...]:
     parts = [
         [grid.axes[channel].heading(at) for at in positions.tolist()]
         for channel, positions in grid.positions(cells).items()
     ]
-    labels = tuple(" · ".join(names) for names in zip(*parts, strict=True))
-    axes: dict[str, Axis] = {"x": Labels("cell", "Cell", labels)}
-    note = f"These are the {LARGEST} largest differences."
-    kept = {site: chart.select(np.isin(chart.cells, cells)) for site, chart in charts.items()}
-    return {
-        site: replace(
-            chart.noted(note) if len(cells) == LARGEST else chart,
-            grid=Grid(axes),
-            cells=np.searchsorted(cells, chart.cells),
+    return tuple(" · ".join(names) for names in zip(*parts, strict=True))
+
+
+def _notes(compared: Comparison, has_interval: bool) -> tuple[str, ...]:
+    pooled, notes = compared.pooled, []
+    spec, method = pooled.spec, pooled.method
+    if not compared.rest:
+        notes.append("The rest does not follow from these figures, so the pool includes this site.")
+    elif compared.own.shape is not None:
+        within = spec.panels if spec.groups is None else spec.groups
+        each = " and ".join(pooled.grid.axes[channel].title for channel in within)
+        notes.append(
+            f"Each side adds up to 100% over the compared cells{each and f' of a {each}'}."
         )
-        for site, chart in kept.items()
-    }
+    if has_interval:
+        noise = ", and the others’ for the noise" * (method.epsilon is not None)
+        sampled = spec.statistic.counts_rows or spec.statistic.is_fraction or not noise
+        notes.append(f"95% intervals allow for {f'sampling{noise}' if sampled else 'the noise'}.")
+    elif compared.rest and not spec.statistic.adds_up:
+        notes.append(
+            "For intervals, add a chart of the same cells’ standard deviation to the spec."
+        )
+    if method.model != "table":
+        notes.append("The others’ figures are a model’s estimates.")
+    return (*notes, *_left_out(pooled), *dating(pooled))
+
+
+def _overall(compared: Comparison) -> list[str]:
+    own, rest = compared.own, compared.rest
+    if not rest or own.counts is None or rest.counts is None or not own.counts.any():
+        return []
+    part = own.counts.sum() / (own.counts + rest.counts).sum()
+    percent = amount(_restyled(compared.pooled, _AS_FRACTIONS), part)
+    return [f"Over all of these cells, {compared.site} has {percent} of the rows."]
+
+
+def _left_out(pooled: Chart) -> list[str]:
+    thin = f", or if the other sites have some but fewer than {counted(pooled)} there"
+    thin *= pooled.method.min_count > 1
+    note = f"To protect privacy, a cell is not compared if the pool does not show it{thin}."
+    return [note] * hides_cells(pooled)

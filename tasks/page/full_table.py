@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
 from tasks.charts.cells import along, drawn
-from tasks.charts.text import capitalised, distinct, is_fraction, value_title
+from tasks.charts.text import capitalised, distinct, is_fraction, rows_title, value_title
 from tasks.grid.axis import Axis
 from tasks.page.csv_table import coded, csv_field
 from tasks.publish.chart import Chart
@@ -37,7 +37,7 @@ def table_columns(chart: Chart) -> list[TableColumn]:
     columns = [each for channel in chart.grid.axes for each in _of_axis(chart, channel)]
     columns += value_columns(chart, value_title(chart), "95% interval")
     if chart.counts is not None:
-        columns.append(TableColumn("Rows", "other", chart.counts))
+        columns.append(TableColumn(rows_title(chart), "other", chart.counts))
     if chart.dates is not None and not np.isnan(chart.dates).all():
         columns.append(TableColumn("As of", "date", chart.dates))
     titles = distinct([column.title for column in columns])

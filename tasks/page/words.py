@@ -1,6 +1,7 @@
 """The sentences around a chart: what it shows, and how it was made."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, Self
 
 from tasks.charts.absent import hides_cells
@@ -8,12 +9,13 @@ from tasks.charts.dated import earlier_days, is_mixed
 from tasks.charts.maps import cell_size, is_map
 from tasks.charts.text import day_text, interval_source, number, value_title
 from tasks.privacy.suppression.notes import COARSER
-from tasks.publish.chart import Chart, Rule
+from tasks.publish.chart import Chart, Outcome, Rule
 from tasks.registry import Figure
 from tasks.spec import Condition
 from tasks.spec.spelling import label_text
 
 SMALLEST_ERROR = 1e-4  # that an estimate is worth stating
+MOST_MEMBERS_NAMED = 20
 
 _SIGNS = {"==": "is", "!=": "is not", "<=": "≤", ">=": "≥", "in": "is", "not in": "is not"}
 _RULES: dict[Rule, str] = {
@@ -65,6 +67,24 @@ class Wording:
         """As `Words` in page.d.ts."""
         same = {key: getattr(self, key) for key in ("file", "title", "subject", "keys", "unlisted")}
         return same | {"caption": self.paragraphs}
+
+
+def origin_line(outcome: Outcome) -> str:
+    """Who made a run, when, and from which spec, as far as it says."""
+    names = list(outcome.members[:MOST_MEMBERS_NAMED])
+    if more := len(outcome.members) - len(names):
+        names.append(f"{more} more that report.json names")
+    sites = max(chart.method.sites for chart in outcome.charts.values())
+    when = outcome.date and day_text((date.fromisoformat(outcome.date) - date(1970, 1, 1)).days)
+    return "".join(
+        [
+            f"Computed jointly by {listed(names) if names else f'{sites} sites'}",
+            f" on {when}" if when else "",
+            f", from the spec with fingerprint {outcome.fingerprint}."
+            if outcome.fingerprint
+            else ".",
+        ]
+    )
 
 
 def title_of(chart: Chart) -> str:
@@ -124,15 +144,15 @@ def _hiding(chart: Chart) -> list[str]:
     """Every rule that the chart was held to, whether or not it hid anything."""
     method, statistic, reasons = chart.method, chart.spec.statistic, []
     if method.min_count > 1:
-        is_exact = method.epsilon is None
-        estimated = "" if is_exact and method.model == "table" else "an estimate of "
+        is_unnoised = method.epsilon is None
+        estimated = "" if method.is_exact else "an estimate of "
         verb = "rests on" if chart.spec.task.summarise else "has"
         reasons.append(f"it {verb} {estimated}fewer than {counted(chart)}")
-        if statistic.conditions and is_exact:
+        if statistic.conditions and is_unnoised:
             reasons.append(
                 f"fewer than {counted(chart)} are on either side of its share, as at 0% or 100%"
             )
-        if 2 in statistic.power_sums.values() and is_exact:
+        if 2 in statistic.power_sums.values() and is_unnoised:
             reasons.append("its values are only two, or all the same")
     if not (reasons := reasons + [_RULES[rule] for rule in method.rules]):
         return []

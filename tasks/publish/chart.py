@@ -1,7 +1,9 @@
 """A finished chart, and what a site keeps beside it."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from tasks.arrays import Bools, Floats, Ints
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
-from tasks.spec import ChartSpec
+from tasks.spec import ChartSpec, Spec
 from tasks.statistics.features import RowCounts
 
 PER_CELL = ("cells", "values", "low", "high", "dates", "counts")  # the arrays of a `Chart`
@@ -39,6 +41,10 @@ class Method:
     by_people: bool = False  # min-count counted people, and not rows
     rules: tuple[Rule, ...] = ()
     notes: tuple[str, ...] = ()  # whole sentences: what is missing, hidden or noised
+
+    @property
+    def is_exact(self) -> bool:
+        return self.epsilon is None and self.model == "table"
 
 
 @dataclass(frozen=True)
@@ -138,9 +144,18 @@ class Outcome:
     errors: dict[str, list[float]] = field(default_factory=dict)  # by round, of trained charts
     models: dict[str, bytes] = field(default_factory=dict)
     linked: bytes | None = None  # the file of a linked page's model, which may be published
+    # Where it came from. A run saved by the first release has none of these.
+    date: str | None = field(default_factory=lambda: datetime.now(UTC).date().isoformat())
+    members: tuple[str, ...] = ()  # all that took part, with rows or without
+    fingerprint: str | None = None
+
+    def of_spec(self, spec: Spec) -> Self:
+        """With the fingerprint of the spec as it was sent, before discovery added to it."""
+        digest = hashlib.sha256(spec.to_text().encode()).hexdigest()
+        return replace(self, fingerprint="-".join(digest[at : at + 4] for at in range(0, 16, 4)))
 
 
 def merge_outcomes(outcomes: Sequence[Outcome]) -> Outcome:
     """One outcome with every site's view. Their pooled charts are the same."""
-    views = [view for outcome in outcomes for view in outcome.views]
-    return replace(outcomes[0], views=sorted(views, key=lambda view: view.site))
+    views = sorted((view for each in outcomes for view in each.views), key=lambda view: view.site)
+    return replace(outcomes[0], views=views, members=tuple(view.site for view in views))

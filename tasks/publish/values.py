@@ -26,6 +26,8 @@ def make_chart(
     chart = Chart(
         name, stated, *cells, _value_title(spec, name), method, low, high, finished.digits
     )
+    if _rests_on_counts(stated):
+        chart = replace(chart, counts=shown.count.astype(float).round())
     if (undefined := np.isnan(chart.values)).any():
         chart = chart.select(~undefined)
     if stated.per:
@@ -51,6 +53,12 @@ def divided(chart: Chart, divisors: Floats) -> Chart:
     if chart.low is not None and chart.high is not None:
         low, high = np.sort(np.array([chart.low, chart.high]) / divisors, axis=0)
     return replace(chart, values=chart.values / divisors, low=low, high=high)
+
+
+def _rests_on_counts(chart: ChartSpec) -> bool:
+    """Whether its values are quotients of rows. Hiding assumes that readers know those counts."""
+    is_divided = bool(chart.per) or chart.groups is not None
+    return not chart.statistic.adds_up or (chart.statistic.counts_rows and is_divided)
 
 
 def _joint(fractions: Floats, intervals: list[Interval]) -> Interval | tuple[None, None]:

@@ -94,6 +94,8 @@ def awkward(kind, seed):
         if random.random() < 0.3:
             dates = random.choice([np.nan, 20_000, 20_100], len(cells))
             chart = Chart(**vars(chart) | {"dates": dates})
+        if value in ("mean", "share") and random.random() < 0.8:
+            chart = Chart(**vars(chart) | {"counts": random.integers(1, 30, len(cells)) * 1.0})
         return published(chart)
 
     return sample(), sample()

@@ -16,6 +16,6 @@ def test_every_type_draws_charts_of_any_shape(kind):
             len(content["table"]["steps"]) == len(pooled.cells) == chart_csv(pooled).count("\n") - 1
         )
         assert {len(frame["data"]) for frame in figure.get("frames", [])} <= {len(figure["data"])}
-        assert len(contents(private_page(outcome_of(pooled, {"A": own})))) == 2
+        assert len(contents(private_page(outcome_of(pooled, {"A": own})))) >= 2
         if len(figure["data"]) * (1 + len(figure.get("frames", []))) < 20:  # checking is slow
             assert len(plotly_figure(pooled).data) == len(figure["data"])

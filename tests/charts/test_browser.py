@@ -12,13 +12,13 @@ import fedvis_app
 from scripts.page_browser import chromium, visit
 from tasks.page import Basemap, full_csv, private_page, public_page
 from tests.charts.made_up import bins, chart_of, contents, labels, outcome_of
+from tests.charts.on_screen import DRAWN, hover_at, screen_point
 from tests.pooled import deal
 
 pytestmark = pytest.mark.browser
 
 ATTACK = "</script><img src=x onerror=alert(1)>"
 MARKUP = ["<b>bold</b>", "<a href='x'>a</a>", "%{x} &amp; $x$", "constructor", "北京 <br>"]
-DRAWN = "node => node.querySelectorAll('.trace, .hm image, .sankey-link').length"
 
 
 @pytest.fixture(scope="module")
@@ -41,24 +41,6 @@ def show(browser, tmp_path):
     for seen in visits:
         seen.page.close()
         assert (seen.errors, seen.requests) == ([], [])
-
-
-def screen_point(page, x, y):
-    """Where a point of the first plot is on the screen."""
-    return page.evaluate(
-        """([x, y]) => {
-            const node = document.querySelector(".plot"), box = node.getBoundingClientRect();
-            const { xaxis, yaxis } = node._fullLayout;
-            return [box.x + xaxis._offset + xaxis.d2p(x), box.y + yaxis._offset + yaxis.d2p(y)];
-        }""",
-        [x, y],
-    )
-
-
-def hover_at(page, x, y):
-    page.mouse.move(0, 0)
-    page.mouse.move(*screen_point(page, x, y))
-    return page.locator(".hovertext")
 
 
 def squares(page):
@@ -215,6 +197,19 @@ def test_tiles_are_fetched_only_from_the_server_that_the_site_named(browser, tmp
     assert set(drawn) == set(seen.requests)
     assert {url.split("/")[2] for url in seen.requests} == {"tiles.example"}
     assert seen.errors == []
+
+
+def test_a_page_on_disk_credits_openstreetmap_and_says_where_its_tiles_work(browser, tmp_path):
+    axes = {"x": bins(13, 14, 4, "lon"), "y": bins(52, 53, 4, "lat")}
+    basemap = Basemap.load(None, "https://tile.openstreetmap.org/{z}/{x}/{y}.png")
+    (path := tmp_path / "page.html").write_bytes(
+        public_page("", [chart_of("heatmap", axes, [5], [9])], basemap)
+    )
+    with browser.new_context() as context:
+        context.route(re.compile("^http"), lambda route: route.fulfill(status=403))
+        page = visit(context, path).page
+        expect(page.locator(".annotation-text")).to_have_text("© OpenStreetMap contributors")
+        expect(page.get_by_text("Put index.html on a web server")).to_be_visible()
 
 
 def test_what_is_withheld_and_a_partial_period_are_named_on_the_chart(show):

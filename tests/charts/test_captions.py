@@ -50,6 +50,13 @@ def test_it_reads_the_same_for_none_and_for_two_and_is_not_said_of_three():
     assert "gift" not in said[2]
 
 
+@pytest.mark.parametrize(("lacking", "said"), [(0, False), (2, False), (60, True)])
+def test_a_caption_does_not_mention_next_to_no_missing_rows(lacking, said):
+    words = caption(bar(pd.concat([ROWS, ROWS[:lacking].assign(zone=None)])))
+    assert ("lack a value" in words) == ("about 5%" in words) == said
+    assert "under" not in words.lower()
+
+
 def test_under_noise_the_conditions_are_named_together():
     said = [
         caption(bar(spec={"privacy": {"epsilon": 100}}, where=[["pay", "==", label]]))

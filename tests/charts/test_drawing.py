@@ -133,6 +133,11 @@ def test_a_year_long_calendar_keeps_days_on_their_weekdays():
     assert (days[3, 0], days[0, 1], days[9 + 4, 0], np.isfinite(days).sum()) == (3, 4, 5, 3)
 
 
+def test_a_word_is_not_broken():
+    assert wrapped("Asymptomatic pain", 11, 3) == "Asymptomatic<br>pain"
+    assert wrapped("Non-anginal", 8, 3) == "Non-<br>anginal"
+
+
 def test_long_labels_are_wrapped_and_stay_distinct():
     assert [columns(line) for line in wrapped("北京市海淀区中关村大街一号院").split("<br>")] == [
         22,

@@ -47,4 +47,4 @@ def test_a_type_needs_none_of_the_shared_drawing(firms, rides, tmp_path):
         {"charts": {"it": {"type": "funnel", "x": "payment"}}}, firms, out=tmp_path
     )
     assert list(result["it"].figure.data[0].x) == rides.payment.value_counts().tolist()
-    assert len(contents((tmp_path / "private" / "index.html").read_bytes())) == 5
+    assert len(contents((tmp_path / "private" / "index.html").read_bytes())) == 4

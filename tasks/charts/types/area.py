@@ -9,7 +9,6 @@ whole stack steps at the edge, so that no wedge opens under the colours above it
 Arrays have the shape (series, slots, 3).
 """
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -29,14 +28,12 @@ from tasks.charts.theme import Trace, faded, merged
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
-MOST_TICKS = 30
-
 
 def draw(chart: Chart) -> Figure:
     chart, stacked = stacking(with_few_colours(fitted(chart)), default=True)
     x, series = ruler(chart, "x"), Series(chart)
     if x.edges is None:
-        x = numbered(x, every=math.ceil(len(x) / MOST_TICKS))
+        x = numbered(x)
     y = value_axis(chart, stack_ends(chart) if stacked else None)
     floor = 10 ** y["range"][0] if y["type"] == "log" else 0.0
     edges = np.arange(len(x) + 1) - 0.5 if x.edges is None else x.edges
@@ -69,8 +66,9 @@ def draw(chart: Chart) -> Figure:
                 "line": {"width": 0},
                 "showlegend": False,
             }
-            edge = {"x": _joined(xs), "y": _joined(highs), "hovertext": _joined(hovers)}
+            edge: Trace = {"x": _joined(xs), "y": _joined(highs), "hovertext": _joined(hovers)}
             edge_style = {"line": {"color": colour, "width": 2 if len(x) <= 200 else 1.2}}
+            edge["textposition"] = "bottom center"  # a dagger belongs inside its own layer
             drawn += [legend | shape | fill, legend | shape | edge | edge_style]
         reached = np.fmax.reduce(tops[:, :, 1], axis=0, initial=floor)
         gaps = strips(panel, x, series, y, floors=reached) | {"hoverinfo": "skip"}

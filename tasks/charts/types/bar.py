@@ -9,12 +9,13 @@ from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
 
 MAX_RANKED = 60
-MAX_NAMED = 12  # bins or periods; more go on a scale
+MAX_NAMED_BINS, MAX_NAMED_PERIODS = 8, 12  # more go on a scale
 
 
 def _is_scaled(chart: Chart) -> bool:
     axis = chart.grid.axes["x"]
-    return is_continuous(axis) and len(axis) > MAX_NAMED and not chart.spec.horizontal
+    most = MAX_NAMED_PERIODS if axis.scale and axis.scale.unit else MAX_NAMED_BINS
+    return is_continuous(axis) and len(axis) > most and not chart.spec.horizontal
 
 
 def _remainder(chart: Chart) -> tuple[str, ...]:

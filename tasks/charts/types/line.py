@@ -5,6 +5,7 @@ from tasks.charts.colours import Series, with_few_colours
 from tasks.charts.lines import CHANNELS, band, line
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.rulers import fitted, ruler, value_axis
+from tasks.charts.text import is_fraction
 from tasks.charts.theme import Trace
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
@@ -20,10 +21,9 @@ def draw(chart: Chart) -> Figure:
             if part.low is not None and part.high is not None:
                 drawn.append(legend | band(part, x, part.low, part.high, colour, 0.16))
             drawn.append(legend | line(part, x, part.values, colour))
-        return [*drawn, strips(panel, x, series, y)]
+        return [*drawn, strips(panel, x, series, y) | {"insidetextanchor": "end"}]
 
-    statistic = chart.spec.statistic
-    y = value_axis(chart, from_zero=statistic.adds_up or statistic.is_fraction)
+    y = value_axis(chart, from_zero=chart.spec.statistic.adds_up or is_fraction(chart))
     layout = {"xaxis": x.layout, "yaxis": y, "hoverdistance": 60} | STRIP_LAYOUT
     return compose(chart, traces, series.layout | layout)
 

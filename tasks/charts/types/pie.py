@@ -5,6 +5,7 @@ import numpy as np
 from tasks.charts.arrange import Size
 from tasks.charts.cells import along
 from tasks.charts.colours import Series, with_few_colours
+from tasks.charts.dated import DOTTED
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.remainder import is_withheld
 from tasks.charts.text import amount, hover, is_fraction
@@ -56,6 +57,7 @@ def draw(chart: Chart) -> Figure:
 
     layout = {
         "uniformtext": {"minsize": 11, "mode": "hide"},
+        "meta": {"date mark": DOTTED},
         "legend": {"itemclick": False, "itemdoubleclick": False},
     }
     size = Size(320, aspect=1, narrowest=190, rigid=True, side=0, foot=16, legend_beside=True)

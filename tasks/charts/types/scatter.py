@@ -52,6 +52,7 @@ def draw(chart: Chart) -> Figure:
                     "opacity": 0.75 if len(series) == 1 else 0.5,
                     "line": {"color": colour, "width": 1},
                 },
+                "textposition": "middle center",  # of a dagger
                 "hovertext": hover(part),
                 "hoverinfo": "text",
             }

@@ -3,6 +3,8 @@
 import { unpacked } from "./dom.js";
 import { PAPER_WIDTH, Plot } from "./plot.js";
 
+const PAIR_GAP = 24;
+
 /** @type {Map<PlotNode, Plot | null>} */
 const plots = new Map();
 
@@ -55,7 +57,6 @@ function start() {
     clearTimeout(waiting);
     waiting = setTimeout(refit, 150);
   });
-  const PAIR_GAP = 24;
   addEventListener("beforeprint", () =>
     refit((node) => (node.closest(".pair") ? (PAPER_WIDTH - PAIR_GAP) / 2 : PAPER_WIDTH)),
   );

@@ -1,0 +1,208 @@
+"""One site against the rest: the pooled figures with its own taken out.
+
+                pool    site    rest    its share   its shape   the rest's shape
+    under 40     100       5      95          5%         25%                20%
+    40 or more   395      15     380        3.8%         75%                80%
+    unknown       12      10       .           .           .                  .
+
+The rest of the last cell is two people, so nothing is said of it, and it counts in no shape.
+Every array here has an entry for each cell that is compared.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tasks.arrays import Floats, Ints
+from tasks.publish.chart import Chart, Outcome, SiteView
+from tasks.statistics.intervals import wilson
+from tasks.statistics.statistic import Interval
+
+
+@dataclass(frozen=True)
+class Side:
+    """The site's figures, or those of the rest. NaN where it has none."""
+
+    values: Floats  # as the chart has them, but never normalised
+    counts: Floats | None
+    shape: Floats | None = None  # each value as a part of its panel, if values add up
+    interval: Interval | None = None  # of the shape if there is one, and else of the value
+
+    @property
+    def compared(self) -> Floats:
+        return self.values if self.shape is None else self.shape
+
+
+@dataclass(frozen=True)
+class Comparison:
+    site: str
+    pooled: Chart  # only the cells that are compared
+    whole_own: Chart  # the site's chart with nothing hidden
+    own: Side
+    rest: Side | None  # none if it does not follow from what is published
+    share: Side | None  # the site's part of each cell's total, or else of its rows
+
+    @property
+    def table(self) -> dict[str, NDArray[Any]]:
+        grid = self.pooled.grid
+        places = grid.positions(self.pooled.cells)
+        columns = {channel: axis.starts()[places[channel]] for channel, axis in grid.axes.items()}
+        columns["pooled"] = self.pooled.values
+        for name, side in (("own", self.own), ("rest", self.rest), ("share", self.share)):
+            if side:
+                low, high = side.interval or (None, None)
+                parts = {"": side.values, "_rows": side.counts, "_shape": side.shape}
+                parts |= {"_low": low, "_high": high}
+                columns |= {name + key: part for key, part in parts.items() if part is not None}
+        return columns
+
+
+def compare(outcome: Outcome, name: str, view: SiteView) -> Comparison:
+    pooled, own = _compared_cells(outcome.charts[name], view), view.charts[name]
+    spec, counts = pooled.spec, _counts(pooled)
+    own_counts = None if counts is None else _at(own, _counts(own), pooled.cells, 0)
+    if spec.statistic.adds_up and not spec.task.summarise:
+        if spec.groups is None:
+            return _of_totals(view.site, pooled, own, pooled.values, own.values, own_counts)
+        if pooled.counts is not None and own.counts is not None and not spec.per:
+            return _of_totals(view.site, pooled, own, pooled.counts, own.counts, own_counts)
+
+    mine = Side(_at(own, own.values, pooled.cells), own_counts, None, _interval(own, pooled.cells))
+    if counts is None or own_counts is None:
+        return Comparison(view.site, pooled, own, mine, None, None)
+    share = Side(_ratio(own_counts, np.maximum(counts, own_counts)), None)
+    if spec.statistic.adds_up or 2 in spec.statistic.power_sums.values():
+        return Comparison(view.site, pooled, own, mine, None, share)
+
+    def without_own(means: Floats) -> Floats:
+        rest = _ratio(means * counts - np.nan_to_num(mine.values) * own_counts, counts - own_counts)
+        return np.clip(rest.round(12), 0, 1) if spec.statistic.is_fraction else rest
+
+    rest = Side(without_own(pooled.values), np.maximum(counts - own_counts, 0))
+    if pooled.method.epsilon is not None:  # the rest has all of the pool's noise
+        if pooled.low is not None and pooled.high is not None:
+            rest = replace(rest, interval=(without_own(pooled.low), without_own(pooled.high)))
+    elif spec.statistic.is_fraction:
+        rest = replace(rest, interval=_wilson(rest.values, counts - own_counts))
+    elif spread := _spread_of(outcome, pooled):
+        mine, rest = _with_mean_intervals(pooled, mine, rest, outcome.charts[spread], view)
+    return Comparison(view.site, pooled, own, mine, rest, share)
+
+
+def _compared_cells(pooled: Chart, view: SiteView) -> Chart:
+    """Where the rest has no one, or at least min-count people.
+
+    The run listed the others. Rows are checked too, since a run saved earlier has no such list.
+    """
+    thin = np.isin(pooled.cells, view.thin_rest.get(pooled.name, []))
+    own, counts = view.charts[pooled.name], _counts(pooled)
+    if counts is not None and (own_counts := _counts(own)) is not None:
+        rest = counts - _at(own, own_counts, pooled.cells, 0)
+        thin |= (rest < pooled.method.min_count) & (
+            (rest != 0) if pooled.method.is_exact else (rest > 0)
+        )
+    return replace(pooled.select(~thin), digits=None, wholes=())
+
+
+def _of_totals(
+    site: str, pooled: Chart, own: Chart, totals: Floats, own_totals: Floats, rows: Floats | None
+) -> Comparison:
+    """For counts and sums. `own_totals` are by the site's own cells."""
+    spec, mine = pooled.spec, _at(own, own_totals, pooled.cells, 0)
+    if counted := spec.statistic.counts_rows:  # less than nothing is a model's error, or noise
+        totals = np.maximum(totals, mine)
+    group = pooled.grid.groups(pooled.cells, spec.panels if spec.groups is None else spec.groups)
+    rest, all_rows = totals - mine, _counts(pooled)
+    rest_rows = None if rows is None or all_rows is None else np.maximum(all_rows - rows, 0)
+    noise = None
+    if pooled.low is not None and pooled.high is not None:  # in the units of `totals`
+        noise = tuple(end * _ratio(totals, pooled.values) for end in (pooled.low, pooled.high))
+    if min(mine.min(initial=0), rest.min(initial=0)) < 0:  # parts of a total mean nothing
+        interval = (noise[0] - mine, noise[1] - mine) if noise else None
+        return Comparison(
+            site, pooled, own, Side(mine, rows), Side(rest, None, None, interval), None
+        )
+
+    def side(values: Floats, counts: Floats | None, ends: list[Floats]) -> Side:
+        whole = np.bincount(group, values).astype(float)[group]
+        low, high = (np.clip(_ratio(end, whole), 0, 1) for end in ends or [values] * 2)
+        if counted and counts is not None:  # and sampling, beyond any noise
+            size = np.bincount(group, counts).astype(float)[group]
+            low, high = _wilson(low, size)[0], _wilson(high, size)[1]
+        return Side(values, counts, _ratio(values, whole), (low, high) if counted or ends else None)
+
+    others = side(rest, rest_rows, [end - mine for end in noise or ()])
+    if pooled.method.model != "table":  # an estimate, whose error has no interval
+        others = replace(others, interval=None)
+    share = Side(_ratio(mine, totals), None)
+    if noise:
+        most, least = (_ratio(mine, np.maximum(end, mine)) for end in noise)
+        share = replace(share, interval=(least, np.nan_to_num(most)))
+    return Comparison(site, pooled, own, side(mine, rows, []), others, share)
+
+
+def _spread_of(outcome: Outcome, means: Chart) -> str | None:
+    """The name of a chart with the standard deviations of the same values in the same cells."""
+    for name, other in outcome.charts.items():
+        squares = 2 in other.spec.statistic.power_sums.values()
+        same = all(
+            getattr(other.spec.value, key) == getattr(means.spec.value, key)
+            for key in ("missing", "bounds")
+        )
+        same &= other.spec.statistic.column == means.spec.statistic.column
+        if squares and same and other.spec.where == means.spec.where and other.grid == means.grid:
+            return name
+    return None
+
+
+def _with_mean_intervals(
+    pooled: Chart, own: Side, rest: Side, spread: Chart, view: SiteView
+) -> tuple[Side, Side]:
+    """Student's. The pool's squared deviations are the two sides' own, and those between them."""
+    from scipy.special import stdtrit
+
+    assert own.counts is not None and rest.counts is not None
+    spread, own_spread = _compared_cells(spread, view), view.charts[spread.name]
+    own_squares = _at(own_spread, own_spread.values, pooled.cells, 0) ** 2 * (own.counts - 1)
+    squares = _at(spread, spread.values, pooled.cells) ** 2 * (own.counts + rest.counts - 1)
+    squares[_at(spread, spread.counts, pooled.cells) != own.counts + rest.counts] = np.nan
+    between = np.nan_to_num(own.values - rest.values) ** 2 * own.counts * rest.counts
+    rest_squares = np.maximum(squares - own_squares - between / (own.counts + rest.counts), 0)
+
+    def with_interval(side: Side, squares: Floats, rows: Floats) -> Side:
+        margin = stdtrit(rows - 1, 0.975) * np.sqrt(_ratio(squares, rows * (rows - 1)))
+        return replace(side, interval=(side.values - margin, side.values + margin))
+
+    return with_interval(own, own_squares, own.counts), with_interval(
+        rest, rest_squares, rest.counts
+    )
+
+
+def _counts(chart: Chart) -> Floats | None:
+    spec = chart.spec
+    is_count = spec.statistic.counts_rows and spec.groups is None and not spec.per
+    return chart.values if is_count and not spec.task.summarise else chart.counts
+
+
+def _interval(chart: Chart, cells: Ints) -> Interval | None:
+    return (
+        None if chart.low is None else (_at(chart, chart.low, cells), _at(chart, chart.high, cells))
+    )
+
+
+def _at(chart: Chart, array: Floats | None, cells: Ints, absent: float = np.nan) -> Floats:
+    """One of a chart's arrays, at other cells of its grid."""
+    if array is None or not len(array):
+        return np.full(len(cells), absent, float)
+    index = np.minimum(np.searchsorted(chart.cells, cells), len(array) - 1)
+    return np.where(chart.cells[index] == cells, array[index], absent)
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return above / np.where(below > 0, below, np.nan)
+
+
+def _wilson(shares: Floats, counts: Floats) -> Interval:
+    return wilson(shares, np.where(counts > 0, counts, np.nan))
