@@ -97,7 +97,7 @@ def placements(model: JointModel, table: PooledTable, cells_to: Ints | None) -> 
     placed = []
     for name in table.axes:
         x, *others = pose(model, model.spec, name).axes.values()
-        for y in others:
+        for y in others if name == "map" else ():
             assert cells_to is not None
             on = (x.positions >= 0) & (y.positions >= 0)
             groups = np.where(on, cells_to[(x.positions * y.size + y.positions) * on], -1)

@@ -11,7 +11,7 @@ import pandas as pd
 from tasks.arrays import Ints
 
 REGIONS = 256
-_PARTS = {"hour": ("hour", 0), "weekday": ("weekday", 0), "month": ("month", 1)}
+_PARTS = {"hour": ("hour", 0), "weekday": ("day_of_week", 0), "month": ("month", 1)}
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class PooledTable:
         if "part" in axis:
             field, first = _PARTS[axis["part"]]
             found = getattr(pd.to_datetime(column).dt, field) - first
-            size = {"hour": 24, "weekday": 7, "month": 12}[field]
+            size = {"hour": 24, "weekday": 7, "month": 12}[axis["part"]]
         elif "unit" in axis:
             start, end = map(pd.Timestamp, axis["range"])
             found, size = (pd.to_datetime(column) - start).dt.days, (end - start).days + 1

@@ -25,7 +25,7 @@ from tasks.regressors.mixture import Marginal, Measurement, Mixture
 BRUSH_SHARES = 0.05, 0.6
 SMALLEST_VIEW = 0.01  # of the rows, where two filters meet
 TOO_SMALL = 0.15  # the typical error under one filter, from which a page is not worth exploring
-UNSURE = 0.3  # a view's error, from which it is greyed
+UNSURE = 0.25  # a view's error, from which it is greyed
 TOO_SMALL_NOTE = (
     "There are too few rows for a linked page at this epsilon: filtered charts are mostly noise. "
     "Ask for exact figures, with a spec that has neither `linked` nor [privacy]."

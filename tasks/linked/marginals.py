@@ -2,10 +2,10 @@
 
 For a map, the hour, the day and the firm of half a million rides, the parts are about:
 
-    first sum    all rows 1%      the whole map 20%
-    second sum   region x hour 22%      region x day 23%      region x firm 15%
-                 hour x day x firm 11%
-                 and 8% for coarse tables of three attributes, which only test the fit
+    first sum    all rows 1%      the whole map 18%
+    second sum   region x hour 20%      region x day 23%      region x firm 14%
+                 hour x day x firm 18%
+                 and 6% for coarse tables of three attributes, which only test the fit
 
 A row is in one cell of each marginal, so the parts add up to the guarantee. They are fractions that
 add up to exactly 1. Planning uses only operations that IEEE 754 rounds alike on every processor.
@@ -27,10 +27,10 @@ Plan = dict[Marginal, Fraction]
 MAX_STATES = 512  # an attribute with more values is wide, as is every map
 ALL_ROWS = Marginal((), ())
 
-_ROWS_PART, _WIDE_PART, _ALL_WIDE_PART = Fraction(1, 100), Fraction(1, 5), Fraction(2, 5)
-_TEST_PART = Fraction(2, 25)
+_ROWS_PART, _WIDE_PART, _ALL_WIDE_PART = Fraction(1, 100), Fraction(9, 50), Fraction(2, 5)
+_TEST_PART = Fraction(3, 50)
 _TESTS, _TESTED_STATES, _TESTED_BRUSHES = 8, 128, 3
-_REGION_ROWS, _FEWEST_REGIONS, _MOST_REGIONS = 250, 8, 1024
+_REGION_ROWS, _FEWEST_REGIONS, _MOST_REGIONS = 300, 8, 1024
 _MOST_CELLS, _MOST_CELLS_IN_ALL = 2**17, 2**19
 
 

@@ -3,6 +3,7 @@
 Nothing but `_noisy_sum` sends anything. docs/linked.md has the argument for the guarantee.
 """
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -46,9 +47,9 @@ class _Summed:
 
 @dataclass(frozen=True)
 class _Released:
-    """All that the fit reads. It is the same at every site of a run, which `run` names."""
+    """All that the fit reads. It is the same at every site of a run, which `digest` names."""
 
-    run: bytes
+    digest: bytes
     first: dict[Marginal, _Summed] = field(compare=False)
     fitted: dict[Marginal, _Summed] = field(compare=False)
     held_out: dict[Marginal, _Summed] = field(compare=False)
@@ -88,7 +89,9 @@ def train(
     )
 
     sums = first, fitted, held_out
-    return _model(_Released(peers.secret, *sums, states, spec, attributes, budget, min_count))
+    summed_up = (each.counts.tobytes() for by_marginal in sums for each in by_marginal.values())
+    digest = hashlib.sha256(b"".join([peers.secret, *summed_up])).digest()
+    return _model(_Released(digest, *sums, states, spec, attributes, budget, min_count))
 
 
 def _measure(

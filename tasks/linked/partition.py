@@ -29,7 +29,7 @@ from tasks.grid.axis import MISSING, OUTSIDE, RARE, Axis
 from tasks.reading import Column
 from tasks.spec import Condition
 from tasks.spec.conditions import ColumnKind
-from tasks.spec.spelling import label_text, natural_order
+from tasks.spec.spelling import label_key, label_text, natural_order
 
 UNLISTED = "(unlisted)"  # stands for every label that no cut names
 _ANY_DAY = np.array(["2001-01-01"], "M8[us]")
@@ -112,15 +112,24 @@ class Partition:
 
 def partitions(column: Column, cuts: Sequence[Cut]) -> list[Partition]:
     """One, unless the cuts cross: hours and weekdays would make 168 classes, so they stay apart."""
-    cuts = sorted(cuts, key=lambda cut: -len(cut.axis or ()))
+    cuts = sorted(dict.fromkeys(cuts), key=lambda cut: -len(cut.axis or ()))
+    every = [*cuts, *(below for cut in cuts for below in _below(column, cut))]
+    outcomes = dict(zip(every, sample_outcomes(every, sample_values(every)), strict=True))
+
+    def joined(group: list[Cut]) -> Partition:
+        return Partition(column, tuple(group), _distinct(np.array([outcomes[c] for c in group])))
+
+    def nests(group: list[Cut], cut: Cut) -> bool:
+        return joined([*group, cut]).inside <= joined(group).inside + (len(cut.axis or ()) or 2)
+
     groups: list[list[Cut]] = []
     for cut in cuts:
-        fitting = (group for group in groups if column.kind != "time" or _nests(column, group, cut))
+        fitting = (group for group in groups if column.kind != "time" or nests(group, cut))
         if (group := next(fitting, None)) is None:
             groups.append([cut, *_below(column, cut)])
         else:
             group.append(cut)
-    return [_partition(column, group) for group in groups]
+    return list(map(joined, groups))
 
 
 def sample_values(cuts: Sequence[Cut]) -> Samples:
@@ -142,7 +151,9 @@ def sample_values(cuts: Sequence[Cut]) -> Samples:
     points = sorted(numbers or ([] if labels else [0.0]))
     between = [low / 2 + high / 2 for low, high in pairwise(points)]
     beyond = [points[0] - abs(points[0]) - 1, points[-1] + abs(points[-1]) + 1] if points else []
-    return list(dict.fromkeys([*labels, *map(repr, sorted(points + between + beyond))]))
+    spelt = {label_key(label): label for label in reversed(labels)}  # as it was first written
+    distinct = [spelt[key] for key in dict.fromkeys(map(label_key, labels))]
+    return [*distinct, *map(repr, sorted({*points, *between, *beyond}))]
 
 
 def sample_outcomes(cuts: Sequence[Cut], samples: Samples) -> Ints:
@@ -153,17 +164,11 @@ def sample_outcomes(cuts: Sequence[Cut], samples: Samples) -> Ints:
     )
 
 
-def _partition(column: Column, cuts: Sequence[Cut]) -> Partition:
-    outcomes = sample_outcomes(cuts, sample_values(cuts))
+def _distinct(outcomes: Ints) -> Ints:
     first = np.sort(np.unique(_signatures(outcomes), return_index=True)[1])
     position = outcomes[0, first]
     order = np.argsort(np.where(position < 0, position.max() + 1, position), kind="stable")
-    return Partition(column, tuple(cuts), outcomes[:, first[order]])
-
-
-def _nests(column: Column, group: list[Cut], cut: Cut) -> bool:
-    before, after = _partition(column, group), _partition(column, [*group, cut])
-    return after.inside <= before.inside + len(cut.axis or "01")
+    return outcomes[:, first[order]]
 
 
 def _below(column: Column, cut: Cut) -> list[Cut]:

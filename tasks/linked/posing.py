@@ -84,7 +84,9 @@ class _Posing:
         grid = Grid({channel: self._axis(channel) for channel in self.chart.axes})
         spec, chart = self.spec, self.chart
         axes = {
-            channel: self._place(axis_column(spec, chart, channel), axis)
+            channel: self._place(
+                axis_column(spec, chart, channel), axis, stated_text(chart.axes[channel])
+            )
             for channel, axis in grid.axes.items()
         }
         filters = [
@@ -179,13 +181,13 @@ class _Posing:
         yield from sorted(same, key=lambda each: each[2].column != column)
 
     def _place(
-        self, column: Column, test: Axis | Condition, tells_missing: bool = False
+        self, column: Column, test: Axis | Condition, stated: str = "", tells_missing: bool = False
     ) -> Placement:
         if isinstance(test, Condition) and test.kind == "label" and len(test.operands) > 1:
             for label in test.operands:  # or one that the model lacks would pass among the others
                 self._place(column, Condition(test.column, "==", str(label)))
-        cut = Cut(test, column.kind, tells_missing=tells_missing)
-        known = list(self._partitions(column))
+        cut = Cut(test, column.kind, stated, tells_missing or isinstance(test, Axis))
+        known = sorted(self._partitions(column), key=lambda each: cut not in each[2].cuts)
         for at, number, part in known:
             if (column.kind == "time") != (part.column.kind == "time"):
                 continue
@@ -202,6 +204,8 @@ class _Posing:
 
     def _outcomes(self, at: int, number: int, part: Partition, cut: Cut) -> Ints | None:
         """By class; none if the cut splits one."""
+        if cut in part.cuts:
+            return np.asarray(part.outcomes[part.cuts.index(cut)])
         cuts = [*part.cuts, cut]
         samples = sample_values(cuts)
         placed = sample_outcomes(cuts, samples)

@@ -17,7 +17,7 @@ from tasks.page.assets import asset, bundled
 from tasks.page.basemap import Basemap
 from tasks.page.dashboard.payload import Payload
 from tasks.page.html_file import _THEME, embedded, footer, paragraph
-from tasks.page.public import notebook_html
+from tasks.page.public import notebook_html, public_page
 from tasks.page.words import subject, title_of
 from tasks.privacy.differential.budget import guarantee
 from tasks.publish.chart import Chart, Outcome
@@ -36,7 +36,7 @@ _BAR = """<div class="bar" role="region" aria-label="Filters">
 <p id="selected" role="status" tabindex="-1"></p>
 <div class="filters"><span class="invitation">Drag across a chart, or click a bar, and the others
 follow.</span><span id="chips"></span><button id="clear">Clear</button>
-<span class="ghost"><i></i>shape with no filter</span></div>
+<span class="ghost"><i></i>no filter, scaled to fit</span></div>
 <button id="exact">Exact figures<span class="on-wide"> for this view</span></button></div>"""
 
 _KEYS = """<p id="keys">Drag to select, and drag a selection to slide it. Click a label to add or
@@ -62,6 +62,8 @@ def dashboard_page(outcome: Outcome, basemap: Basemap | None = None, origin: str
     payload = Payload(model, basemap, origin)
     following = [chart for chart in outcome.charts.values() if payload.add(chart)]
     others = [chart for chart in outcome.charts.values() if chart.name not in payload.charts]
+    if not following:
+        return public_page(outcome.title, others, basemap, origin)
     frame = notebook_html(_UNLINKED, others, basemap) if others else ""
 
     sources = (asset(f"../dashboard/{name}.js") for name in _SCRIPTS)

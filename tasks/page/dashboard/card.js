@@ -130,7 +130,7 @@ export class Card {
       ...chart.words,
       subject: [chart.words.subject, ...others].join(" · "),
       keys: [
-        ...(hasGrey ? ["Grey: the shape with no filter"] : []),
+        ...(hasGrey ? ["Grey: no filter, scaled to fit"] : []),
         ...own.map((text) => `Highlighted: ${text}`),
       ],
       caption: [`${this.errorInWords}.`, ...chart.words.caption],

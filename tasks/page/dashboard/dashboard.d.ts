@@ -43,13 +43,15 @@ interface LinkedAxis extends Placement {
   cyclic: boolean;
   /** Whether its largest positions come first. */
   ranked: boolean;
+  /** The position that stands for all labels without one of their own. */
+  other: number | null;
   exact: ExactAxis;
 }
 
 /** How a spec selects positions, as TOML. */
 type ExactAxis =
   | { kind: "range"; column: string; from: string[]; to: string[] }
-  | { kind: "labels"; column: string; labels: string[][]; other: number | null }
+  | { kind: "labels"; column: string; labels: string[][] }
   | { kind: "part"; axis: string };
 
 type ChannelName = "x" | "y" | "color" | "facet" | "frame";
@@ -95,6 +97,8 @@ interface LinkedMap {
 /** One panel of a chart under the page's filters. Arrays are by x, then by y or colour. */
 interface Estimate {
   heading: string;
+  /** All of the chart's, which share one scale. */
+  panels: Estimate[];
   axes: LinkedAxis[];
   /** The positions of the facet and the frame. */
   fixed: [LinkedAxis, number][];
@@ -112,6 +116,8 @@ interface Estimate {
   /** By cell, how many cells its count is spread over. */
   spread: Float64Array | null;
   error: number;
+  /** A cell with fewer rows is within the noise, and is not given a number. */
+  faintest: number;
   /** Whether it has more filters than any view whose error was measured. */
   unmeasured: boolean;
   unsure: boolean;

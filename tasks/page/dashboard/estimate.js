@@ -35,13 +35,20 @@ export class Estimator {
    * @returns {Estimate[]}
    */
   panels(filters, frame) {
-    return between(0, (this.facet?.size ?? 1) - 1).map((facet) => {
+    /** @type {Estimate[]} */
+    const panels = [];
+    for (const facet of between(0, (this.facet?.size ?? 1) - 1)) {
       /** @type {[LinkedAxis, number][]} */
       const fixed = [];
       if (this.facet) fixed.push([this.facet, facet]);
       if (this.frame) fixed.push([this.frame, frame]);
-      return { heading: this.facet?.names[facet] ?? "", ...this.panel(filters, fixed) };
-    });
+      panels.push({
+        heading: this.facet?.names[facet] ?? "",
+        panels,
+        ...this.panel(filters, fixed),
+      });
+    }
+    return panels;
   }
 
   /**
@@ -93,6 +100,7 @@ export class Estimator {
       ...{ axes, fixed, values, counts, margins, unfiltered, spread, error },
       grouping: this.regions,
       regions: spread && this.regions,
+      faintest: fewestRows / 5,
       unmeasured: involved > perRoot.length,
       unsure: error > unsure || rows < fewestRows,
     };

@@ -2,14 +2,15 @@
 
 /**
  * @param {Exclude<ExactAxis, { kind: "part" }>} exact
+ * @param {number | null} other
  * @param {number[]} chosen
  */
-function conditionsFor(exact, chosen) {
+function conditionsFor(exact, other, chosen) {
   if (exact.kind === "range") {
     const ends = [exact.from[chosen[0]], exact.to[chosen[chosen.length - 1]]];
     return ends.filter(Boolean).map((end) => `[${exact.column}, ${end}]`);
   }
-  const isNegated = exact.other !== null && chosen.includes(exact.other);
+  const isNegated = other !== null && chosen.includes(other);
   const labels = exact.labels.filter((_, at) => chosen.includes(at) !== isNegated).flat();
   const operator = isNegated ? "not in" : "in";
   return [`[${exact.column}, "${operator}", [${labels.length ? labels.join(", ") : '""'}]]`];
@@ -25,7 +26,7 @@ export function exactSpec({ preamble, charts, axes }, filters) {
     const [lines, where, free] = [[exact.table], [...exact.where], [...exact.free]];
     for (const [axis, { chosen }] of filters.besides(own)) {
       if (axis.exact.kind !== "part") {
-        where.push(...conditionsFor(axis.exact, chosen));
+        where.push(...conditionsFor(axis.exact, axis.other, chosen));
         continue;
       }
       // No condition picks a part of a time, so the chart is split by it.

@@ -52,9 +52,10 @@ def exact_axis(axis: Axis, stated: AxisSpec) -> dict[str, Any]:
         [code for code, name in codes if label_key(name) == label_key(label)] or [label]
         for label in axis.keys()  # noqa: SIM118
     ]
-    other = axis.rare if axis.other is None else axis.other
-    listed = [[] if at == other else list(map(_inline, each)) for at, each in enumerate(labels)]
-    return {"kind": "labels", "column": column, "labels": listed, "other": other}
+    listed = [
+        [] if at == axis.other else list(map(_inline, each)) for at, each in enumerate(labels)
+    ]
+    return {"kind": "labels", "column": column, "labels": listed}
 
 
 def _as_drawn(stated: AxisSpec, axis: Axis, was_found: bool) -> dict[str, Any]:

@@ -37,12 +37,15 @@ function seriesOf(chart, view, filters) {
   };
   const [ends, whole] = [stacked(view.values), view.unfiltered && stacked(view.unfiltered)];
   const [onX, onColour] = [filters.passes(x), color ? filters.passes(color) : [1]];
-  const reach = chart.addsUp
-    ? []
-    : [-1, 1].map((s) => ends.map((v, at) => v + s * view.margins[at]));
+  const reached = view.panels.flatMap(({ values, margins, unfiltered }) => [
+    ...(chart.addsUp ? [0] : [-1, 1]).map((sign) =>
+      stacked(values).map((value, at) => value + sign * margins[at]),
+    ),
+    unfiltered && stacked(unfiltered),
+  ]);
   return {
     ...{ count, ends, whole, onX, onColour },
-    extent: extentOf(ends, whole, ...reach),
+    extent: extentOf(...reached),
     start: (/** @type {number} */ at) => (chart.stacked && at % count ? ends[at - 1] : 0),
     colour: (/** @type {number} */ series) => (view.unsure ? UNSURE : chart.colours[series]),
     /** The series whose unfiltered shape is drawn: of a stack, only its top. */
@@ -121,8 +124,10 @@ export function drawUpright(chart, view, filters, width) {
 
   for (let which = 0; which < count; which++) {
     const colour = series.colour(which);
+    // A count that is not shown is next to nothing, so its line goes on. A mean's breaks.
+    const gaps = chart.form === "columns" || !chart.addsUp;
     const end = (/** @type {number} */ at) =>
-      Number.isNaN(view.values[at]) ? Number.NaN : ends[at];
+      gaps && Number.isNaN(view.values[at]) ? Number.NaN : ends[at] || 0;
     if (chart.form === "columns") {
       const overlaid = chart.touching && !chart.stacked && count > 1 ? 'opacity="0.55"' : "";
       for (const x of order.filter((x) => !Number.isNaN(end(x * count + which)))) {
@@ -178,7 +183,9 @@ export function drawRows(chart, view, filters, width, inSight) {
     const own = ends.subarray(x * count, (x + 1) * count);
     return own.every(Number.isNaN) ? -Number.MAX_VALUE : extentOf(own)[1];
   });
-  if (axis.ranked) order.sort((a, b) => largest[b] - largest[a] || a - b);
+  const isOther = (/** @type {number} */ x) => Number(x === axis.other);
+  if (axis.ranked)
+    order.sort((a, b) => isOther(a) - isOther(b) || largest[b] - largest[a] || a - b);
 
   const abreast = chart.stacked ? 1 : count;
   const step = Math.max(ROW_HEIGHT, 9 * abreast + 6, Math.min(PLOT_HEIGHT / axis.size, 34));
@@ -187,8 +194,10 @@ export function drawRows(chart, view, filters, width, inSight) {
     Math.floor(width / LETTER / 2.6),
   );
   const left = LETTER * letters + 14;
+  const hasFigures = count === 1 || (chart.stacked && !chart.groups?.includes("x"));
   const scale = valueScale(chart, series.extent, true);
-  const reach = (/** @type {number} */ value) => left + (width - left - 62) * scale.at(value);
+  const reach = (/** @type {number} */ value) =>
+    left + (width - left - (hasFigures ? 62 : 4)) * scale.at(value);
   const boxOf = (/** @type {number[]} */ [slot]) =>
     /** @type {Box} */ ([0, slot * step, width, step]);
 
@@ -215,9 +224,10 @@ export function drawRows(chart, view, filters, width, inSight) {
       marks.push(rectangle(mark, series.colour(which), onX[x] && onColour[which] ? "" : PALE));
     }
     const margin = extentOf(view.margins.subarray(x * count, (x + 1) * count))[1];
-    const isShown = largest[x] > -Number.MAX_VALUE && (chart.stacked ? largest[x] > 0 : true);
-    const text = isShown ? `≈ ${roughly(largest[x], margin, chart.fraction)}` : "too few";
-    if (abreast === 1) marks.push(lettering(width - 4, top + step / 2 + 2, text, "end"));
+    const rows = view.counts.subarray(x * count, (x + 1) * count).reduce((sum, n) => sum + n);
+    const isShown = largest[x] > -Number.MAX_VALUE && rows >= view.faintest;
+    const text = isShown ? `≈ ${roughly(largest[x], margin, chart.fraction)}` : "few";
+    if (hasFigures) marks.push(lettering(width - 4, top + step / 2 + 2, text, "end"));
     return marks.join("");
   });
   return {
@@ -275,9 +285,10 @@ export function drawRing(chart, view, filters, width) {
   for (const at of order) {
     const [, y] = boxOf([at]);
     const share = reached[at + 1] - reached[at];
-    const text = share
-      ? `≈ ${roughly(share, (share * view.margins[at]) / view.values[at], true)}`
-      : "too few";
+    const text =
+      share && view.counts[at] >= view.faintest
+        ? `≈ ${roughly(share, (share * view.margins[at]) / view.values[at], true)}`
+        : "few";
     const name = shortened(axis.names[at], (width - left - 62) / LETTER);
     const isChosen = passing[at] && filters.active.has(axis);
     parts.push(

@@ -118,6 +118,7 @@ class Payload:
                 "ordered": ordered,
                 "cyclic": bool(axis.repeat_step),
                 "ranked": not ordered and (axis.is_ranked or len(axis) > _MOST_IN_LISTED_ORDER),
+                "other": axis.other,
                 "exact": exact_axis(axis, stated),
             }
         )

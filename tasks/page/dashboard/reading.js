@@ -71,7 +71,8 @@ export function readingOf(chart, view, positions) {
   const lines = series.map((which) => {
     const at = positions[0] * inner + which;
     const title = series.length > 1 ? axes[1].names[which] : chart.valueTitle;
-    if (Number.isNaN(values[at])) return `${title}: too few rows to tell`;
+    const isFaint = !view.grouping && view.counts[at] < view.faintest;
+    if (Number.isNaN(values[at]) || isFaint) return `${title}: too few rows to tell`;
     const cells = (chart.addsUp && spread?.[at]) || 1;
     const [value, margin] = [values[at] * cells, margins[at] * cells];
     const text = `${title}: about ${roughly(value, margin, chart.fraction)} (${plusMinus(margin, chart.fraction)})`;

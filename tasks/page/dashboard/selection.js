@@ -96,7 +96,7 @@ export class Filters {
   }
 
   /**
-   * As in "Hour: 22 to 3".
+   * As in "Weekday: Sat to Mon".
    * @param {LinkedAxis} axis
    * @param {number} [most] Labels or runs to name.
    */
@@ -108,6 +108,7 @@ export class Filters {
       runs[runs.length - 1][1] = runs.shift()?.[1] ?? 0;
     }
     const texts = runs.map(([first, last]) => {
+      if (axis.cyclic && size === 24) return `${names[first]}:00 to ${names[last]}:59`;
       if (first === last) return names[first];
       if (!edges || !axis.numeric) return `${names[first]} to ${names[last]}`;
       const [from, to] = [edges[first], edges[last + 1]];

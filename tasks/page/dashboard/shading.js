@@ -45,7 +45,7 @@ function shadesOf(stops) {
  * @param {Estimate} view
  * @param {boolean} compared With the unfiltered values.
  */
-function colouring(chart, { values, unfiltered, margins, spread }, compared) {
+function colouring(chart, { values, unfiltered, margins, spread, panels }, compared) {
   const say = (/** @type {number} */ value) =>
     briefly(Number(value.toPrecision(2)), chart.fraction);
   if (compared && unfiltered && chart.addsUp) {
@@ -69,7 +69,7 @@ function colouring(chart, { values, unfiltered, margins, spread }, compared) {
       title: "The selection minus all rows",
     };
   }
-  let [low, high] = chart.limits ?? extentOf(values);
+  let [low, high] = chart.limits ?? extentOf(...panels.map((each) => each.values));
   const log = chart.log && low > 0;
   if (!chart.limits && chart.addsUp) low = log ? Math.max(low, high / 3000) : Math.min(low, 0);
   const [start, span] = log ? [Math.log(low), Math.log(high / low)] : [low, high - low];

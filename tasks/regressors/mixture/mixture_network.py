@@ -11,10 +11,12 @@ of a part for each state and, if its states are ordered, of bumps that neighbour
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from tasks.arrays import Floats
 from tasks.regressors.mixture import Marginal, Measurement, Mixture, estimate_rows
@@ -24,10 +26,12 @@ COMPONENTS = 640
 STEPS = 300
 
 _RATES = 0.2, 0.04  # of the components' own logits, and of the overall ones
-_START = 0.3  # the standard deviation of the first logits
-_INFORMATION_WEIGHT = 500
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0}
+_ADAM |= {"amsgrad": False, "maximize": False}
+_START = 0.1  # the standard deviation of the first logits
+_RESTRAINT = 3  # see `_information_weight`
 _LOOSE_STEPS, _LOOSE_PART = 50, 0.2
-_ROUGHNESS = 0.5  # a count's variance around a smooth model, as a part of the count
+_ROUGHNESS = 0.2  # a count's variance around a smooth model, as a part of the count
 _LEAST_LOG = -25.0  # smaller chances would become subnormal numbers, which are slow
 _BUMPS = 32  # at most, of the narrower kind
 
@@ -65,36 +69,50 @@ class MixtureTraining:
         """Every attribute must be in some marginal with all its states."""
         overall = [_rough_counts(at, size, measurements) for at, size in enumerate(states)]
         self._rows, self._cells = estimate_rows(measurements), _Cells(states, measurements)
+        self._information_weight = _information_weight(self._rows, measurements)
         self._network = network = MixtureNetwork(overall, ordered)
-        groups = [{"params": [*network.own, *network.shared]}, {"params": list(network.overall)}]
-        self._optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
+        self._groups = _Adam([*network.own, *network.shared]), _Adam(list(network.overall))
 
     def fit(self) -> Mixture:
-        return self._descend(STEPS, _INFORMATION_WEIGHT)
+        return self._descend(STEPS, self._information_weight)
 
     def loosen(self) -> Mixture:
         """Goes on from `fit` with little restraint, to dependence that the noise leaves open."""
-        return self._descend(_LOOSE_STEPS, _INFORMATION_WEIGHT * _LOOSE_PART)
+        return self._descend(_LOOSE_STEPS, self._information_weight * _LOOSE_PART)
 
     def _descend(self, steps: int, information_weight: float) -> Mixture:
-        cells, optimiser = self._cells, self._optimiser
+        cells = self._cells
         with one_thread(), torch.enable_grad():
             for step in range(steps):
-                for group, rate in zip(optimiser.param_groups, _RATES, strict=True):
-                    group["lr"] = rate * min(1, 2 * (1 - step / steps))
                 logs = self._network()
                 factors = [each.exp() for each in logs]
                 fitted = cells.shares(factors) * self._rows
                 variance = cells.variance + _ROUGHNESS * fitted.detach()
                 misfit = ((fitted - cells.counts).square() / variance).sum() / 2
                 loss = misfit + information_weight * sum(map(_information, factors, logs))
-                optimiser.zero_grad()
+                self._network.zero_grad()
                 torch.autograd.backward(loss)
-                optimiser.step()
+                for group, rate in zip(self._groups, _RATES, strict=True):
+                    group.step(rate * min(1, 2 * (1 - step / steps)))
             logs = self._network()
         return Mixture(
             self._rows, tuple(each.detach().double().softmax(0).numpy() for each in logs)
         )
+
+
+class _Adam:
+    """torch's own step. Its class for that would import its compiler, which takes two seconds."""
+
+    def __init__(self, parameters: list[Tensor]) -> None:
+        self._parameters = [each for each in parameters if each.numel()]
+        self._moments = [list(map(torch.zeros_like, self._parameters)) for _ in range(2)]
+        self._steps = [torch.zeros(()) for _ in self._parameters]
+
+    def step(self, rate: float) -> None:
+        gradients = [cast(Tensor, each.grad) for each in self._parameters]
+        state = self._parameters, gradients, self._moments[0], self._moments[1]
+        with torch.no_grad():
+            adam(*state, [], self._steps, fused=True, lr=rate, **_ADAM)
 
 
 class _Cells:
@@ -152,6 +170,17 @@ def _product(factors: Sequence[Tensor]) -> Tensor:
 def _information(factor: Tensor, log: Tensor) -> Tensor:
     overall = factor.mean(1)
     return torch.dot(factor.ravel(), log.ravel()) / COMPONENTS - torch.dot(overall, overall.log())
+
+
+def _information_weight(rows: float, measurements: Sequence[Measurement]) -> float:
+    """The penalty clears interactions weaker than its weight over the misfit's, which grows as the
+    square of rows over noise. Noise looks like an interaction of noise over rows. So the weight
+    should grow with their ratio; on public tables of 1,000 to 4M rows, this power did best.
+    """
+    variances = [
+        each.variance.mean() + _ROUGHNESS * rows / each.counts.size for each in measurements
+    ]
+    return float(_RESTRAINT * (rows**2 / np.median(variances)) ** (1 / 3))
 
 
 def _rough_counts(attribute: int, states: int, measurements: Sequence[Measurement]) -> Floats:

@@ -1,0 +1,33 @@
+import pandas as pd
+import pytest
+
+import fedvis_app
+from fedvis_app.synthetic import city_rides
+from tests.linked.taxi_page import CHARTS, linked
+from tests.pooled import deal
+
+
+@pytest.fixture(scope="session")
+def taxi_rides():
+    return pd.DataFrame(city_rides(150_000, habits=True))
+
+
+@pytest.fixture(scope="session")
+def linked_folder(taxi_rides, tmp_path_factory):
+    """One run through the whole protocol, with the default model."""
+    folder = tmp_path_factory.mktemp("linked")
+    fedvis_app.run(linked(CHARTS, epsilon=2.0), deal(taxi_rides), out=folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def joint_model(linked_folder):
+    return fedvis_app.load_model(linked_folder / "model.safetensors")
+
+
+@pytest.fixture
+def quick_fit(monkeypatch):
+    """A smaller model, for tests that are not about its accuracy."""
+    for name, value in {"COMPONENTS": 32, "STEPS": 60, "_LOOSE_STEPS": 10}.items():
+        monkeypatch.setattr(f"tasks.regressors.mixture.mixture_network.{name}", value)
+    monkeypatch.setattr("tasks.linked.accuracy._VIEWS", 20)
