@@ -4,17 +4,21 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 from tasks.arrays import Ints
+from tasks.binning.columns import value_column
 from tasks.binning.entries import Entries, entries_sql
 from tasks.binning.placing import number_sql, numbered, placing_sql, read_places, selected
 from tasks.binning.site_rows import SiteRows
 from tasks.grid.cell_grid import Grid
-from tasks.spec import Spec
+from tasks.spec import ChartSpec, Spec
 
 
 @dataclass(frozen=True)
 class Joint:
     entries: Entries
     cells: dict[Hashable, Ints]  # by chart and entry; -1 where the chart leaves it out
+    # By chart and entry: whether it is a hit of a share, or is cut to a sum's bounds. Rows for
+    # which two charts disagree on that add something else to each.
+    manner: dict[Hashable, Ints]
 
 
 def place_jointly(rows: SiteRows, charts: Mapping[Hashable, tuple[Spec, str, Grid]]) -> Joint:
@@ -22,13 +26,24 @@ def place_jointly(rows: SiteRows, charts: Mapping[Hashable, tuple[Spec, str, Gri
     placings, number = {}, None
     for key, (spec, name, grid) in charts.items():
         with rows.read_as(spec):
-            placings[key] = placing_sql(rows, spec.charts[name], grid)
+            placings[key] = [
+                _manner_sql(rows, spec.charts[name]),
+                *placing_sql(rows, spec.charts[name], grid),
+            ]
             number = number_sql(rows, spec.charts[name])
     names = numbered([expression for placing in placings.values() for expression in placing])
     columns = [*selected(names), *entries_sql(rows, number)]
     answer = rows.query(f"SELECT {', '.join(columns)} FROM rows GROUP BY ALL")
     cells = {
-        key: read_places(answer, [names[each] for each in placing], charts[key][2])[0]
+        key: read_places(answer, [names[each] for each in placing[1:]], charts[key][2])[0]
         for key, placing in placings.items()
     }
-    return Joint(Entries.read(answer), cells)
+    manner = {key: answer[names[placing[0]]] for key, placing in placings.items()}
+    return Joint(Entries.read(answer), cells, manner)
+
+
+def _manner_sql(rows: SiteRows, chart: ChartSpec) -> str:
+    test = rows.meets(chart.statistic.conditions, chart.value.missing)
+    if column := value_column(rows.spec, chart):
+        test = f"{number_sql(rows, chart)} = {rows.name(column)}"
+    return f"(({test}) IS TRUE)::INTEGER"

@@ -1,6 +1,7 @@
 """A table of figures on its way to a page, and which of its cells may still be shown."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -69,7 +70,7 @@ class Tabulation:
     def fresh(self) -> Bools:
         return self.known & ~self.fixed
 
-    @property
+    @cached_property
     def has_values(self) -> bool:
         """Whether it has more than counts, which members may not learn of a small group."""
         return not self.chart.statistic.counts_rows
@@ -79,16 +80,16 @@ class Tabulation:
         """A model's are estimates, and a box publishes none."""
         return self.chart.model == "table" and not self.chart.task.summarise
 
-    @property
+    @cached_property
     def measured(self) -> object:
         """Equal for tabulations whose values can be subtracted; none for counts."""
         chart = self.chart
         if chart.task.summarise:
             return "percentiles", chart.axes["y"].column if "y" in chart.axes else None
-        tests = frozenset(chart.statistic.conditions)
-        return chart.statistic.column or tests or None
+        tested = frozenset(test.column for test in chart.statistic.conditions)
+        return chart.statistic.column or tested or None
 
-    @property
+    @cached_property
     def figure(self) -> object:
         """Equal for tabulations that give the same figure in any cell that they share."""
         spec, chart, value = self.spec, self.chart, self.chart.value
@@ -98,7 +99,8 @@ class Tabulation:
         kept = sorted(chart.axes[channel].column for channel in self.channels)
         summary = chart.task.summarise and (chart.type, chart.axes.get("y"))
         sums = value_column(spec, chart), value.bounds, sorted(chart.statistic.power_sums)
-        return self.measured, summary, sums, set(chart.where), kept, columns, spec.timezone
+        tests = set(chart.where), set(chart.statistic.conditions)
+        return self.measured, summary, sums, tests, kept, columns, spec.timezone
 
     @property
     def sums(self) -> Floats:

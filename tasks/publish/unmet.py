@@ -26,7 +26,8 @@ def unmet_notes(
     if chart.where and rows.missing + rows.outside + rows.rare + rows.binned < fewest:
         return (f"{too_few} {_all_of(chart.where)}. Loosen `where`.",)
     if HITS in pooled.features and pooled.features[HITS].sum() < fewest <= pooled.count.sum():
-        return (f"{too_few} {_all_of((*chart.where, *chart.statistic.conditions))} in this chart.",)
+        tests = _all_of((*chart.where, *chart.statistic.conditions))
+        return (f"{too_few} {tests} in this chart's larger cells.",)
     return ()
 
 

@@ -89,6 +89,18 @@ def test_a_difference_that_is_nearly_all_one_persons_is_withheld(sites, federati
     assert set(shown(one(sites, federation, where=[["age", "<", 45]]))) == {"b"}
 
 
+def test_other_bounds_do_not_give_the_one_value_beyond_them(sites, federation):
+    sites = with_rows(sites, 0, ("a", 30, 4777))
+    one(sites, federation)
+    assert set(shown(one(sites, federation, value=WEIGHT | {"bounds": [0, 4000]}))) == {"b"}
+
+
+def test_a_shifted_threshold_of_a_share_gives_no_one_away(sites, federation):
+    sites = with_rows(sites, 0, ("a", 44, 3000), *[(arm, 50, 3000) for arm in "ab" * 3])
+    one(sites, federation, value={"share": [["age", ">=", 44]]})
+    assert set(shown(one(sites, federation, value={"share": [["age", ">=", 45]]}))) == {"b"}
+
+
 def test_no_sum_of_shifted_bins_leaves_a_sliver(federation):
     """The first sliver is large, so no single cell is near an earlier one. Their sum is."""
     ages = np.repeat([25, 30, 35, 40, 45], [30, 12, 30, 1, 30])

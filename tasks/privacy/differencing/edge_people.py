@@ -26,10 +26,17 @@ class Edges:
 
 
 def entry_nodes(graph: Graph, joint: Joint) -> Ints:
-    """(2, entries): each entry's node on both sides. A chart that is not in `joint` has none."""
-    nowhere = np.full(len(joint.entries.rows), -1)
-    sides = enumerate(graph.pair.sides)
-    return np.array([graph.nodes_of(at, joint.cells.get(side, nowhere)) for at, side in sides])
+    """(2, entries): each entry's node on both sides. A chart that is not in `joint` has none.
+
+    Rows that add something else to each side do not cancel, so they count as in one side alone.
+    """
+    one, other = graph.pair.sides
+    right = graph.nodes_of(1, joint.cells[other])
+    if one not in joint.cells:
+        return np.array([np.full_like(right, -1), right])
+    left = graph.nodes_of(0, joint.cells[one])
+    left[(joint.manner[one] != joint.manner[other]) & (right >= 0)] = -1
+    return np.array([left, right])
 
 
 def pool_edges(graph: Graph, joint: Joint, earlier: Earlier | None) -> Program[Edges]:
