@@ -16,6 +16,7 @@ Unit = Literal["hour", "day", "week", "month", "quarter", "year"]
 Figure = dict[str, Any]  # plotly's own form: data, layout and perhaps frames
 
 ENTRY_POINTS = "fedvis.charts"
+_INSTEAD = {"map": 'A map is type = "heatmap", with x = "LONGITUDE" and y = "LATITUDE".'}
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def find_task(name: str) -> Task:
     if name not in _tasks and name.replace("-", "").isalnum() and find_spec(module):
         import_module(module)
     if name not in _tasks and name not in (names := task_names()):
-        raise SpecError(f"there is no chart type {name!r}. {suggest(name, names)}")
+        remedy = _INSTEAD.get(name.lower()) or suggest(name, names)
+        raise SpecError(f"there is no chart type {name!r}. {remedy}")
     if name not in _tasks:
         from importlib.metadata import entry_points
 

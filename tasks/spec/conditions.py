@@ -1,6 +1,7 @@
 """The conditions that pick rows, in `where` and in a `share`."""
 
 import math
+import re
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, NamedTuple, cast, get_args
 
@@ -72,7 +73,10 @@ def _triple(given: Any) -> Condition:
         raise ValueError("nothing equals nan. Rows with a missing value meet no condition.")
     condition = Condition(column, operator, operands if several else operands[0])
     if condition.kind == "label" and operator[0] in "<>":
-        raise ValueError(f"{operator!r} compares numbers or dates. Write {operand!r} unquoted.")
+        remedy = "A condition compares a column with a fixed value, and not with another column."
+        if re.fullmatch(r"[-+\d.e ]+", str(operand)):
+            remedy = f"Write {operand} without quotes."
+        raise ValueError(f"{operator!r} takes a number or a date, not {operand!r}. {remedy}")
     return condition
 
 
