@@ -51,7 +51,9 @@ def power_sums_sql(number: str, value: ValueSpec) -> list[str]:
             product = " * ".join(
                 f"({part})" for part in [parts[0]] * (power - lows) + parts[1:] * lows
             )
-            aggregates.append(f"sum({product})::VARCHAR AS {name}{lows}")
+            total = f"sum({product})::HUGEINT"  # which leaves SQL as two words
+            aggregates.append(f"({total} >> 64)::BIGINT AS {name}{lows}_high")
+            aggregates.append(f"({total} & {2**64 - 1})::UBIGINT AS {name}{lows}_low")
     return aggregates
 
 
@@ -61,7 +63,8 @@ def read_power_sums(
     """Python integers for the usable groups, by feature."""
 
     def integers(name: str) -> NDArray[Any]:
-        return np.array([int(digits) for digits in groups[name][usable]], object)
+        high, low = (np.asarray(groups[f"{name}_{word}"][usable]) for word in ("high", "low"))
+        return np.asarray((high.astype(object) << 64) + low.astype(object))
 
     sums = {}
     for name, power in value.statistic.power_sums.items():
@@ -71,7 +74,9 @@ def read_power_sums(
         )
         sums[name] = integers(f"{name}0") if power == 1 else np.asarray(sum(terms), object)
         if "decimals" in groups:
-            sums[name] *= 10 ** (power * (value.precision - integers("decimals")))
+            sums[name] *= 10 ** (
+                power * (value.precision - groups["decimals"][usable].astype(object))
+            )
         limit = site_limit(_width(value)) / 10**value.precision
         too_much = np.abs(sums[name]).sum() >= site_limit(widths(value)[name])
         if too_much or groups["largest"][usable].max(initial=0) >= limit:

@@ -1,7 +1,7 @@
 """The dominance rule: a sum is withheld if one person has over 90% of its absolute total.
 
 Only the signed total T is pooled. The absolute total S would give away, beside T, the value of a
-cell's only negative row. So the sites settle it by two votes:
+cell's only negative row. So the sites settle it by two votes, the second on suspects alone:
 
     suspect   a site's largest person has over 90% of the least that S can be, which is its own
               absolute total plus the size of the others' signed one
@@ -27,10 +27,11 @@ def dominated(totals: Floats, own: Floats, peers: Peers) -> Program[Bools]:
     """By pooled total. `own` is this site's `Entries.contributions` to them."""
     own_total, largest, absolute = own
     suspects = largest > (MOST + _ROUNDING) * (absolute + np.abs(totals - own_total))
-    too_much = np.abs(totals) * np.where(suspects, 1, 1 - MOST) / (2 * MOST - 1)
-    votes = yield from any_site(np.append(suspects, absolute >= too_much), peers)
-    suspected, cleared = np.split(votes, 2)
-    return suspected & ~cleared
+    suspected = yield from any_site(suspects, peers)
+    if suspected.any():
+        too_much = np.abs(totals) * np.where(suspects, 1, 1 - MOST) / (2 * MOST - 1)
+        suspected[suspected] = ~(yield from any_site((absolute >= too_much)[suspected], peers))
+    return suspected
 
 
 def diluting(totals: Floats) -> Floats:

@@ -19,6 +19,7 @@ from tasks.sums.program import Ask, Peers, Program
 # Under 2^32, so that products fit 64 bits and 100 sites' residues stay within SUM_LIMIT.
 PRIMES = (4_294_967_291, 4_294_967_279, 4_294_967_231)
 WIDTH = len(PRIMES)  # values sent for each wide integer, unless it needs more
+_AT_ONCE = 2**15  # Python's integers take ten times the memory of numpy's
 
 
 @cache
@@ -76,9 +77,10 @@ def from_residues(pooled: Ints, width: int = WIDTH) -> NDArray[Any]:
     """The pooled Python integers, by the Chinese remainder theorem."""
     moduli, product = _moduli(width), math.prod(_moduli(width))
     residues = pooled.reshape(width, len(pooled) // width) % np.array(moduli)[:, None]
-    occupied = residues.any(axis=0)
-    bases = [product // each * pow(product // each, -1, each) for each in moduli]
-    combined = np.array(bases, object) @ residues[:, occupied].astype(object)
-    integers = np.zeros(len(occupied), object)
-    integers[occupied] = (combined + product // 2) % product - product // 2
+    bases = np.array([product // each * pow(product // each, -1, each) for each in moduli], object)
+    integers = np.zeros(residues.shape[1], object)
+    occupied = np.flatnonzero(residues.any(axis=0))
+    for some in np.array_split(occupied, len(occupied) // _AT_ONCE + 1):
+        combined = bases @ residues[:, some].astype(object)
+        integers[some] = (combined + product // 2) % product - product // 2
     return integers
