@@ -8,21 +8,18 @@ from pathlib import Path
 
 import acro
 import pandas as pd
-import yaml
 
 # Our thresholds: three people, and no one over 90%. We have no p% rule, and show a sum of zeros.
 OURS = {"safe_threshold": 3, "safe_nk_n": 1, "safe_nk_k": 0.9, "safe_pratio_p": 0}
 OURS |= {"zeros_are_disclosive": False}
 
 logging.disable(logging.WARNING)
-usual = yaml.safe_load(Path(acro.__file__).with_name("default.yaml").read_text())
-Path("ours.yaml").write_text(yaml.safe_dump(usual | OURS))
-
 tables = json.loads(Path(sys.argv[1]).read_text())
 counts: Counter[str] = Counter({"tables": len(tables), "flags on shown cells": 0})
 for table in tables:
     people = pd.DataFrame(table["people"], columns=["x", "y", "value"])
-    checker = acro.ACRO(config=str(Path("ours").absolute()))
+    checker = acro.ACRO()
+    checker.sdc_checks = acro.sdcchecks.SDCChecks(checker.config | OURS)
     values = {} if table["how"] == "count" else {"values": people.value, "aggfunc": table["how"]}
     crossed = checker.crosstab(people.x, people.y, **values)
     shown = set(map(tuple, table["shown"]))

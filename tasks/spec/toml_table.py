@@ -49,8 +49,7 @@ class TomlTable(BaseModel):
             if first["type"] == "less_than_equal":
                 message = f"the limit is {first['ctx']['le']:,}. Ask for less."
             if first["type"] == "too_long":
-                limit, found = (first["ctx"][key] for key in ("max_length", "actual_length"))
-                message = f"the limit is {limit:,}, and there are {found:,}. Remove some."
+                message = f"the limit is {first['ctx']['max_length']:,}. Remove some."
             if first["type"] == "missing":
                 message = f"add the key {first['loc'][-1]!r}."
             raise SpecError(": ".join(filter(None, [where, place, message]))) from None
