@@ -46,7 +46,7 @@ from strategies.messages import (
 from strategies.roster import Identity, Roster
 from strategies.tag import PRIME, TAG_LENGTH, LinearMac
 
-SIZE_CLASSES = (0, 2**15, 2**17, 2**19, 2**20, 2**21, 2**22, 2**23, 2**24)
+SIZE_CLASSES = (0, 2**13, 2**15, 2**17, 2**19, 2**20, 2**21, 2**22, 2**23, 2**24)
 MAX_LENGTH = SIZE_CLASSES[-1]
 _SEAL_NONCE = bytes(12)  # a sealing key is derived for one message
 

@@ -20,6 +20,7 @@ from tasks.sums.program import Ask, Peers, Program
 from tasks.sums.wide import from_votes, to_votes
 
 _FIRST_DAY, _DAYS = date(1850, 1, 1), 100_000
+_BLOCK, _FOLD = 256, 14  # days, and blocks: the first sum fills two ciphertexts
 _QUIET = 20  # a day with this many times fewer rows than a typical one is as good as empty
 _MOST_STRAYS = 0.05  # more of the rows than this on such days are no strays
 _SHORTEST_GAP, _GAP_OVER_USUAL = 7, 4
@@ -32,7 +33,8 @@ def find_days(
 ) -> Program[Days]:
     """For a `daily` chart, one more sum asks whether an end that looks low is a partial day."""
     day = f"date_diff('day', DATE '{_FIRST_DAY}', v::DATE)"
-    histogram = Histogram(np.arange(_DAYS + 1.0), (yield ask_counts(rows, values, day, _DAYS)))
+    counts = yield from _pool_days(ask_counts(rows, values, day, _DAYS))
+    histogram = Histogram(np.arange(_DAYS + 1.0), counts)
     if histogram.counts.sum() < fewest:
         any_day = date(1970, 1, 1)
         return Days(any_day, any_day, ((any_day, any_day),), (any_day, any_day))
@@ -54,6 +56,31 @@ def find_days(
         usual_gap + int((fewest - 1) * days_per_row),
         partial=tuple(day for (_, day), vote in zip(ends, votes, strict=True) if vote),
     )
+
+
+def _pool_days(by_day: Ask) -> Program[Ints]:
+    """Rows on each day, without sending the centuries that have none.
+
+    The first sum has each block's total, and the days with every fourteenth block laid over the
+    others. That is all of it unless two blocks with rows overlap, as in over nine years of data.
+    """
+    blocks = -(-_DAYS // (_BLOCK * _FOLD)) * _FOLD
+
+    def own() -> Ints:
+        return np.pad(by_day.compute(), (0, blocks * _BLOCK - _DAYS)).reshape(blocks, _BLOCK)
+
+    def folded() -> Ints:
+        days = own()
+        return np.append(days.sum(axis=1), days.reshape(-1, _FOLD * _BLOCK).sum(axis=0))
+
+    pooled = yield Ask(blocks + _FOLD * _BLOCK, folded)
+    occupied, counts = np.flatnonzero(pooled[:blocks]), np.zeros((blocks, _BLOCK), np.int64)
+    if len(set(occupied % _FOLD)) == len(occupied):
+        counts[occupied] = pooled[blocks:].reshape(_FOLD, _BLOCK)[occupied % _FOLD]
+    else:
+        apart = yield Ask(len(occupied) * _BLOCK, lambda: own()[occupied].ravel(), True)
+        counts[occupied] = apart.reshape(-1, _BLOCK)
+    return counts.ravel()[:_DAYS]
 
 
 def _runs(counts: Ints) -> tuple[list[tuple[int, int]], int]:

@@ -79,7 +79,7 @@ def test_the_sums_do_not_show_how_many_sites_hold_a_label(sums):
     chart(holding(["a"] * 9, ["b"], ["b"]), x="v")
     # Unblinded, the sketch's empty cells would sum to zero and a cell's size would count holders.
     assert all(np.mean(pooled == 0) < 0.01 for pooled in sums[:3])
-    assert set((sums[0] % PRIME)[:-2:4].tolist()) <= {0, 2, 9, 11}
+    assert set((sums[0] % PRIME)[:1024:4].tolist()) <= {0, 2, 9, 11}
 
 
 def test_no_sum_holds_the_count_of_one_sites_spelling(sums):

@@ -193,9 +193,9 @@ def test_a_member_who_reads_every_message_learns_only_the_others_sum():
 def test_a_concealed_length_falls_in_a_size_class():
     lengths = [
         len(Federation().start().terms(np.ones((3, n)), True)[0])
-        for n in (1, 4000, 5000, 30_000, 40_000)
+        for n in (1, 2000, 3000, 10_000, 11_000, 30_000, 40_000)
     ]
-    assert lengths[0] == lengths[1] < lengths[2] == lengths[3] < lengths[4]
+    assert lengths == [1, 1, 5, 5, 17, 17, 65]
 
 
 def test_shares_of_zero_are_fresh_and_cancel():
