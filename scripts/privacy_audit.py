@@ -160,7 +160,8 @@ def _score(case: Case, sites: list[SiteRows], present: bool) -> Floats:
                 return np.full(2, CERTAIN if present else -CERTAIN)
             pooled = (within if present else without).compute() + without.compute()
             score += _log_ratio(pooled, without, within)
-    return np.round(np.array([score, 0]) + _label_ratio(case, labels), 6)
+    of_labels = _label_ratio(case, labels)
+    return np.array([round(score + of_labels, 6), round(of_labels, 6)])
 
 
 def _log_ratio(pooled: Ints, without: Ask, within: Ask) -> float:
