@@ -21,7 +21,8 @@ def split(chart: Chart, channel: str, positions: Sequence[int]) -> list[Chart]:
         return [chart]
     chart = replace(chart, digits=None)
     where = along(chart, channel)
-    order = np.argsort(where, kind="stable")
+    narrow = np.min_scalar_type(len(chart.grid.axes[channel]))  # which numpy sorts by radix
+    order = np.argsort(where.astype(narrow), kind="stable")
     starts, ends = np.searchsorted(where[order], np.add.outer((0, 1), positions))
     return [chart.select(order[start:end]) for start, end in zip(starts, ends, strict=True)]
 
@@ -36,6 +37,8 @@ def adds_up(chart: Chart, channel: str) -> bool:
 
 def used(chart: Chart, channel: str) -> Ints:
     """The positions that have a shown cell."""
+    if channel not in chart.grid.axes:
+        return np.zeros(min(1, len(chart.cells)), np.int64)
     return np.flatnonzero(np.bincount(along(chart, channel)))
 
 

@@ -81,10 +81,11 @@ def _closed_edges(axis: Axis) -> Floats:
 
 
 def _highest(panel: Chart, most: int) -> Chart:
-    values = panel.values
-    least = np.partition(values, -most)[-most] if len(values) > most else -np.inf
-    near = np.flatnonzero(values >= least)
-    return panel.select(near[np.argsort(-values[near], kind="stable")[:most]])
+    left, found = panel.values.copy(), []
+    for _ in range(min(most, len(left))):  # quicker than sorting a million cells
+        found.append(left.argmax())
+        left[found[-1]] = -np.inf
+    return panel.select(np.array(found, np.int64))
 
 
 def ends_of(chart: Chart) -> Floats:

@@ -73,9 +73,14 @@ def squares(panel: Chart, x: Ruler, y: Ruler, block: tuple[int, int]) -> Floats:
     """Rows of blocks, each with its value farthest from zero, or NaN if it shows none."""
     wide, high = block
     grid = np.full((math.ceil(len(y) / high), math.ceil(len(x) / wide)), np.nan)
-    order = np.argsort(np.abs(panel.values)) if wide * high > 1 else slice(None)
-    grid[y.of(panel)[order] // high, x.of(panel)[order] // wide] = panel.values[order]
-    return grid
+    at = y.of(panel) // high * grid.shape[1] + x.of(panel) // wide
+    if wide * high == 1:
+        grid.flat[at] = panel.values
+        return grid
+    lowest = grid.copy()
+    np.fmax.at(grid.ravel(), at, panel.values)
+    np.fmin.at(lowest.ravel(), at, panel.values)
+    return np.where(-lowest > grid, lowest, grid)
 
 
 def value_template(chart: Chart) -> str:

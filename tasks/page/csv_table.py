@@ -50,7 +50,8 @@ def coded(values: Floats, digits: tuple[str, ...] | None) -> tuple[list[str], In
     """The distinct values as text, and which of them each cell has."""
     if digits is not None:
         return list(digits), np.arange(len(digits))
-    distinct, which = np.unique(values, return_inverse=True)
+    distinct = np.unique(values)
+    which = np.searchsorted(distinct, values)  # quicker than the sort that an inverse takes
     return [repr(value + 0.0).removesuffix(".0") for value in distinct.tolist()], which
 
 

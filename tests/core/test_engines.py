@@ -24,6 +24,7 @@ from fedvis_app.synthetic import LAT, LON, city_rides
 from scripts.superlink import own_superlink
 from tasks.binning import site_rows
 from tasks.errors import RunFailed
+from tasks.page.assets import bundled
 from tests.pooled import pooled_map
 
 CHECKOUT, BIN = Path(__file__).parents[2], Path(sys.executable).parent
@@ -67,7 +68,8 @@ def tables(folder):
 
 def assets_are_in(page):
     text = page.read_text(encoding="utf-8")
-    return all((CHECKOUT / name).read_text(encoding="utf-8") in text for name in ASSETS)
+    script, style = ((CHECKOUT / name).read_text(encoding="utf-8") for name in ASSETS)
+    return bundled(script) in text and style in text
 
 
 def test_a_site_opens_its_rows_once(job, monkeypatch):

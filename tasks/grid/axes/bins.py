@@ -65,7 +65,8 @@ class Bins(ScaledAxis):
             if exact and len(set(edges)) == len(edges):
                 break
         pairs = enumerate(pairwise(edge.replace("-", "−") for edge in edges), 1)
-        return [_between(*pair, closed=at == len(self) and not self.cut) for at, pair in pairs]
+        closed = None if self.cut else len(self)
+        return [_between(*pair, closed=at == closed) for at, pair in pairs]
 
     def heading(self, position: int) -> str:
         return f"{self.title}: {self.names[position]}"

@@ -39,10 +39,9 @@ export function filledSquares(table, raster, picture, view, region) {
   const [codes, numbers] = [table.codes(value), Float64Array.from(value.texts, Number)];
   const [x, y] = [inView(raster.x, view.x, raster.side), inView(raster.y, view.y, raster.side)];
   const rows = new Int32Array(x.count * y.count).fill(-1);
-  const { frame, facet } = picture;
+  const [{ frame, facet }, { frame: frames, facet: facets }] = [picture, positions];
   for (let row = 0; row < codes.length; row++) {
-    if (positions.frame && positions.frame[row] !== frame) continue;
-    if (positions.facet && positions.facet[row] !== facet) continue;
+    if ((frames && frames[row] !== frame) || (facets && facets[row] !== facet)) continue;
     const across = Math.floor((x.slots[positions.x[row]] - x.first) / x.step);
     const up = Math.floor((y.slots[positions.y[row]] - y.first) / y.step);
     if (across < 0 || across >= x.count || up < 0 || up >= y.count) continue;

@@ -28,16 +28,16 @@ export class Table {
     this.length = steps.length;
     /** @type {Record<string, Int32Array>} By channel, each row's position on that axis. */
     this.positions = {};
-    let stride = 1;
+    // Like an odometer: the last axis takes each step, and carries over into the one before it.
+    const carried = new Float64Array(steps);
     for (const [channel, length] of Object.entries(lengths).reverse()) {
       const along = new Int32Array(steps.length);
-      for (let row = 0, cell = 0; row < along.length; row++) {
-        cell += steps[row];
-        const whole = Math.floor(cell / stride);
-        along[row] = whole - Math.floor(whole / length) * length;
+      for (let row = 0, position = 0; row < along.length; row++) {
+        position += carried[row];
+        carried[row] = position < length ? 0 : Math.floor(position / length);
+        along[row] = position -= carried[row] * length;
       }
       this.positions[channel] = along;
-      stride *= length;
     }
   }
 
