@@ -18,14 +18,14 @@ from tasks.charts.colours import Series
 from tasks.charts.remainder import is_withheld
 from tasks.charts.rulers import Ruler
 from tasks.charts.text import place, wrapped
-from tasks.charts.theme import HATCHED, MUTED, RULE, Layout, Trace
+from tasks.charts.theme import GRID, HATCHED, MUTED, RULE, Layout, Trace
 from tasks.publish.chart import Chart
 
 Key = tuple[str, str]  # a mark, and what it means
 
 STRIPES = {
     "color": "rgba(0,0,0,0)",
-    "line": {"width": 0},
+    "line": {"width": 1, "color": GRID},  # all that shows of a thin strip
     "pattern": {"shape": "/", "fgcolor": RULE, "fgopacity": 1, "size": 7, "solidity": 0.15},
 }
 STRIP_LAYOUT = {"uniformtext": {"minsize": 9, "mode": "hide"}}  # for words that do not fit

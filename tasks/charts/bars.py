@@ -3,11 +3,11 @@
 import numpy as np
 
 from tasks.arrays import Floats
-from tasks.charts.absent import STRIP_LAYOUT, strips
+from tasks.charts.absent import STRIP_LAYOUT, needs_marks, strips
 from tasks.charts.arrange import Size
 from tasks.charts.cells import adds_up, stack_ends
 from tasks.charts.colours import Series
-from tasks.charts.panels import compose, downwards, label_room, lying_down
+from tasks.charts.panels import compose, downwards, label_room, lying_down, picture_count
 from tasks.charts.remainder import is_withheld
 from tasks.charts.rulers import Ruler, value_axis
 from tasks.charts.text import amounts, hover
@@ -79,6 +79,9 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
     if labelled:
         room = (0.25 if "facet" in chart.grid.axes else 0.12) if horizontal else 0.05
         reach = reach + np.sign(reach) * np.ptp(np.append(reach, 0)) * room
+    has_gaps = len(chart.cells) < len(x) * len(series) * picture_count(chart)
+    if stacked and has_gaps and needs_marks(chart) and not chart.wholes:
+        reach = reach * 1.15  # room to say that even the highest stack lacks a part
     y = value_axis(chart, reach)
     layout = series.layout | STRIP_LAYOUT | {"barmode": "relative" if stacked else "overlay"}
     if not horizontal:

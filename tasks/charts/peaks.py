@@ -10,7 +10,7 @@ import numpy as np
 from tasks.arrays import Floats
 from tasks.charts.cells import along, used
 from tasks.charts.rulers import closed
-from tasks.charts.text import amounts, day_text, value_title
+from tasks.charts.text import amounts, day_text
 from tasks.charts.theme import HALO, INK, Layout, Trace, merged
 from tasks.grid.axis import Axis
 from tasks.publish.chart import Chart
@@ -31,7 +31,7 @@ _SIDES = {
 def with_peaks(
     chart: Chart, traces: Traces, layout: Layout, mark_at: Callable[[Chart], Floats] | None = None
 ) -> tuple[Traces, Layout]:
-    """If the layout is a map's. `mark_at` gives each cell's point, if that is not its centre."""
+    """If the layout is a map's. `mark_at` places the numbers of marks that a ring would hide."""
     if "map" not in layout.get("meta", {}):
         return traces, layout
     west, east, south, north = layout["meta"]["map"]
@@ -49,7 +49,11 @@ def with_peaks(
             "mode": "markers+text",
             "x": twice[:, 0],
             "y": twice[:, 1],
-            "marker": {"size": 13, "color": "rgba(0,0,0,0)", "line": ring},
+            "marker": {
+                "size": 13,
+                "color": "rgba(0,0,0,0)",
+                "line": {"width": 0} if mark_at else ring,
+            },
             "text": [""] * count + [str(rank + 1) for rank in range(count)],
             "textposition": _apart(on_screen.tolist()) * 2,
             "textfont": {"size": 13, "weight": 700, "color": INK, "shadow": HALO},
@@ -60,8 +64,7 @@ def with_peaks(
         return [*traces(panel), marks]
 
     things = "flows" if "x2" in chart.grid.axes else "cells"
-    heading = f"{value_title(chart)}: the highest {things}"
-    return marked, merged(layout, {"meta": {"largest": heading}})
+    return marked, merged(layout, {"meta": {"largest": f"The highest {things}"}})
 
 
 def listed_in(trace: Trace) -> list[dict[str, Any]]:

@@ -31,7 +31,7 @@ _PLAIN_TYPES = {
     **{name: name for name in ("bar", "line", "box", "violin")},
     **{"histogram": "bar", "pie": "bar", "radar": "bar", "area": "line", "calendar": "line"},
 }
-_AS_FRACTIONS: dict[str, Any] = {"normalize": True, "per": None, "unit": None, "value_title": None}
+AS_FRACTIONS: dict[str, Any] = {"normalize": True, "per": None, "unit": None, "value_title": None}
 
 
 def side_by_side(charts: dict[str, Chart]) -> Chart:
@@ -71,7 +71,7 @@ def against_others(compared: Comparison) -> Chart:
     if compared.own.shape is not None:
         title = value_title(pooled) if pooled.spec.groups is not None else _shape_title(pooled)
         pooled = replace(pooled, value_title=title)
-        look |= _AS_FRACTIONS | {"limits": None}
+        look |= AS_FRACTIONS | {"limits": None}
     own = replace(_chart_of(pooled, compared.own), dates=None)
     if not compared.rest or not pooled.spec.statistic.adds_up:
         whole = replace(compared.whole_own, digits=None, wholes=())
@@ -101,7 +101,7 @@ def share_of_cells(compared: Comparison) -> Chart:
     )
     chart = replace(chart, method=method)
     # As a mean, so that nothing stacks these shares or adds them up.
-    look = _AS_FRACTIONS | {"value": ValueSpec(mean="share"), "limits": None, "stack": False}
+    look = AS_FRACTIONS | {"value": ValueSpec(mean="share"), "limits": None, "stack": False}
     look |= {"palette": None, "scale": "log" if is_map(pooled) else None}
     kind = pooled.spec.type
     if kind == "contour" or (kind == "scatter" and "color" not in pooled.grid.axes):
@@ -114,6 +114,8 @@ def share_of_cells(compared: Comparison) -> Chart:
     largest = chart.select(np.sort(np.argsort(-sizes, kind="stable")[:LARGEST]))
     if len(chart.cells) > LARGEST:
         largest = largest.noted(f"These are the pool’s {LARGEST} largest cells.")
+    if kind == "flow-map":
+        return _restyled(largest, look | {"scale": "linear"})
     return _restyled(_as_list(largest), look | {"type": "bar", "horizontal": True, "scale": None})
 
 
@@ -198,7 +200,7 @@ def _overall(compared: Comparison) -> list[str]:
     if not rest or own.counts is None or rest.counts is None or not own.counts.any():
         return []
     part = own.counts.sum() / (own.counts + rest.counts).sum()
-    percent = amount(_restyled(compared.pooled, _AS_FRACTIONS), part)
+    percent = amount(_restyled(compared.pooled, AS_FRACTIONS), part)
     return [f"Over all of these cells, {compared.site} has {percent} of the rows."]
 
 

@@ -57,17 +57,17 @@ def card(chart: Chart, figure: Figure, words: Wording) -> str:
         for mark, text in words.marks
     )
     return (
-        f'<p class="keys">{keys}</p>{plot(figure, words, packed(chart))}'
+        f'<p class="keys">{keys}</p>{_plot(chart, figure, words)}'
         + paragraph(words.caption, "caption")
         + footer(words.method)
     )
 
 
-def plot(figure: Figure, words: Wording, table: dict[str, Any] | None = None) -> str:
+def _plot(chart: Chart, figure: Figure, words: Wording) -> str:
     """A figure's place on the page, with its data."""
-    content = {"figure": _emptied(figure), "table": table, "words": words.packed}
+    content = {"figure": _emptied(figure), "table": packed(chart), "words": words.packed}
     height = int(figure["layout"].get("height", 450))
-    label = escape(f"Chart: {words.subject or words.title}")
+    label = escape(f"Chart: {words.title}. {words.subject}".removesuffix(". "))
     return (
         f'<div class="plot" role="group" aria-label="{label}" style="min-height:{height}px">'
         f"</div>{embedded(content)}"

@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from html import escape
 from typing import Self
 
+import numpy as np
+
 from tasks.charts.maps import is_map
 from tasks.charts.rulers import log_ticks
 from tasks.charts.text import number, value_title
 from tasks.charts.theme import AXIS, BASE, DISTINCT, merged
-from tasks.grid.axes.labels import unused_label
+from tasks.grid.axes.labels import Labels, unused_label
+from tasks.grid.cell_grid import Grid
 from tasks.page.basemap import Basemap
-from tasks.page.compare import POOLED, against_others, share_of_cells, side_by_side
-from tasks.page.html_file import card, contents, document, figure_of, paragraph, plot
+from tasks.page.compare import AS_FRACTIONS, POOLED, against_others, share_of_cells, side_by_side
+from tasks.page.html_file import card, contents, document, figure_of, paragraph
 from tasks.page.rest import Comparison, compare
 from tasks.page.words import SMALLEST_ERROR, Wording, error_text, method_line, subject, title_of
 from tasks.publish.chart import Chart, Outcome, SiteView
@@ -85,7 +88,7 @@ def private_page(outcome: Outcome, basemap: Basemap | None = None, origin: str =
         + paragraph(subject(chart), "subject")
         + _against(outcome, name, compared, basemap)
         + _beside(chart, {view.site: view.charts[name] for view in compared}, basemap)
-        + _training(outcome.errors.get(name, []))
+        + _training(chart, outcome.errors.get(name, []))
         + _rows(name, views)
         + "</section>\n"
         for name, chart in outcome.charts.items()
@@ -143,12 +146,16 @@ def _beside(pooled: Chart, own: dict[str, Chart], basemap: Basemap | None) -> st
     return f'<div class="pair">{"".join(figures)}{with_pool(POOLED, pooled).html()}</div>'
 
 
-def _training(errors: Sequence[float]) -> str:
+def _training(chart: Chart, errors: Sequence[float]) -> str:
     if not errors:
         return ""
+    rounds = Labels("round", "round", tuple(map(str, range(1, len(errors) + 1))), ordered=True)
+    spec = chart.spec.model_copy(update=AS_FRACTIONS)
+    cells = Grid({"x": rounds}), np.arange(len(errors)), np.array(errors)
+    table = Chart(chart.name, spec, *cells, "Relative error", chart.method)
     heading = "Estimated error by round"
-    curve = plot(_error_curve(errors), Wording("error", heading))
-    return f"<figure><h3>{heading}</h3>{curve}</figure>"
+    words = Wording(f"private-{chart.name}-error", f"{title_of(chart)}: {heading}", origin=PRIVATE)
+    return Exhibit(heading, table, _error_curve(errors), words).html()
 
 
 def _error_curve(errors: Sequence[float]) -> Figure:

@@ -159,7 +159,19 @@ def _hiding(chart: Chart) -> list[str]:
     thing = "percentile" if chart.spec.task.summarise else "cell"
     *others, last = (f"if {reason}" for reason in reasons)
     rules = f"{'; '.join(others)}; or {last}" if others else last
-    return [f"To protect privacy, a {thing} is not shown {rules}.", "Empty cells look the same."]
+    unlisted = ", and a label with no shown cell is not listed" * _has_found_labels(chart)
+    return [
+        f"To protect privacy, a {thing} is not shown {rules}.",
+        f"Empty cells look the same{unlisted}.",
+    ]
+
+
+def _has_found_labels(chart: Chart) -> bool:
+    return any(
+        not chart.grid.axes[channel].scale and not stated.categories and not stated.part
+        for channel, stated in chart.spec.axes.items()
+        if channel in chart.grid.axes and not (chart.spec.task.summarise and channel == "y")
+    )
 
 
 def dating(chart: Chart) -> list[str]:

@@ -55,6 +55,7 @@ def test_the_private_page_has_the_rest_the_share_and_own_counts_on_their_own_sca
     assert panels(alone) + panels(pool) == [{"a": 9, "c": 1}, {"a": 30, "b": 20}]
     assert alone["figure"]["layout"]["yaxis"]["range"][1] < 11
     assert training["figure"]["data"][0]["y"] == [0.5, 0.02]
+    assert training["table"]["columns"][1]["texts"] == ["0.02", "0.5"]
     assert (
         b"<th>&lt;Us&gt;</th><td>15</td><td>5</td><td>1</td><td>2</td><td>3</td><td>4</td>" in page
     )
@@ -142,6 +143,12 @@ def test_regions_are_named_by_their_best_property_and_keep_their_holes(tmp_path)
     (content,) = contents(public_page("", [MAP], Basemap.load(path, None)))
     regions = content["figure"]["layout"]["meta"]["regions"]
     assert regions == [{"name": "Ring", "rings": [square(0, 1), square(0.25, 0.5)]}]
+
+
+def test_a_chart_of_found_labels_says_that_some_may_be_missing():
+    found, stated = (chart_of("bar", {"x": x}, [0], [9]) for x in (labels("a"), bins(0, 2, 2)))
+    said = [b"label with no shown cell" in public_page("", [chart]) for chart in (found, stated)]
+    assert said == [True, False]
 
 
 def test_a_stated_colour_with_no_shown_cell_is_named():
