@@ -52,7 +52,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         (file := Path(folder) / "index.html").write_bytes(public_page("Gallery", charts))
         page = visit(browser, file, width=WIDTH).page
-        page.add_style_tag(content="section { border: 0 } .download { display: none }")
+        page.add_style_tag(content="section { border: 0 } .actions { display: none }")
         for path in EXAMPLES:
             photograph(page, f"#chart-{path.stem}", docs / "gallery" / f"{path.stem}.webp")
             sections.append(

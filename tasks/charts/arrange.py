@@ -124,7 +124,9 @@ def _seats(panels: int, together: int, most: int) -> list[tuple[int, int]]:
 
 
 def _band_ticks(axis: Layout, wide: float) -> tuple[int, Layout]:
-    """How named ticks fit below a panel, and the height that they need beyond one line."""
+    """The height that ticks need below a panel beyond one line, and how named ones fit."""
+    if axis.get("type") == "date":
+        return 14, {}  # the year has a line of its own
     names = axis.get("categoryarray") or axis.get("ticktext")
     if not names or "autotickangles" not in axis:
         return 0, {}
