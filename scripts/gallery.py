@@ -61,7 +61,7 @@ def main() -> None:
             )
         fedvis_app.run(DEMO_SPEC, demo_sites(), out=Path(folder) / "demo")
         page = visit(browser, Path(folder) / "demo" / "private" / "index.html", width=WIDTH).page
-        photograph(page, "#chart-pickups .js-plotly-plot", docs / "demo.webp")
+        photograph(page, "#chart-pickups .beside .plot", docs / "demo.webp")
     (docs / "gallery.md").write_text("\n".join(sections), "utf-8")
 
 
