@@ -15,7 +15,7 @@ from tasks.charts.text import amount, value_title
 from tasks.grid.axes.labels import Labels, unused_label
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
-from tasks.page.rest import Comparison, Side
+from tasks.page.rest import Comparison
 from tasks.page.words import counted, dating
 from tasks.publish.chart import Chart
 from tasks.spec import ValueSpec
@@ -69,14 +69,10 @@ def against_others(compared: Comparison) -> Chart:
     pooled, site = compared.pooled, compared.site
     look: dict[str, Any] = {"stack": False}
     if compared.own.shape is not None:
-        title = value_title(pooled) if pooled.spec.groups is not None else _shape_title(pooled)
-        pooled = replace(pooled, value_title=title)
+        pooled = replace(pooled, value_title=_shape_title(pooled))
         look |= AS_FRACTIONS | {"limits": None}
-    own = replace(_chart_of(pooled, compared.own), dates=None)
-    if not compared.rest or not pooled.spec.statistic.adds_up:
-        whole = replace(compared.whole_own, digits=None, wholes=())
-        own = whole.select(~np.isin(whole.cells, own.cells)).joined(own)
-    others = _chart_of(pooled, compared.rest) if compared.rest else pooled
+    own = replace(compared.own.drawn_on(pooled).joined(compared.own_elsewhere), dates=None)
+    others = compared.rest.drawn_on(pooled) if compared.rest else pooled
     notes = _notes(compared, has_interval=own.low is not None or others.low is not None)
     others = replace(others, method=replace(pooled.method, notes=notes, interval=None))
     charts = {site: own, unused_label(REST if compared.rest else POOLED, [site]): others}
@@ -93,7 +89,7 @@ def against_others(compared: Comparison) -> Chart:
 def share_of_cells(compared: Comparison) -> Chart:
     assert compared.share
     pooled, of_total = compared.pooled, compared.own.shape is not None
-    chart = _chart_of(pooled, compared.share)
+    chart = compared.share.drawn_on(pooled)
     title = f"Share of the {'total' if of_total else 'rows'} from {compared.site}"
     chart = replace(chart, value_title=title)
     method = replace(
@@ -125,14 +121,11 @@ def _plain_type(chart: Chart) -> str | None:
 
 
 def _shape_title(pooled: Chart) -> str:
+    if (groups := pooled.spec.groups) is not None:
+        shown = np.bincount(pooled.grid.groups(pooled.cells, groups), pooled.values)
+        return value_title(pooled) + ", of shown cells only" * bool((shown < 0.99).any())
     title = pooled.spec.value_title or pooled.value_title
     return f"Share of its own {title[0].lower() + title[1:] if title[1:2].islower() else title}"
-
-
-def _chart_of(pooled: Chart, side: Side) -> Chart:
-    low, high = side.interval or (None, None)
-    chart = replace(pooled, values=side.compared, low=low, high=high, counts=side.counts)
-    return chart.select(~np.isnan(chart.values))
 
 
 def _restyled(chart: Chart, look: dict[str, Any]) -> Chart:
@@ -180,7 +173,7 @@ def _notes(compared: Comparison, has_interval: bool) -> tuple[str, ...]:
         within = spec.panels if spec.groups is None else spec.groups
         each = " and ".join(pooled.grid.axes[channel].title for channel in within)
         notes.append(
-            f"Each side adds up to 100% over the compared cells{each and f' of a {each}'}."
+            f"Each side adds up to 100% over its cells here{each and f', within each {each}'}."
         )
     if has_interval:
         noise = ", and the others’ for the noise" * (method.epsilon is not None)

@@ -1,12 +1,13 @@
 """One site against the rest: the pooled figures with its own taken out.
 
                 pool    site    rest    its share   its shape   the rest's shape
-    under 40     100       5      95          5%         25%                20%
-    40 or more   395      15     380        3.8%         75%                80%
-    unknown       12      10       .           .           .                  .
+    under 40     100       5      95          5%         10%                20%
+    40 or more   395      15     380        3.8%         30%                80%
+    unknown       32      30       .           .         60%                  .
 
-The rest of the last cell is two people, so nothing is said of it, and it counts in no shape.
-Every array here has an entry for each cell that is compared.
+The rest of the last cell is *thin*: two people. So nothing is said of it, and it counts in no
+total. The site's 30 rows there are its own to see, and its shape would be wrong without them.
+Every array of a `Side` has an entry for each cell that is compared.
 """
 
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.arrays import Floats, Ints
+from tasks.arrays import Bools, Floats, Ints
 from tasks.publish.chart import Chart, Outcome, SiteView
 from tasks.statistics.intervals import wilson
 from tasks.statistics.statistic import Interval
@@ -34,12 +35,25 @@ class Side:
     def compared(self) -> Floats:
         return self.values if self.shape is None else self.shape
 
+    def select(self, which: Bools) -> "Side":
+        counts, shape = (
+            None if each is None else each[which] for each in (self.counts, self.shape)
+        )
+        interval = self.interval and (self.interval[0][which], self.interval[1][which])
+        return Side(self.values[which], counts, shape, interval)
+
+    def drawn_on(self, chart: Chart) -> Chart:
+        """In place of that chart's figures, where it has any."""
+        low, high = self.interval or (None, None)
+        chart = replace(chart, values=self.compared, low=low, high=high, counts=self.counts)
+        return chart.select(~np.isnan(chart.values))
+
 
 @dataclass(frozen=True)
 class Comparison:
     site: str
     pooled: Chart  # only the cells that are compared
-    whole_own: Chart  # the site's chart with nothing hidden
+    own_elsewhere: Chart  # what `own.compared` would be in the other cells
     own: Side
     rest: Side | None  # none if it does not follow from what is published
     share: Side | None  # the site's part of each cell's total, or else of its rows
@@ -60,21 +74,22 @@ class Comparison:
 
 
 def compare(outcome: Outcome, name: str, view: SiteView) -> Comparison:
-    pooled, own = _compared_cells(outcome.charts[name], view), view.charts[name]
-    spec, counts = pooled.spec, _counts(pooled)
-    own_counts = None if counts is None else _at(own, _counts(own), pooled.cells, 0)
-    if spec.statistic.adds_up and not spec.task.summarise:
-        if spec.groups is None:
-            return _of_totals(view.site, pooled, own, pooled.values, own.values, own_counts)
-        if pooled.counts is not None and own.counts is not None and not spec.per:
-            return _of_totals(view.site, pooled, own, pooled.counts, own.counts, own_counts)
+    shown, own = (replace(each.charts[name], digits=None, wholes=()) for each in (outcome, view))
+    spec, thin = shown.spec, _has_thin_rest(shown, view)
+    has_totals = spec.groups is None or (shown.counts is not None and not spec.per)
+    if spec.statistic.adds_up and not spec.task.summarise and has_totals:
+        return _of_totals(view.site, shown, own, thin)
 
+    pooled = shown.select(~thin)
+    counts = _counts(pooled)
+    own_counts = None if counts is None else _at(own, _counts(own), pooled.cells, 0)
     mine = Side(_at(own, own.values, pooled.cells), own_counts, None, _interval(own, pooled.cells))
+    elsewhere = own.select(~np.isin(own.cells, pooled.cells))
     if counts is None or own_counts is None:
-        return Comparison(view.site, pooled, own, mine, None, None)
+        return Comparison(view.site, pooled, elsewhere, mine, None, None)
     share = Side(_ratio(own_counts, np.maximum(counts, own_counts)), None)
     if spec.statistic.adds_up or 2 in spec.statistic.power_sums.values():
-        return Comparison(view.site, pooled, own, mine, None, share)
+        return Comparison(view.site, pooled, elsewhere, mine, None, share)
 
     def without_own(means: Floats) -> Floats:
         rest = _ratio(means * counts - np.nan_to_num(mine.values) * own_counts, counts - own_counts)
@@ -88,13 +103,13 @@ def compare(outcome: Outcome, name: str, view: SiteView) -> Comparison:
         rest = replace(rest, interval=_wilson(rest.values, counts - own_counts))
     elif spread := _spread_of(outcome, pooled):
         mine, rest = _with_mean_intervals(pooled, mine, rest, outcome.charts[spread], view)
-    return Comparison(view.site, pooled, own, mine, rest, share)
+    return Comparison(view.site, pooled, elsewhere, mine, rest, share)
 
 
-def _compared_cells(pooled: Chart, view: SiteView) -> Chart:
-    """Where the rest has no one, or at least min-count people.
+def _has_thin_rest(pooled: Chart, view: SiteView) -> Bools:
+    """By cell, whether the others have someone there, but fewer than min-count people.
 
-    The run listed the others. Rows are checked too, since a run saved earlier has no such list.
+    The run listed those cells. Rows are checked too, since a run saved earlier has no such list.
     """
     thin = np.isin(pooled.cells, view.thin_rest.get(pooled.name, []))
     own, counts = view.charts[pooled.name], _counts(pooled)
@@ -103,27 +118,37 @@ def _compared_cells(pooled: Chart, view: SiteView) -> Chart:
         thin |= (rest < pooled.method.min_count) & (
             (rest != 0) if pooled.method.is_exact else (rest > 0)
         )
-    return replace(pooled.select(~thin), digits=None, wholes=())
+    return thin
 
 
-def _of_totals(
-    site: str, pooled: Chart, own: Chart, totals: Floats, own_totals: Floats, rows: Floats | None
-) -> Comparison:
-    """For counts and sums. `own_totals` are by the site's own cells."""
-    spec, mine = pooled.spec, _at(own, own_totals, pooled.cells, 0)
+def _of_totals(site: str, pooled: Chart, own: Chart, thin: Bools) -> Comparison:
+    """For counts and sums. A normalised count is taken back to its rows."""
+    if pooled.dates is not None:  # there the rest may be large, but mixes two runs
+        known = ~thin | np.isnan(pooled.dates)
+        pooled, thin = pooled.select(known), thin[known]
+    spec, all_rows = pooled.spec, _counts(pooled)
+    rows = None if all_rows is None else _at(own, _counts(own), pooled.cells, 0)
+    totals, mine = pooled.values, _at(own, own.values, pooled.cells, 0)
+    if spec.groups is not None and all_rows is not None and rows is not None:
+        totals, mine = all_rows, rows
     if counted := spec.statistic.counts_rows:  # less than nothing is a model's error, or noise
         totals = np.maximum(totals, mine)
     group = pooled.grid.groups(pooled.cells, spec.panels if spec.groups is None else spec.groups)
-    rest, all_rows = totals - mine, _counts(pooled)
-    rest_rows = None if rows is None or all_rows is None else np.maximum(all_rows - rows, 0)
+    rest = np.where(thin, 0, totals - mine)
+    rest_rows = None if rows is None or all_rows is None else np.maximum(all_rows - rows, 0) * ~thin
     noise = None
     if pooled.low is not None and pooled.high is not None:  # in the units of `totals`
-        noise = tuple(end * _ratio(totals, pooled.values) for end in (pooled.low, pooled.high))
+        scale = 1 if spec.groups is None else _ratio(totals, pooled.values)
+        noise = pooled.low * scale, pooled.high * scale
+
+    def compared(own: Side, others: Side, share: Side | None) -> Comparison:
+        elsewhere = own.select(thin).drawn_on(pooled.select(thin))
+        sides = own.select(~thin), others.select(~thin), share and share.select(~thin)
+        return Comparison(site, pooled.select(~thin), elsewhere, *sides)
+
     if min(mine.min(initial=0), rest.min(initial=0)) < 0:  # parts of a total mean nothing
         interval = (noise[0] - mine, noise[1] - mine) if noise else None
-        return Comparison(
-            site, pooled, own, Side(mine, rows), Side(rest, None, None, interval), None
-        )
+        return compared(Side(mine, rows), Side(rest, None, None, interval), None)
 
     def side(values: Floats, counts: Floats | None, ends: list[Floats]) -> Side:
         whole = np.bincount(group, values).astype(float)[group]
@@ -140,7 +165,7 @@ def _of_totals(
     if noise:
         most, least = (_ratio(mine, np.maximum(end, mine)) for end in noise)
         share = replace(share, interval=(least, np.nan_to_num(most)))
-    return Comparison(site, pooled, own, side(mine, rows, []), others, share)
+    return compared(side(mine, rows, []), others, share)
 
 
 def _spread_of(outcome: Outcome, means: Chart) -> str | None:
@@ -164,7 +189,7 @@ def _with_mean_intervals(
     from scipy.special import stdtrit
 
     assert own.counts is not None and rest.counts is not None
-    spread, own_spread = _compared_cells(spread, view), view.charts[spread.name]
+    spread, own_spread = spread.select(~_has_thin_rest(spread, view)), view.charts[spread.name]
     own_squares = _at(own_spread, own_spread.values, pooled.cells, 0) ** 2 * (own.counts - 1)
     squares = _at(spread, spread.values, pooled.cells) ** 2 * (own.counts + rest.counts - 1)
     squares[_at(spread, spread.counts, pooled.cells) != own.counts + rest.counts] = np.nan

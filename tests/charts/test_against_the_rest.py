@@ -147,6 +147,13 @@ def test_nothing_is_said_of_a_thin_rest_and_a_rest_of_no_one_is_compared(keys):
     assert "b" not in against["figure"]["data"][1]["x"] + share["figure"]["data"][0]["x"]
 
 
+def test_a_thin_rest_counts_in_no_total_but_the_sites_own_rows_there_do():
+    outcome = with_thin_rest()
+    table = compare(outcome, "it", outcome.views[0]).table
+    assert table["rest_shape"].tolist() == [1, 0]
+    assert table["own_shape"].tolist() == [10 / 39, 9 / 39]
+
+
 def test_a_run_saved_with_no_list_of_thin_rests_goes_by_its_rows():
     pooled, own = (chart_of("bar", WARDS, range(3), v) for v in ([13, 12, 11], [10, 10, 10]))
     outcome = outcome_of(pooled, {"Us": own})

@@ -9,7 +9,6 @@ import pytest
 import fedvis_app
 from tasks.charts.redraw import sliced
 from tasks.errors import SpecError
-from tasks.page.compare import differences
 from tasks.privacy.suppression import hiding
 from tasks.privacy.suppression.totals import Totals
 from tests.pooled import cells, deal
@@ -210,11 +209,13 @@ def test_berlins_boroughs_are_all_drawn_with_their_true_shares(real_data):
     assert drawn == pytest.approx({cell: true[cell] for cell in drawn}, abs=0.01)
 
 
-def test_a_sites_difference_is_between_true_shares_and_counts_its_empty_cells():
+def test_a_site_is_compared_in_its_empty_cells_too_and_only_over_shown_ones():
     own = frame_of({("a", "p"): 10})
     others = frame_of({("a", "p"): 10, ("a", "q"): 10, ("a", "r"): 1, ("a", "s"): 1, ("a", "t"): 1})
     spec = {"charts": {"it": STACK}}
-    outcome = fedvis_app.run(spec, {"own": own, "north": others, "south": others}).outcome
-    (view,) = (view for view in outcome.views if view.site == "own")
-    change = differences(outcome.charts["it"], {"own": view.charts["it"]})
-    assert change.values.tolist() == pytest.approx([1 - 30 / 56, 0 - 20 / 56])
+    compared = fedvis_app.run(spec, {"own": own, "north": others, "south": others}).compare(
+        "it", "own"
+    )
+    assert compared.table["own_shape"].tolist() == [1, 0]
+    assert compared.table["rest_shape"].tolist() == [0.5, 0.5]
+    assert compared.figure.layout.yaxis.title.text.endswith("of shown cells only")

@@ -106,7 +106,7 @@ def folder(tmp_path_factory, examples):
 
     wards = {"x": labels(*"abc", column="ward", ordered=True)}
     pooled = chart_of("bar", wards, range(3), [1000, 4000, 12])
-    small, large = (chart_of("bar", wards, range(3), own) for own in ([80, 20, 10], [500, 900, 1]))
+    small, large = (chart_of("bar", wards, range(3), own) for own in ([80, 10, 10], [500, 900, 1]))
     outcome = outcome_of(pooled, {"Small": small, "Large": large})
     axes = {"x": bins(0, 2, 2), "y": bins(0, 2, 2)}
     axes["facet"] = labels(
@@ -406,15 +406,15 @@ def test_a_small_site_sees_its_shape_against_the_rest_and_no_thin_rest(opened):
     page = opened("private")
     page.set_viewport_size({"width": 1000, "height": 900})
     expect(page.locator("#chart-it h3:visible").first).to_have_text("Small against the other sites")
-    own, rest = (rows_of(saved(page, "#chart-it .download")[1])[side::2] for side in (0, 1))
-    assert [(row["Ward"], float(row["Share of its own rows"])) for row in own] == [
-        ("a", 0.8),
-        ("b", 0.2),
-    ]
-    assert [(row["Ward"], row["Rows"]) for row in rest] == [("a", "920"), ("b", "3980")]
+    rows = rows_of(saved(page, "#chart-it .download")[1])
+    own, rest = (
+        [row for row in rows if (row["Site"] == "Small") == mine] for mine in (True, False)
+    )
+    assert [float(row["Share of its own rows"]) for row in own] == [0.8, 0.1, 0.1]
+    assert [(row["Ward"], row["Rows"]) for row in rest] == [("a", "920"), ("b", "3990")]
     expect(hover_at(page, -0.2, 0.3, "it")).to_contain_text("95% interval: 71.1% to 86.7%")
     expect(page.locator("#chart-it figure").nth(1).locator(".bartext")).to_have_text(
-        ["8%", "0.5%", "not shown"]
+        ["8%", "0.25%", "not shown"]
     )
 
     page.get_by_label("See the page as").select_option("Large")
