@@ -57,9 +57,9 @@ LINKED_SPEC: dict[str, Any] = {
             "histogram", "How far they go", x={"column": "km", "range": (0, 24), "open": "high"}
         ),
         "fares": {
-            "type": "line",
+            "type": "bar",
             "title": "What they cost",
-            "x": _HOUR,
+            "x": _DISTRICT,
             "value": {"mean": "fare", "bounds": (0, 50)},
         },
         "cash": {

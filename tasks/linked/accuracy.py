@@ -27,7 +27,7 @@ SMALLEST_VIEW = 0.01  # of the rows, where two filters meet
 TOO_SMALL = 0.15  # the typical error under one filter, from which a page is not worth exploring
 UNSURE = 0.25  # a view's error, from which it is greyed
 TOO_SMALL_NOTE = (
-    "There are too few rows for a linked page at this epsilon: filtered charts are mostly noise. "
+    "There are too few rows for a linked page at this epsilon: filtered charts are far off. "
     "Ask for exact figures, with a spec that has neither `linked` nor [privacy]."
 )
 

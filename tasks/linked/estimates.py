@@ -34,7 +34,8 @@ def answer(spec: Spec, model: JointModel) -> Outcome:
             )
     charts = {name: estimated_chart(model, spec, name) for name in spec.charts}
     linked = spec.linked and any(map(follows_filters, spec.charts.values()))
-    return Outcome(spec.title, charts, [], linked=encode_model(model) if linked else None)
+    content = encode_model(model) if linked else None
+    return Outcome(spec.title, charts, [], linked=content, date=model.date).of_spec(spec)
 
 
 def estimated_chart(model: JointModel, spec: Spec, name: str) -> Chart:

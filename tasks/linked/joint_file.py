@@ -42,6 +42,7 @@ def encode_model(model: JointModel) -> bytes:
         "sites": model.sites,
         "epsilon": model.epsilon,
         "min_count": model.min_count,
+        "date": model.date,
     }
     return pack(JointModel.kind, json.dumps(description, default=lambda at: at.isoformat()), arrays)
 
@@ -66,7 +67,7 @@ def decode_model(description: str, arrays: Arrays) -> JointModel:
         tuple(groupings),
         Mixture(stored["rows"], tuple(factors)),
         msgspec.convert(stored["accuracy"], Accuracy),
-        *(stored[key] for key in ("sites", "epsilon", "min_count")),
+        *(stored[key] for key in ("sites", "epsilon", "min_count", "date")),
     )
 
 

@@ -66,6 +66,7 @@ class JointModel:
     sites: int
     epsilon: float  # its own part of the spec's
     min_count: int
+    date: str  # of its training
 
     kind = "mixture"
 

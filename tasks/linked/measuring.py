@@ -6,6 +6,7 @@ Nothing but `_noisy_sum` sends anything. docs/linked.md has the argument for the
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from fractions import Fraction
 from functools import lru_cache, partial
 
@@ -150,7 +151,8 @@ def _model(released: _Released) -> bytes:
         measurements(released.held_out),
         scenes,
     )
-    facts = released.budget.sites, float(released.budget.epsilon), released.min_count
+    budget, today = released.budget, datetime.now(UTC).date().isoformat()
+    facts = budget.sites, float(budget.epsilon), released.min_count, today
     return encode_model(
         JointModel(released.spec, tuple(attributes), tuple(groupings), mixture, accuracy, *facts)
     )

@@ -16,7 +16,7 @@ from tasks.arrays import Floats, Ints
 from tasks.errors import SpecError
 from tasks.linked.attributes import Rounding, scope_of
 from tasks.linked.joint_model import JointModel
-from tasks.linked.partition import Cut, Partition, sample_outcomes, sample_values
+from tasks.linked.partition import UNLISTED, Cut, Partition, sample_outcomes, sample_values
 
 SITE_COLUMN = "synthetic_site"
 MAX_ROWS = 20_000_000
@@ -60,7 +60,10 @@ def _column(
     drawn = [(part, each) for part, each in drawn if (part.column.kind == "time") == is_time]
     required = [cut for cut in required if (cut.kind == "time") == is_time]
     cuts = [*(cut for part, _ in drawn for cut in part.cuts), *required]
-    starts, widths = _pieces(sample_values(cuts), set(kinds) == {"number"})
+    samples, is_number = sample_values(cuts), set(kinds) == {"number"}
+    if isinstance(samples, list) and not is_number:
+        samples = _one_of_each(cuts, samples)
+    starts, widths = _pieces(samples, is_number)
     middles = starts if widths is None else starts + widths / 2
     outcomes = sample_outcomes(cuts, middles if is_time else list(map(str, middles.tolist())))
 
@@ -80,6 +83,14 @@ def _column(
     if widths is not None:
         values = values + widths[picked] * random.random(count)
     return pyarrow.array(values, mask=missing)
+
+
+def _one_of_each(cuts: Sequence[Cut], labels: list[str]) -> list[str]:
+    """The first spelling of each class, and no text where a cut would read a number."""
+    if any(cut.kind == "number" for cut in cuts):
+        labels = [label for label in labels if label != UNLISTED]
+    first = np.unique(sample_outcomes(cuts, labels)[:, :-1], axis=1, return_index=True)[1]
+    return [labels[at] for at in first]
 
 
 def _pieces(samples: Any, is_number: bool) -> tuple[NDArray[Any], NDArray[Any] | None]:

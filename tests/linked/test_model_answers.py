@@ -1,5 +1,7 @@
 """Specs answered from a saved joint model, its file, and its synthetic rows."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -138,3 +140,16 @@ def test_a_damaged_or_newer_file_is_refused(linked_folder):
             fedvis_app.load_model(damaged)
     with pytest.raises(DataError, match="Upgrade"):
         fedvis_app.load_model(content.replace(rb"\"version\":2", rb"\"version\":9"))
+
+
+def test_a_stored_model_gives_what_it_gave_when_it_was_saved():
+    model = fedvis_app.load_model(Path(__file__).with_name("version-2.safetensors"))
+    chart = {
+        "type": "bar",
+        "x": "payment",
+        "where": [["km", ">=", 10], ["time", "<", "2026-04-08"]],
+    }
+    assert (
+        fedvis_app.run({"charts": {"it": chart}}, model=model)["it"].csv
+        == "payment,count\nCard,427.91\nApp,294.09\nCash,173.47\nAccount,56.18\n"
+    )

@@ -30,15 +30,16 @@ function showFilters({ charts, axes }, model, filters) {
   document.body.classList.toggle("filtered", applied.length > 0);
 
   // A box on a map is two filters, and one chip.
-  const planes = charts.flatMap(({ map, channels }) =>
-    map ? [[channels.x, channels.y ?? 0]] : [],
-  );
+  const maps = charts
+    .filter(({ map }) => map)
+    .map(({ channels: { x, y = x }, words }) => ({
+      sides: [axes[x], axes[y]],
+      title: words.title,
+    }));
   const chips = new Map();
   for (const axis of filters.active.keys()) {
-    const plane = planes
-      .map((pair) => pair.map((at) => axes[at]))
-      .find((pair) => pair.includes(axis));
-    const together = (plane ?? [axis]).filter((each) => filters.active.has(each));
+    const map = maps.find(({ sides }) => sides.includes(axis));
+    const together = (map?.sides ?? [axis]).filter((each) => filters.active.has(each));
     const text = together.map((each) => filters.inWords(each)).join(", ");
     const onclick = () => {
       byId("selected").focus();
@@ -50,7 +51,8 @@ function showFilters({ charts, axes }, model, filters) {
       ariaLabel: `Remove the filter ${text}`,
       onclick,
     };
-    chips.set(text, make("button", named, make("span", {}, plane ? "Area on the map" : text), "✕"));
+    const area = map && `Area on ${maps.length > 1 ? map.title : "the map"}`;
+    chips.set(text, make("button", named, make("span", {}, area ?? text), "✕"));
   }
   byId("chips").replaceChildren(...chips.values());
 }

@@ -227,6 +227,9 @@ export class Estimator {
       upper: upper && everywhere(added(upper)),
       divisors,
     });
-    return { selected: flat(selected), whole: flat(whole), sums, spread: everywhere(added(drawn)) };
+    // The cells that are not drawn hold a part of the rows, which must not darken the others.
+    const inDrawn = added(selected.counts.map((count, at) => count * drawn[at]));
+    const cells = added(drawn).map((number, at) => number && (number * totals[at]) / inDrawn[at]);
+    return { selected: flat(selected), whole: flat(whole), sums, spread: everywhere(cells) };
   }
 }

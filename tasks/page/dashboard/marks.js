@@ -124,8 +124,8 @@ export function drawUpright(chart, view, filters, width) {
 
   for (let which = 0; which < count; which++) {
     const colour = series.colour(which);
-    // A count that is not shown is next to nothing, so its line goes on. A mean's breaks.
-    const gaps = chart.form === "columns" || !chart.addsUp;
+    // A count that is not shown is next to nothing, so its line goes on. A mean's or a share's breaks.
+    const gaps = chart.form === "columns" || !chart.addsUp || chart.groups;
     const end = (/** @type {number} */ at) =>
       gaps && Number.isNaN(view.values[at]) ? Number.NaN : ends[at] || 0;
     if (chart.form === "columns") {

@@ -101,7 +101,8 @@ export function gridLines(scale, [x, y, width, height], fraction) {
 export function labelsAlong({ edges, names, size }, order, length, each) {
   const texts = edges ?? order.map((position) => shortened(names[position], 12));
   const widths = texts.map(lettersIn);
-  const needed = ((each ?? LETTER * extentOf(widths)[1] + (edges ? 12 : 4)) * size) / length;
+  const needed =
+    ((each ?? LETTER * extentOf(widths)[1] + (edges || size > 30 ? 12 : 4)) * size) / length;
   const round = edges
     ? [1, 2, 3, 4, 5, 6, 7, 10, 12, 14, 20, 30, 40, 50, 60, 100]
     : [1, 2, 3, 4, 6];
