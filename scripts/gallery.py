@@ -7,15 +7,15 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Page
+from playwright.sync_api import Browser, Page
 
 import fedvis_app
-from fedvis_app.demo import DEMO_SPEC, demo_sites
+from fedvis_app.demo import LINKED_SPEC, demo_sites
 from fedvis_app.synthetic import taxi_firms
 from scripts.page_browser import chromium, visit
 from tasks.page import public_page
 
-WIDTH = 820
+WIDTH, DEMO_WIDTH = 820, 1340
 ROOT = Path(__file__).parents[1]
 EXAMPLES = sorted((ROOT / "examples" / "charts").glob("*.toml"))
 
@@ -31,13 +31,23 @@ def example_charts() -> dict[str, Any]:
     return {name: chart for spec in specs for name, chart in spec["charts"].items()}
 
 
-def photograph(page: Page, selector: str, target: Path) -> None:
+def photograph(page: Page, selector: str, target: Path, width: int = WIDTH) -> None:
     box = page.locator(selector).first.bounding_box()
     assert box
-    clip = {**box, "x": 0, "width": WIDTH, "height": box["height"] + 10, "scale": 1}
+    clip = {**box, "x": 0, "width": width, "height": box["height"] + 10, "scale": 1}
     options = {"format": "webp", "quality": 85, "captureBeyondViewport": True, "clip": clip}
     tools = page.context.new_cdp_session(page)  # Chromium writes WebP, a third of a PNG's size
     target.write_bytes(base64.b64decode(tools.send("Page.captureScreenshot", options)["data"]))
+
+
+def photograph_demo(browser: Browser, folder: Path, target: Path) -> None:
+    """The demo's linked page, with the night's hours selected."""
+    fedvis_app.run(LINKED_SPEC, demo_sites(), out=folder)
+    page = visit(browser, folder / "index.html", width=DEMO_WIDTH).page
+    page.add_style_tag(content=".about, .actions { display: none } main { padding-bottom: 6px }")
+    page.evaluate("location.hash = 'hour=0-3,22-23'")
+    page.wait_for_selector(".filtered")
+    photograph(page, "main", target, DEMO_WIDTH)
 
 
 def main() -> None:
@@ -59,9 +69,7 @@ def main() -> None:
                 f"## {path.stem}\n\n![A {path.stem} chart](gallery/{path.stem}.webp)\n\n"
                 f"```toml\n{path.read_text('utf-8')}```\n"
             )
-        fedvis_app.run(DEMO_SPEC, demo_sites(), out=Path(folder) / "demo")
-        page = visit(browser, Path(folder) / "demo" / "private" / "index.html", width=WIDTH).page
-        photograph(page, "#chart-pickups .beside .plot", docs / "demo.webp")
+        photograph_demo(browser, Path(folder) / "demo", docs / "demo.webp")
     (docs / "gallery.md").write_text("\n".join(sections), "utf-8")
 
 

@@ -34,7 +34,7 @@ TOO_SMALL_NOTE = (
 _VIEWS, _TRIES = 150, 40
 _MOST_ROWS = 600_000  # synthetic ones; each stands for several if there are more
 _FACTORS = np.geomspace(0.6, 20, 36)
-_USUAL_FACTOR, _PRIOR_WIDTH, _SPREAD_OF_TABLES = 1.25, 0.25, 0.2  # widths of the logarithm
+_USUAL_FACTOR, _PRIOR_WIDTH, _SPREAD_OF_TABLES = 1.1, 0.15, 0.2  # widths of the logarithm
 _DRAWS = 40
 
 

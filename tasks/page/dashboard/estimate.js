@@ -77,7 +77,10 @@ export class Estimator {
     // Rounding each row to one of its bounds adds the noise of a coin's throws.
     const wobble = Math.hypot(errorPerRoot, chart.fraction ? 0 : MEAN_DEVIATION);
     const width = chart.sides[1] - chart.sides[0];
-    const cellNoise = this.regions && !spread ? model.attributes[axes[0].attribute].noise : 0;
+    // However small a count is, it is not known better than the noise on the table it came from.
+    const faintest = fewestRows / 5;
+    const cellNoise =
+      this.regions && !spread ? model.attributes[axes[0].attribute].noise : faintest;
     for (let at = 0; at < margins.length; at++) {
       if (Number.isNaN(values[at])) continue;
       const count = counts[at];
@@ -100,7 +103,7 @@ export class Estimator {
       ...{ axes, fixed, values, counts, margins, unfiltered, spread, error },
       grouping: this.regions,
       regions: spread && this.regions,
-      faintest: fewestRows / 5,
+      faintest,
       unmeasured: involved > perRoot.length,
       unsure: error > unsure || rows < fewestRows,
     };
@@ -211,7 +214,17 @@ export class Estimator {
       const fewest = Math.max(this.chart.minCount, 1);
       const inCells = sumOf(counts.map((count) => (count >= fewest ? count : 0)));
       this.isSparse = inCells < ENOUGH_IN_CELLS * sumOf(counts);
-      this.occupied = counts.map((count) => Number(this.isSparse || count >= fewest));
+      // A faint cell with few neighbours is noise, which its region's colour would play up.
+      const [inner, clear] = [
+        this.axes[1].size,
+        5 * this.model.attributes[this.axes[0].attribute].noise,
+      ];
+      const steps = [1, inner - 1, inner, inner + 1].flatMap((step) => [step, -step]);
+      const isAmid = (/** @type {number} */ at) =>
+        steps.filter((step) => counts[at + step] >= fewest).length > 3;
+      this.occupied = counts.map((count, at) =>
+        Number(this.isSparse || (count >= fewest && (count > clear || isAmid(at)))),
+      );
     }
     if (involved === 1 && !this.isSparse) return { selected, whole, sums, spread: null };
 

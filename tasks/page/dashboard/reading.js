@@ -81,7 +81,7 @@ export function readingOf(chart, view, positions) {
       return `${text}; unfiltered ${roughly(unfiltered[at] * cells, margin, chart.fraction)}`;
     }
     const times = values[at] / unfiltered[at];
-    return margin < value / 3 ? `${text}; ${roughly(times, times / 30)} × its usual part` : text;
+    return margin < value / 3 ? `${text}; ${roughly(times, times / 10)} × its usual part` : text;
   });
   return [heading, ...lines];
 }

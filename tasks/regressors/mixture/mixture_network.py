@@ -22,7 +22,7 @@ from tasks.arrays import Floats
 from tasks.regressors.mixture import Marginal, Measurement, Mixture, estimate_rows
 from tasks.regressors.network import one_thread
 
-COMPONENTS = 640
+COMPONENTS = 640  # at most; a model of fewer than ten attributes has fewer
 STEPS = 300
 
 _RATES = 0.2, 0.04  # of the components' own logits, and of the overall ones
@@ -41,9 +41,10 @@ class MixtureNetwork(nn.Module):
         """`overall` has each attribute's rough counts; `ordered`, how many of its states are."""
         super().__init__()
         generator = torch.Generator().manual_seed(0)
+        components = min(COMPONENTS, 240 + 40 * len(overall))
 
         def start(rows: int) -> Tensor:
-            return _START * torch.randn(rows, COMPONENTS, generator=generator)
+            return _START * torch.randn(rows, components, generator=generator)
 
         self.bumps = [_bumps(len(each), n) for each, n in zip(overall, ordered, strict=True)]
         self.overall = nn.ParameterList(_tensor(np.log(each))[:, None] for each in overall)
@@ -142,17 +143,19 @@ class _Cells:
         )
 
     def shares(self, factors: Sequence[Tensor]) -> Tensor:
+        ones = torch.ones_like(factors[0][:1])
         summed = {
             (attribute, length): factors[attribute]
             if length == len(run)
-            else torch.zeros(length, COMPONENTS).index_add(0, run, factors[attribute])
+            else torch.zeros(length, ones.numel()).index_add(0, run, factors[attribute])
             for (attribute, length), run in self.runs.items()
         }
         blocks = [
-            summed[first] @ torch.cat([_product([summed[s] for s in sides]) for sides in block]).T
+            summed[first]
+            @ torch.cat([_product([summed[s] for s in sides] or [ones]) for sides in block]).T
             for first, block in self.blocks.items()
         ]
-        return torch.cat([block.ravel() for block in blocks]) / COMPONENTS
+        return torch.cat([block.ravel() for block in blocks]) / ones.numel()
 
 
 def _sides(marginal: Marginal) -> list[tuple[int, int]]:
@@ -161,7 +164,7 @@ def _sides(marginal: Marginal) -> list[tuple[int, int]]:
 
 def _product(factors: Sequence[Tensor]) -> Tensor:
     """The Khatri-Rao product: a row for each combination of the factors' rows."""
-    product, *others = factors or [torch.ones(1, COMPONENTS)]
+    product, *others = factors
     for factor in others:
         product = (product[:, None] * factor).flatten(0, 1)
     return product
@@ -169,7 +172,7 @@ def _product(factors: Sequence[Tensor]) -> Tensor:
 
 def _information(factor: Tensor, log: Tensor) -> Tensor:
     overall = factor.mean(1)
-    return torch.dot(factor.ravel(), log.ravel()) / COMPONENTS - torch.dot(overall, overall.log())
+    return torch.dot(factor.ravel(), log.ravel()) / factor.shape[1] - overall @ overall.log()
 
 
 def _information_weight(rows: float, measurements: Sequence[Measurement]) -> float:
