@@ -9,15 +9,17 @@ from fedvis_app.package_names import OWN_PROCESS, load_packages
 
 if TYPE_CHECKING:
     from fedvis_app.api import run
+    from fedvis_app.requester.connection import connect
     from fedvis_app.results.result import Result
     from tasks.errors import FedvisError
     from tasks.regressors.saved import load_model
 
-__all__ = ["FedvisError", "Result", "load_model", "run"]
+__all__ = ["FedvisError", "Result", "connect", "load_model", "run"]
 
 # Imported on first use, so that the command line starts quickly.
 _MODULES = {
     "run": "fedvis_app.api",
+    "connect": "fedvis_app.requester.connection",
     "Result": "fedvis_app.results.result",
     "FedvisError": "tasks.errors",
     "load_model": "tasks.regressors.saved",

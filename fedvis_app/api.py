@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fedvis_app.engines import ENGINES
-from fedvis_app.engines.sources import Sites, name_sources
+from fedvis_app.engines.sources import Sites, name_sources, of_study
 from fedvis_app.results.output import check_writable
 from fedvis_app.results.result import Result
 from fedvis_app.site.interface import Traffic, check_site_count
@@ -69,7 +69,7 @@ def run(
         check_writable(Path(out), checked.charts, linked=checked.linked)
     basemap = Basemap.load(Path(outline) if outline else None, tiles) if outline or tiles else None
     if model is None:
-        sources = name_sources(sites, data, split_by, read or {})
+        sources = of_study(checked.sites, name_sources(sites, data, split_by, read or {}))
         check_site_count(checked, len(sources))
         rehearse = import_module(f"fedvis_app.engines.{engine}").run
         if resume:
@@ -79,7 +79,7 @@ def run(
         from tasks.linked.estimates import answer
         from tasks.linked.joint_file import load_joint_model
 
-        outcome, traffic = answer(checked, load_joint_model(model)), Traffic(0, 0)
+        outcome, traffic = answer(checked, load_joint_model(model)).of_spec(checked), Traffic(0, 0)
     result = Result(outcome, traffic, basemap)
     if out is not None:
         result.save(out)

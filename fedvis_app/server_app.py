@@ -7,6 +7,7 @@ from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
 from strategies.fedavg import EncryptedFedAvg, Stopped
+from strategies.messages import Hello
 from tasks.errors import RunFailed
 
 SPEC_TEXT = "spec-text"  # a key of the run config
@@ -29,7 +30,7 @@ def coordinate(
     on_exchange: Callable[[int], None] | None = None,
 ) -> None:
     """Run the protocol with the nodes that are online, after a short wait for `sites` of them."""
-    strategy = EncryptedFedAvg(spec_text, wait_for_nodes(grid, sites or 1))
+    strategy = EncryptedFedAvg(Hello(spec_text), wait_for_nodes(grid, sites or 1))
     try:
         strategy.run(grid, timeout, on_exchange or (lambda exchange: None))
     except Stopped as stopped:

@@ -20,7 +20,15 @@ from filelock import FileLock
 
 from fedvis_app.federation.keys import SiteKeys
 from fedvis_app.site.site_folder import SiteFolder
-from scripts.deploy_namespaces import HUB, SITES, Machines, follow_the_docs, isolate
+from scripts.deploy_namespaces import (
+    HUB,
+    OFFICE,
+    SITES,
+    Machines,
+    await_spec,
+    follow_the_docs,
+    isolate,
+)
 from scripts.deploy_rig import (
     FARES,
     Ending,
@@ -63,13 +71,16 @@ def require(holds: object, otherwise: str) -> None:
 
 class Drills:
     def __init__(self, root: Path) -> None:
-        self.machines = Machines(root, (HUB, *SITES, "west"))
+        self.machines = Machines(root, (HUB, *SITES, "west", OFFICE))
         self.files = [root / name / "rides.csv" for name in SITES]
         self.charts = [root / name / "site" / "charts" for name in SITES]
         self.hub, self.spec = root / HUB / "hub", root / HUB / "rides.toml"
         write_rides(self.files, 100_000)
         follow_the_docs(self.machines, DOCS)
         self.north = SiteFolder.open(root / "north" / "site")
+        self.submit().ending()  # the drills ask as the coordinator, which needs its own approval
+        for name in SITES:
+            self.machines.must(name, f"fedvis site approve site {await_spec(self.machines, name)}")
         self.expected = local_tables(self.spec, self.files)
         self.require_charts()
         for name in SITES:

@@ -15,7 +15,7 @@ from pathlib import Path
 from fedvis_app.coordinator import control
 from fedvis_app.federation.files import DeploymentError
 
-HUB = "hub"
+HUB, OFFICE = "hub", "office"
 SITES = ("east", "north", "south")
 _INSIDE = "FEDVIS_DRILLS_ISOLATED"
 
@@ -109,40 +109,47 @@ class Machines:
         ]
 
 
-def follow_the_docs(machines: Machines, page: Path) -> None:
+def follow_the_docs(machines: Machines, page: Path, sites: tuple[str, ...] = SITES) -> None:
     """Run every block of the page where its first line says, and carry what it says to send."""
     root = machines.root
     submission = None
+    places = {
+        "# at the coordinator": (HUB,),
+        "# at each site": sites,
+        "# at one site": ("north",),
+        "# at a member with no data": (OFFICE,),
+    }
     for language, block in re.findall(r"```(sh|toml)\n(.*?)```", page.read_text(), re.DOTALL):
         if language == "toml":
-            for name in (HUB, *SITES):
+            for name in (HUB, OFFICE, *sites):
                 (root / name / "rides.toml").write_text(block)
             continue
         place, _, script = block.partition("\n")
-        for name in {"# at the coordinator": (HUB,), "# at each site": SITES}[place]:
+        for name in places[place]:
             *foreground, last = script.replace("north", name).splitlines()
             if last.endswith("--wait"):
-                machines.must(name, "\n".join(foreground))
                 submission = ThreadPoolExecutor().submit(machines.must, name, last)
             elif last.endswith("approve site NAME"):
-                machines.must(name, last.replace("NAME", _await_spec(machines, name, foreground)))
+                machines.must(name, last.replace("NAME", await_spec(machines, name)))
             elif last.endswith("&"):
                 machines.must(name, "\n".join(foreground))
                 machines.start(name, last.removesuffix("&"))
             else:
+                if "fedvis columns" in last:
+                    machines.await_sites()
                 machines.must(name, "\n".join([*foreground, last]))
         if submission and "site approve" in script:
             submission.result()
-        for name in SITES:
+        for name in (OFFICE, *sites):
             for card in (root / name / "site").glob("*.card"):
                 shutil.copy(card, root / HUB)
             shutil.copy(root / HUB / "hub" / "roster.toml", root / name)
 
 
-def _await_spec(machines: Machines, name: str, commands: list[str]) -> str:
+def await_spec(machines: Machines, name: str) -> str:
     """The name that `site pending` gives the spec, once it has reached that site."""
     for _ in range(30):
-        if found := re.search(r"# spec (\w+)", machines.must(name, "\n".join(commands))):
+        if found := re.search(r"# spec (\w+)", machines.must(name, "fedvis site pending site")):
             return found[1]
         time.sleep(1)
     raise SystemExit(f"no spec waits at {name}")

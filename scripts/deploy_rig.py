@@ -19,6 +19,7 @@ import fedvis_app
 from fedvis_app.engines.loopback import Loopback
 from fedvis_app.flower.bundle import BUNDLE
 from fedvis_app.site.settings import SiteSettings
+from fedvis_app.site.site_folder import SiteFolder
 from fedvis_app.synthetic import LAT, LON, city_rides
 
 FEDVIS = (sys.executable, "-m", "fedvis_app")
@@ -97,9 +98,10 @@ class Ending:
 class Submission:
     """`fedvis submit`, followed line by line."""
 
-    def __init__(self, spec: Path, coordinator: Path, *options: str) -> None:
+    def __init__(self, spec: Path, folder: Path, *options: str) -> None:
+        role = "--site" if SiteFolder(folder).is_one() else "--coordinator"
         self.process = subprocess.Popen(
-            [*FEDVIS, "submit", str(spec), "--coordinator", str(coordinator), *options],
+            [*FEDVIS, "submit", str(spec), role, str(folder), *options],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

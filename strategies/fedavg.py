@@ -39,6 +39,9 @@ _FAILURES: dict[FailureKind, str] = {
     "data": "could not read its data. The reason is shown at that site",
     "limit": "found a chart past a limit. The chart and the remedy are shown at that site",
     "output": "cannot write to its output folder. The reason is shown at that site",
+    "folder": "cannot read or write a file in its own folder. The reason is shown at that site",
+    "disk": "has a full disk. Free some room there, then run again",
+    "memory": "ran out of memory. Use fewer charts or bins, or give that site more",
     "check": "rejected a message that failed its checks. The reason is shown at that site",
     "fault": "failed unexpectedly. The reason is shown at that site",
 }
@@ -46,6 +49,10 @@ _FAILURES: dict[FailureKind, str] = {
 
 class Stopped(Exception):
     """The run cannot go on. The text holds only what the coordinator may know."""
+
+    def __init__(self, reason: str, causes: Mapping[str, str] | None = None) -> None:
+        super().__init__(reason)
+        self.causes = dict(causes or {})  # by each site that failed, if that is the reason
 
 
 class EncryptedFedAvg(FedAvg):
@@ -55,10 +62,13 @@ class EncryptedFedAvg(FedAvg):
     and would average whichever replies came; here a missing reply ends the run.
     """
 
-    def __init__(self, spec_text: str, nodes: Iterable[int]) -> None:
-        self._names = {node: f"node {node}" for node in nodes}
+    def __init__(self, hello: Hello, nodes: Iterable[int] | Mapping[int, str]) -> None:
+        """A coordinator that has a roster gives each node's name."""
+        self._has_roster = isinstance(nodes, Mapping)
+        self._names = dict(nodes) if isinstance(nodes, Mapping) else {n: f"node {n}" for n in nodes}
+        self.sealed_output = b""
         super().__init__(min_train_nodes=len(self._names), min_available_nodes=len(self._names))
-        self._spec_text = spec_text
+        self._hello = hello
         self._waiting = set(self._names)  # sites with a run in memory
         self._starts: dict[int, Start] = {}
 
@@ -66,7 +76,7 @@ class EncryptedFedAvg(FedAvg):
         """Stands in for `start`, which cannot stop when the sites do, nor deliver the last sum."""
         try:
             on_exchange(1)
-            hellos = self._to(self._names, wire.pack(Hello(self._spec_text)))
+            hellos = self._to(self._names, wire.pack(self._hello))
             self._prepare_starts(grid.send_and_receive(hellos, timeout=timeout))
             total: ArrayRecord | None = ArrayRecord()
             for server_round in count(1):
@@ -96,6 +106,8 @@ class EncryptedFedAvg(FedAvg):
         """The encrypted sum, or none once every site has drawn its charts."""
         answers = self._one_from_each(replies)
         if all(isinstance(answer, Done) for answer in answers.values()):
+            first = min(answers, key=self._names.__getitem__)
+            self.sealed_output = cast(Done, answers[first]).sealed_output
             return None, None
         terms = self._all_of(Contribution, answers)
         seeds = terms[min(terms, key=self._names.__getitem__)].sealed_seeds
@@ -119,20 +131,21 @@ class EncryptedFedAvg(FedAvg):
                 answers[node] = answer = self._read(node, reply.content)
                 if isinstance(answer, Welcome):
                     self._names[node] = answer.greeting.name
-        failures = [answer for answer in answers.values() if isinstance(answer, Failure)]
+                elif isinstance(answer, Failure) and not self._has_roster:
+                    self._names[node] = answer.site
         self._waiting = {
             node for node, answer in answers.items() if isinstance(answer, Welcome | Contribution)
         }
         pinned = [a for a in answers.values() if isinstance(a, Welcome | Failure) and a.roster]
         if len(pinned) == len(self._names):  # first, or a wrong roster would wait for approval
-            _check_rosters(pinned)
-        causes = sorted(_describe(failure) for failure in failures) + [
-            f"{name} did not answer. Check that it is running and connected, then run again."
+            _check_rosters(pinned, self._has_roster)
+        causes = {
+            name: _describe(name, answers.get(node))
             for node, name in self._names.items()
-            if node not in answers
-        ]
+            if isinstance(answers.get(node), Failure | None)
+        }
         if causes:
-            raise Stopped("\n".join(causes))
+            raise Stopped("\n".join(sorted(causes.values())), causes)
         return answers
 
     def _read(self, node: int, content: RecordDict) -> Reply:
@@ -156,21 +169,29 @@ class EncryptedFedAvg(FedAvg):
         return [Message(content, node, MessageType.TRAIN) for node in nodes]
 
 
-def _describe(failure: Failure) -> str:
-    what = f"{failure.site} {_FAILURES[failure.kind]}"
+def _describe(site: str, failure: Reply | None) -> str:
+    if not isinstance(failure, Failure):
+        return f"{site} did not answer. Check that it is running and connected, then run again."
+    what = f"{site} {_FAILURES[failure.kind]}"
     return f"{what}: {failure.rule}" if failure.rule else f"{what}."
 
 
-def _check_rosters(answers: list[Welcome | Failure]) -> None:
+def _check_rosters(answers: list[Welcome | Failure], has_roster: bool) -> None:
     """Each site checks this for itself. Doing it here too lets the error name the cause."""
     usual_digest = Counter(answer.roster_digest for answer in answers).most_common(1)[0][0]
     roster = next(answer.roster for answer in answers if answer.roster_digest == usual_digest)
     present = Counter(answer.site for answer in answers)
     differing = [answer.site for answer in answers if answer.roster_digest != usual_digest]
+    absent = (
+        "the coordinator has removed {}, but the sites have pinned a roster with it. Have every "
+        "site pin the new roster, or add its card again."
+        if has_roster
+        else "on the roster but offline: {}. Start it, then run again."
+    )
     for names, problem in [
         (present - Counter(roster), "not on the roster: {}. Remove it, or pin a roster with it."),
         (differing, "a roster unlike the others' is pinned at {}. Compare fingerprints."),
-        (Counter(roster) - present, "on the roster but offline: {}. Start it, then run again."),
+        (Counter(roster) - present, absent),
     ]:
         if names:
             raise Stopped(problem.format(", ".join(sorted(names))))

@@ -10,7 +10,7 @@
     Total                                  ->
                                            <-  Done
 
-Only the first site on the roster seals anything.
+Only the first site on the roster seals anything. An Inquiry, outside any run, gets a Statement.
 A site may answer with a Failure at any point, and the others are then sent an Abort.
 """
 
@@ -20,6 +20,8 @@ from typing import Literal
 from msgspec import Struct
 
 from strategies.ckks import Ciphertexts
+from strategies.inquiry import Inquiry, Statement
+from strategies.signed import Signed
 
 PROTOCOL = 2  # changes whenever sites of two releases would compute different vectors
 
@@ -33,7 +35,15 @@ class _Message(Struct, tag=True, frozen=True):
 
 
 class Hello(_Message, frozen=True):
-    spec_text: str  # passed on unread
+    spec_text: str  # passed on unchanged
+    request: Signed | None = None  # none if the coordinator itself asks
+    consents: list[Signed] = []  # of the sites that are online and sit this run out
+
+    @property
+    def subject(self) -> str:
+        """What all sites must have been told alike: the spec, and who asks."""
+        asked = self.request
+        return f"{asked.signer} {asked.nonce.hex()} {self.spec_text}" if asked else self.spec_text
 
 
 class Greeting(Struct, frozen=True):
@@ -74,7 +84,7 @@ class Total(_Message, frozen=True):
 
 
 class Done(_Message, frozen=True):
-    pass
+    sealed_output: bytes = b""  # from the first site, for a requester who took no part
 
 
 class Abort(_Message, frozen=True):
@@ -83,7 +93,19 @@ class Abort(_Message, frozen=True):
     reason: str
 
 
-FailureKind = Literal["refusal", "version", "spec", "data", "limit", "output", "check", "fault"]
+FailureKind = Literal[
+    "refusal",
+    "version",
+    "spec",
+    "data",
+    "limit",
+    "output",
+    "folder",
+    "disk",
+    "memory",
+    "check",
+    "fault",
+]
 
 
 class Failure(_Message, frozen=True):
@@ -101,5 +123,5 @@ def start_for(name: str, welcomes: Sequence[Welcome]) -> Start:
     return Start(greetings, proofs, welcomes[0].sealed_keys.get(name, b""))
 
 
-Instruction = Hello | Start | Total | Abort
-Reply = Welcome | Contribution | Done | Failure
+Instruction = Hello | Start | Total | Abort | Inquiry
+Reply = Welcome | Contribution | Done | Failure | Statement

@@ -1,6 +1,7 @@
 """Who takes part: each site's long-term key, and the list of them that every site pins."""
 
 import hashlib
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -33,6 +34,10 @@ class Roster:
     @property
     def names(self) -> list[str]:
         return [member.name for member in self.members]
+
+    def among(self, names: Container[str] | None) -> "Roster":
+        """The roster of one study, which by default has every site."""
+        return Roster(tuple(each for each in self.members if names is None or each.name in names))
 
 
 @dataclass(frozen=True, repr=False)

@@ -24,13 +24,18 @@ SpecName = Annotated[str, typer.Argument(metavar="SPEC", help="As `site pending`
 
 @app.command()
 def init(
-    folder: Folder, name: Annotated[str, typer.Option(help="What the other members call it.")]
+    folder: Folder,
+    name: Annotated[str, typer.Option(help="What the other members call it.")],
+    no_data: Annotated[
+        bool, typer.Option("--no-data", help="A member that only asks, and gets the charts.")
+    ] = False,
 ) -> None:
     """Make the folder, with keys that never leave it and a public card."""
     from fedvis_app.site.site_folder import SiteFolder
 
-    site = SiteFolder.create(folder, name)
-    print(f"Send {site.card_file} to the coordinator, and name your data in {site.settings_file}.")
+    site = SiteFolder.create(folder, name, has_data=not no_data)
+    next_step = "pin its roster" if no_data else f"name your data in {site.settings_file}"
+    print(f"Send {site.card_file} to the coordinator, and {next_step}.")
 
 
 @app.command()
@@ -58,6 +63,8 @@ def start(folder: Folder) -> None:
     """Connect to the coordinator and answer runs until stopped."""
     site = _open(folder)
     site.roster(), site.settings()  # so that a mistake in either is reported at once
+    if not site.keys().card.has_data:
+        raise FedvisError("a member with no data has nothing to start. Ask with `fedvis submit`.")
     from fedvis_app.site.site_process import serve
 
     serve(site)
@@ -88,9 +95,11 @@ def pending(folder: Folder) -> None:
     from fedvis_app.site.briefing import brief
 
     site = _open(folder)
+    site.settings()  # under a broken one, every spec is refused before it can wait
     waiting = site.approvals.waiting()
     for request in waiting:
         print(f"# spec {request.name}, among {', '.join(request.members)}")
+        print(f"# asked by {request.asked_by}")
         print(printable(tomli_w.dumps(request.stated)))
         for line in brief(site, request):
             print("#", printable(line.replace("\n", " ")))  # so that no label can pose as a line

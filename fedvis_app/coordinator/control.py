@@ -6,16 +6,25 @@ Only the folder's owner can open that socket, and that is the whole login.
 import json
 import socket
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
 from fedvis_app.federation.files import DeploymentError
+from fedvis_app.federation.server_log import printable
 
 SOCKET = "control.sock"
 
 Event = dict[str, Any]
+
+
+class Postponed(DeploymentError):
+    """The run did not start, and waits only for approvals or for sites to come online."""
+
+
+class Unreachable(DeploymentError):
+    """The coordinator does not answer, or has stopped."""
 
 
 @contextmanager
@@ -33,7 +42,11 @@ def online(folder: Path) -> dict[str, bool]:
 
 def submit(folder: Path, spec_text: str, timeout: float, watch: Callable[[Event], None]) -> Event:
     """Returns when every site has its charts. Leaving early cancels the run."""
-    return _ask(folder, {"ask": "run", "spec": spec_text, "timeout": timeout}, watch)
+    return _ask(folder, {"ask": "run", "subject": spec_text, "timeout": timeout}, watch)
+
+
+def inquire(folder: Path, inquiry_text: str) -> Event:
+    return _ask(folder, {"ask": "inquire", "subject": inquiry_text}, lambda _: None)
 
 
 def _ask(folder: Path, request: Event, watch: Callable[[Event], None]) -> Event:
@@ -42,15 +55,23 @@ def _ask(folder: Path, request: Event, watch: Callable[[Event], None]) -> Event:
             with socket_path(folder) as path:
                 connection.connect(path)
         except OSError:
-            raise DeploymentError(
+            raise Unreachable(
                 f"the coordinator is not running. Start it: fedvis coordinator start {folder}"
             ) from None
-        with suppress(ConnectionError), connection.makefile("rb") as lines:
+        with suppress(ConnectionError):  # then no line comes, and `follow` says so
             connection.sendall(json.dumps(request).encode() + b"\n")
-            for event in map(json.loads, lines):
-                if "failed" in event:
-                    raise DeploymentError(event["failed"])
-                if event.pop("done", False):
-                    return cast(Event, event)
-                watch(event)
-    raise DeploymentError("the coordinator stopped during the run. Start it, and submit again.")
+        with connection.makefile("rb") as lines:
+            return follow(lines, watch)
+
+
+def follow(lines: Iterable[str | bytes], watch: Callable[[Event], None]) -> Event:
+    """The coordinator's last line, after `watch` has seen the others."""
+    with suppress(ConnectionError, json.JSONDecodeError):  # a line may be cut short
+        for event in map(json.loads, lines):
+            if "failed" in event:
+                kind = Postponed if event.get("postponed") else DeploymentError
+                raise kind(printable(event["failed"]))
+            if event.pop("done", False):
+                return cast(Event, event)
+            watch(event)
+    raise Unreachable("the coordinator stopped during the run. Start it, and submit again.")

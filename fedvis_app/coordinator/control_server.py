@@ -5,18 +5,29 @@ import json
 import select
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
 from typing import Any
 
+import msgspec
+from flwr.app import Message, MessageType
+
+from fedvis_app.coordinator.control import Postponed
 from fedvis_app.coordinator.deployed_grid import POLL_SECONDS, DeployedGrid
+from fedvis_app.coordinator.study import Study
 from fedvis_app.federation.files import DeploymentError
 from fedvis_app.federation.server_log import log, printable, run_name
+from fedvis_app.federation.signatures import THE_COORDINATOR
 from fedvis_app.flower.link_state import RosterLinkState
-from fedvis_app.server_app import coordinate
-from tasks.errors import FedvisError, RunFailed
+from strategies import wire
+from strategies.fedavg import EncryptedFedAvg, Stopped
+from strategies.inquiry import Inquiry, Statement
+from strategies.messages import Failure, Hello, ProtocolError
+from strategies.signed import Signed
+from tasks.errors import FedvisError
 
+INQUIRY_SECONDS = 10.0  # a site that is busy with a run answers late
 ONLINE_WAIT_SECONDS = 10.0  # for sites that are starting or reconnecting
 NOTICE_SECONDS = 5.0
 
@@ -41,19 +52,33 @@ class _ControlHandler(StreamRequestHandler):
         try:
             if request["ask"] == "status":
                 self._send(done=True, online=self._online())
+            elif request["ask"] == "inquire":
+                inquiry = msgspec.json.decode(request["subject"], type=Inquiry)
+                self._send(done=True, sites=self._inquire(inquiry, self._state.members()))
             else:
-                with self._turn(request["spec"]):
-                    self._run(request["spec"], request["timeout"])
+                signed = msgspec.convert(request.get("request"), Signed | None)
+                self._take(request["subject"], signed, request["timeout"])
+        except msgspec.DecodeError:
+            self._fail("the request is not one of fedvis's. Install the same release everywhere.")
         except FedvisError as error:
-            self._fail(str(error))
+            self._fail(str(error), postponed=isinstance(error, Postponed))
         except Exception:
             self._send(failed="the coordinator failed unexpectedly. Its output has the details.")
             raise
 
+    def _take(self, spec_text: str, request: Signed | None, timeout: float) -> None:
+        study = msgspec.json.decode(spec_text, type=Study)
+        self._wait_until_online(study)  # first, so that it holds up no other study
+        with self._turn(study):
+            members = self._wait_until_online(study)
+            others = self._inquire(Inquiry(study.dataset), self._state.members().keys() - members)
+            words = [each.consent for each in others.values() if isinstance(each, Statement)]
+            self._run(Hello(spec_text, request, list(filter(None, words))), study, members, timeout)
+
     @contextmanager
-    def _turn(self, spec_text: str) -> Iterator[None]:
+    def _turn(self, study: Study) -> Iterator[None]:
         """Exact runs go one at a time, since sites check each against all before it."""
-        if json.loads(spec_text).get("privacy"):
+        if study.privacy:
             yield
             return
         while not self.server.exact_turn.acquire(timeout=POLL_SECONDS):
@@ -64,43 +89,56 @@ class _ControlHandler(StreamRequestHandler):
         finally:
             self.server.exact_turn.release()
 
-    def _run(self, spec_text: str, timeout: float) -> None:
-        members = self._wait_until_all_online()
+    def _run(self, hello: Hello, study: Study, members: dict[str, int], timeout: float) -> None:
         with self._state.running() as run_id:
             name = run_name(run_id)
-            log(f"run {name} starts with {', '.join(members)}")
+            requester = hello.request.signer if hello.request else THE_COORDINATOR
+            log(f"run {name} starts with {', '.join(members)}, for {requester}")
             self._send(run=name, sites=list(members))
             grid = DeployedGrid(self._state, run_id, members, self._wait)
+            strategy = EncryptedFedAvg(hello, {node: site for site, node in members.items()})
             try:
-                coordinate(
-                    grid, spec_text, sites=len(members), timeout=timeout, on_exchange=self._exchange
-                )
-            except RunFailed as failure:
-                self._fail(_in_names(str(failure), members, grid.lost))
+                strategy.run(grid, timeout, self._exchange)
+            except Stopped as stopped:
+                cause, postponed = study.explain(stopped, members, grid.lost)
+                self._fail(cause, postponed=postponed)
                 grid.await_aborted(timeout)
                 return
         log(f"run {name} is done")
-        self._send(done=True, run=name, sites=list(members))
+        self._send(done=True, run=name, sites=list(members), output=strategy.sealed_output)
 
-    def _fail(self, cause: str) -> None:
+    def _inquire(self, inquiry: Inquiry, sites: Collection[str]) -> dict[str, Statement | str]:
+        """By site, its statement or why there is none."""
+        members, online = self._state.members(), self._state.online()
+        answers: dict[str, Statement | str] = dict.fromkeys(sites, "offline")
+        if asked := {name: members[name] for name in sites if members.get(name) in online}:
+            answers |= dict.fromkeys(asked, "busy")
+            with self._state.running() as run_id, suppress(Stopped):
+                grid = DeployedGrid(self._state, run_id, asked, self._wait)
+                sent = [Message(wire.pack(inquiry), n, MessageType.TRAIN) for n in asked.values()]
+                names = {node: name for name, node in asked.items()}
+                for reply in grid.send_and_receive(sent, timeout=INQUIRY_SECONDS):
+                    answers[names[reply.metadata.src_node_id]] = _read_statement(reply)
+        return answers
+
+    def _fail(self, cause: str, *, postponed: bool = False) -> None:
         log(f"a run failed: {cause}")
-        self._send(failed=printable(cause))
+        self._send(failed=printable(cause), postponed=postponed)
 
-    def _wait_until_all_online(self) -> dict[str, int]:
-        members = self._state.members()
-        if len(members) < 2:
-            raise DeploymentError("the roster has too few sites. See `fedvis coordinator add`.")
+    def _wait_until_online(self, study: Study) -> dict[str, int]:
         deadline = time.monotonic() + ONLINE_WAIT_SECONDS
-        while offline := [name for name, online in self._online().items() if not online]:
+        while True:
+            members, online = study.among(self._state.members()), self._state.online()
+            if not (offline := [name for name, node in members.items() if node not in online]):
+                return members
             if time.monotonic() > deadline:
-                raise DeploymentError(
-                    f"offline: {', '.join(offline)}. Every site on the roster takes part in "
-                    "every run: have them run `fedvis site start`, then submit again."
+                raise Postponed(
+                    f"offline: {', '.join(offline)}. Have them run `fedvis site start`."
+                    + study.line_without(offline, members)
                 )
             if reason := self._wait(offline):
                 raise DeploymentError(reason)
             time.sleep(POLL_SECONDS)
-        return self._state.members()
 
     def _online(self) -> dict[str, bool]:
         members, online = self._state.members(), self._state.online()
@@ -122,12 +160,15 @@ class _ControlHandler(StreamRequestHandler):
     def _send(self, **event: Any) -> None:
         self._sent_at = time.monotonic()
         with suppress(ConnectionError):  # `_wait` notices a requester who has left
-            self.wfile.write(json.dumps(event).encode() + b"\n")
+            self.wfile.write(msgspec.json.encode(event) + b"\n")
 
 
-def _in_names(failure: str, members: dict[str, int], lost: dict[str, str]) -> str:
-    for name, node in members.items():
-        failure = failure.replace(f"node {node}", name)
-    for name, cause in lost.items():
-        failure = failure.replace(f"{name} did not answer.", f"{name} {cause} during the run.")
-    return failure
+def _read_statement(reply: Message) -> Statement | str:
+    try:
+        answer = None if reply.has_error() else wire.unpack(reply.content)
+    except ProtocolError:
+        return "on another release of fedvis"
+    if isinstance(answer, Statement):
+        return answer
+    reason = answer.rule if isinstance(answer, Failure) else ""
+    return f"unable to say: {reason or 'the reason is shown at that site.'}"

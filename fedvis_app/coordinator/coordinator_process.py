@@ -14,6 +14,7 @@ from fedvis_app.coordinator.control import SOCKET, socket_path
 from fedvis_app.coordinator.control_server import ControlServer
 from fedvis_app.coordinator.coordinator_folder import CoordinatorFolder
 from fedvis_app.coordinator.fleet_router import make_router
+from fedvis_app.coordinator.request_routes import MemberRequests
 from fedvis_app.federation.cards import RosterFile, split_address
 from fedvis_app.federation.files import DeploymentError, sole_process
 from fedvis_app.federation.server_log import log
@@ -26,7 +27,7 @@ class _TlsServer(uvicorn.Server):
     def __init__(self, folder: CoordinatorFolder, state: RosterLinkState) -> None:
         self._state = state
         config = uvicorn.Config(
-            make_router(SuperLink(state)),
+            make_router(SuperLink(state), MemberRequests(folder).routes),
             http="h11",  # bounds the size of headers
             ws="none",
             lifespan="off",
@@ -71,7 +72,8 @@ def node_keys(folder: CoordinatorFolder) -> dict[str, bytes]:
 
 @lru_cache(maxsize=1)
 def _read_node_keys(roster_file: Path, version: tuple[int, int]) -> dict[str, bytes]:
-    return {card.name: card.node_pem for card in RosterFile.read(roster_file).members}
+    cards = RosterFile.read(roster_file).members
+    return {card.name: card.node_pem for card in cards if card.has_data}
 
 
 def _listen(address: str) -> socket.socket:

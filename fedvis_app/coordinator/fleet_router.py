@@ -1,4 +1,4 @@
-"""What the sites' port serves: ten calls of Flower's Fleet API, with bodies of bounded size.
+"""What the sites' port serves: ten calls of Flower's Fleet API, and members' signed requests.
 
 The SuperLink's Control API, which has no login, has no route here, so nobody on the network or on
 this machine can reach it.
@@ -29,10 +29,11 @@ MAX_BODY = 8 * 2**20  # Flower cuts arrays into chunks of 5 MiB
 MAX_UNSIGNED_BODY = 2**12
 
 
-def make_router(superlink: SuperLink) -> Starlette:
+def make_router(superlink: SuperLink, requests: list[Route]) -> Starlette:
     fleet = _BodyLimit(superlink)
     return Starlette(
         routes=[Route(f"/v1/fleet/{call}", fleet, methods=["POST"]) for call in FLEET_CALLS]
+        + requests
     )
 
 

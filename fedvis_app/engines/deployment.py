@@ -11,7 +11,7 @@ from fedvis_app.engines.loopback import Loopback
 from fedvis_app.engines.rehearsal import at_site, gather
 from fedvis_app.federation.files import DeploymentError
 from fedvis_app.results.output import load_run
-from fedvis_app.site.deployed_site import LATEST
+from fedvis_app.site.filing import LATEST
 from fedvis_app.site.interface import Traffic
 from fedvis_app.site.policy import Allow, Policy
 from fedvis_app.site.settings import Dataset, SiteSettings
@@ -30,6 +30,7 @@ TIMEOUT_SECONDS = 3600
 def run(
     spec: Spec, sources: dict[str, Source], report: Callable[[Progress], None]
 ) -> tuple[Outcome, Traffic]:
+    spec = spec.model_copy(update={"sites": None})  # `sources` has them, and they are renamed
     # A user's names may be any text, and a deployed site's name is also a file's.
     names = {f"site-{number:03}": name for number, name in enumerate(sources, 1)}
     with tempfile.TemporaryDirectory(prefix="fedvis-") as scratch:

@@ -33,6 +33,16 @@ def name_sources(
     }
 
 
+def of_study(names: Sequence[str] | None, sources: dict[str, Source]) -> dict[str, Source]:
+    """Those that a spec's `sites` names. As many under other names stand in for them."""
+    if names is None or len(names) == len(sources):
+        return sources
+    for name in names:
+        if name not in sources:
+            raise SpecError(f"sites: no data is given for {name!r}. {suggest(name, sources)}")
+    return {name: source for name, source in sources.items() if name in names}
+
+
 def _as_data(site: Any) -> Any:
     return Path(site).expanduser() if isinstance(site, str | os.PathLike) else site
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import textwrap
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from cryptography import x509
@@ -47,13 +47,14 @@ class Card(VersionedFile):
 
     name: SiteName
     site_key: str = Field(pattern=r"^[0-9a-f]{64}$")  # X25519: shares secrets with other sites
-    node_key: str  # ECDSA: signs in at the coordinator
+    node_key: str  # ECDSA: signs in at the coordinator, and signs requests
+    data: Literal[False] | None = None  # false: it only asks, and takes part in no run
 
     @field_validator("node_key")
     @classmethod
     def _on_the_curve(cls, key: str) -> str:
         try:
-            _node_pem(key)
+            _point(key)
         except ValueError:
             raise ValueError("this key is damaged. Ask the site for its card again.") from None
         return key
@@ -61,12 +62,23 @@ class Card(VersionedFile):
     @property
     def node_pem(self) -> bytes:
         """The node key as Flower knows it."""
-        return _node_pem(self.node_key)
+        return self.node_public_key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+
+    @property
+    def node_public_key(self) -> ec.EllipticCurvePublicKey:
+        return _point(self.node_key)
+
+    @property
+    def member(self) -> Member:
+        return Member(self.name, bytes.fromhex(self.site_key))
+
+    @property
+    def has_data(self) -> bool:
+        return self.data is None
 
 
-def _node_pem(key: str) -> bytes:
-    point = ec.EllipticCurvePublicKey.from_encoded_point(NODE_CURVE, bytes.fromhex(key))
-    return point.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+def _point(key: str) -> ec.EllipticCurvePublicKey:
+    return ec.EllipticCurvePublicKey.from_encoded_point(NODE_CURVE, bytes.fromhex(key))
 
 
 class RosterFile(VersionedFile):
@@ -104,19 +116,27 @@ class RosterFile(VersionedFile):
 
     @property
     def roster(self) -> Roster:
-        return Roster(tuple(Member(c.name, bytes.fromhex(c.site_key)) for c in self.members))
+        """Of the members with data. No other gets a key to a sum, or counts as a site."""
+        return Roster(tuple(card.member for card in self.members if card.has_data))
+
+    def card(self, name: str) -> Card:
+        return next(card for card in self.members if card.name == name)
 
     @property
     def fingerprint(self) -> str:
-        cards = sorted((card.name, card.site_key, card.node_key) for card in self.members)
+        cards = sorted(
+            [card.name, card.site_key, card.node_key] + ([] if card.has_data else ["no data"])
+            for card in self.members
+        )
         digest = hashlib.sha256(json.dumps([self.address, self.certificate, cards]).encode())
         return "-".join(textwrap.wrap(digest.hexdigest()[:FINGERPRINT_DIGITS], 4))
 
     @property
     def summary(self) -> str:
+        names = [name + ("" if self.card(name).has_data else " (no data)") for name in self.names]
         return (
             f"coordinator  {self.address}\n"
-            f"members      {', '.join(self.names) or 'none yet'}\n"
+            f"members      {', '.join(names) or 'none yet'}\n"
             f"fingerprint  {self.fingerprint}"
         )
 

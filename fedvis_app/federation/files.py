@@ -1,5 +1,6 @@
 """How a deployment's files are written: whole or not at all, for their owner, with a version."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterator
@@ -55,9 +56,18 @@ def write_file(path: Path, content: str | bytes, *, public: bool = False) -> Non
             draft.chmod(0o644 if public else 0o600)
             draft.replace(path)
     except OSError as error:
-        raise DeploymentError(
-            f"cannot write {path}: {error.strerror}. Check the folder and its permissions."
-        ) from None
+        remedy = "Free some room" if is_disk_full(error) else "Check the folder and its permissions"
+        raise DeploymentError(f"cannot write {path}: {error.strerror}. {remedy}.") from None
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Whether that is behind an error, in whatever words it has been put since."""
+    return error is not None and (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or getattr(error, "sqlite_errorname", None) == "SQLITE_FULL"
+        or os.strerror(errno.ENOSPC) in str(error)  # DuckDB gives only the words
+        or is_disk_full(error.__context__)
+    )
 
 
 def make_folder(path: Path) -> None:

@@ -2,7 +2,7 @@
 
 import ipaddress
 from datetime import UTC, datetime, timedelta
-from typing import Self
+from typing import Literal, Self
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
@@ -29,13 +29,14 @@ class SiteKeys(VersionedFile):
     name: SiteName
     site_secret: str = Field(pattern=r"^[0-9a-f]{64}$", repr=False)
     node_secret: str = Field(pattern=r"^[0-9a-f]{96}$", repr=False)
+    data: Literal[False] | None = None  # as on its card
 
     @classmethod
-    def generate(cls, name: str) -> Self:
+    def generate(cls, name: str, *, has_data: bool = True) -> Self:
         node_secret = ec.generate_private_key(NODE_CURVE).private_numbers().private_value
         site_secret = Identity.generate(name).private_key
         keys = {"site_secret": site_secret.hex(), "node_secret": f"{node_secret:096x}"}
-        return cls.parse({"name": name, **keys}, "")
+        return cls.parse({"name": name, **keys, "data": None if has_data else False}, "")
 
     @property
     def identity(self) -> Identity:
@@ -49,7 +50,7 @@ class SiteKeys(VersionedFile):
     def card(self) -> Card:
         point = self.node_key.public_key().public_bytes(Encoding.X962, PublicFormat.CompressedPoint)
         site_key = self.identity.member.public_key
-        return Card(name=self.name, site_key=site_key.hex(), node_key=point.hex())
+        return Card(name=self.name, site_key=site_key.hex(), node_key=point.hex(), data=self.data)
 
 
 def make_certificate(host: str) -> tuple[str, str]:

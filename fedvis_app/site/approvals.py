@@ -1,37 +1,49 @@
 """Specs that wait for a person at the site.
 
-An approval covers one spec under one roster. If the spec is noisy it covers one run, because each
-run draws new noise, and the mean of many is the exact figure.
+An approval covers one spec from one requester under one roster. If the spec is noisy it covers one
+run, because each run draws new noise, and the mean of many is the exact figure.
 """
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fedvis_app.federation.cards import RosterFile
 from fedvis_app.federation.files import DeploymentError, VersionedFile
+from fedvis_app.federation.rules import WAITING
+from fedvis_app.federation.signatures import THE_COORDINATOR
+from strategies.inquiry import Standing
 from tasks.errors import Refusal
 from tasks.spec import Spec
 
 MAX_WAITING = 100
-WAITING = "the spec waits for approval"
 
 
 class ApprovalRequest(VersionedFile):
     spec: str
     members: tuple[str, ...]
     roster: str
+    requester: str | None = None  # none: the coordinator
     approved: bool | None = None
 
     @classmethod
-    def of(cls, spec: Spec, roster: RosterFile) -> "ApprovalRequest":
-        return cls(spec=spec.to_text(), members=tuple(roster.names), roster=roster.fingerprint)
+    def of(cls, spec: Spec, roster: RosterFile, requester: str | None = None) -> "ApprovalRequest":
+        sites = tuple(roster.roster.among(spec.sites).names)
+        return cls(
+            spec=spec.to_text(), members=sites, roster=roster.fingerprint, requester=requester
+        )
 
     @property
     def name(self) -> str:
-        return hashlib.sha256(f"{self.roster} {self.spec}".encode()).hexdigest()[:12]
+        parts = filter(None, (self.roster, self.requester, self.spec))
+        return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
+
+    @property
+    def asked_by(self) -> str:
+        return self.requester or THE_COORDINATOR
 
     @property
     def stated(self) -> dict[str, Any]:
@@ -44,7 +56,11 @@ class ApprovalRequest(VersionedFile):
 
     def is_same(self, other: "ApprovalRequest") -> bool:
         """Names are short enough to type, so two specs can be made to share one."""
-        return (self.spec, self.roster) == (other.spec, other.roster)
+        return (self.spec, self.roster, self.requester) == (
+            other.spec,
+            other.roster,
+            other.requester,
+        )
 
 
 def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:
@@ -66,6 +82,13 @@ class Approvals:
     def waiting(self) -> list[ApprovalRequest]:
         requests = map(ApprovalRequest.read, sorted(self.folder.glob("*.toml")))
         return [request for request in requests if request.approved is None]
+
+    def standing(self, name: str) -> Standing:
+        """The name comes from another party."""
+        if not re.fullmatch("[0-9a-f]{12}", name) or not self._file(name).is_file():
+            return "not seen"
+        approved = self.named(name).approved
+        return "waiting" if approved is None else "approved" if approved else "declined"
 
     def require(self, request: ApprovalRequest) -> None:
         """Pass an approved spec. A new one joins those that wait."""

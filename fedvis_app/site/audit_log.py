@@ -17,7 +17,7 @@ from fedvis_app.federation.files import VERSION, DeploymentError, check_version
 
 Entry = dict[str, Any]
 
-ENDINGS = ("refused", "failed", "delivered")
+ENDINGS = ("refused", "failed", "delivered", "released")
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,13 @@ class AuditLog:
                 entry = self._parse(number, line) if named.search(line) else None
                 if entry and entry["event"] in events:
                     yield entry
+
+    def mentions(self, text: str) -> bool:
+        """Without parsing a line."""
+        if not self.path.exists() or not self.path.stat().st_size:
+            return False
+        with self.path.open("rb") as log, mmap.mmap(log.fileno(), 0, prot=mmap.PROT_READ) as lines:
+            return lines.find(text.encode()) >= 0
 
     def has_its_start(self) -> bool:
         """Whether it goes back to the making of the site's first keys."""

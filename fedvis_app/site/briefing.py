@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from fedvis_app.site.approvals import ApprovalRequest
+from fedvis_app.site.consents import consenting
 from fedvis_app.site.disclosure import who_learns_what
 from fedvis_app.site.overlaps import overlaps_in_words
 from fedvis_app.site.site_folder import SiteFolder
+from fedvis_app.site.with_and_without import exposures, refusal_text
 from tasks.errors import FedvisError
 from tasks.spec import Spec
 
@@ -17,6 +19,9 @@ def brief(folder: SiteFolder, request: ApprovalRequest) -> Iterator[str]:
         name = settings.dataset_name(spec)
         rules = settings.datasets[name].privacy
         terms = settings.terms(name)
+        if request.requester and request.requester not in request.members:
+            yield f"{request.requester} takes no part, and would be sent the page and the tables."
+        yield from (f"It may be refused under {line}" for line in unconsented(folder, spec, name))
         yield from who_learns_what(spec, len(request.members), terms)
         yield from overlaps_in_words(spec, name, folder.audit)
         yield f"Privacy budget of {name}: {folder.budget(name, rules.epsilon_total)}."
@@ -27,3 +32,14 @@ def brief(folder: SiteFolder, request: ApprovalRequest) -> Iterator[str]:
         yield f"An approval covers {request.covers}."
     except FedvisError as error:
         yield f"No more can be said of this spec: {error}"
+
+
+def unconsented(folder: SiteFolder, spec: Spec, dataset: str) -> list[str]:
+    """The refusal of charts with and without a site, by the consents that this one has heard of."""
+    roster, own = folder.roster().roster, folder.keys().name
+    cleared = consenting(folder, dataset) - {own}
+    if folder.settings().datasets[dataset].allow.with_and_without:
+        cleared.add(own)
+    found = exposures(spec, roster.among(spec.sites).names, roster.names, dataset, folder.audit)
+    exposed = [each for each in found if each.site not in cleared]
+    return [refusal_text(exposed)] if exposed else []

@@ -2,24 +2,32 @@
 
 import hashlib
 import json
-import shutil
 import traceback
-from contextlib import suppress
-from dataclasses import asdict
-from datetime import UTC, datetime
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import asdict, replace
 from typing import Any
 
 from fedvis_app.federation.files import write_file
+from fedvis_app.federation.rules import WAITING
 from fedvis_app.federation.server_log import log, run_name
+from fedvis_app.federation.signatures import REPLAYED, THE_COORDINATOR, verify
 from fedvis_app.flower.bundle import BUNDLE_HASH
-from fedvis_app.results.output import check_writable, write_output
-from fedvis_app.site.approvals import WAITING, ApprovalRequest
+from fedvis_app.results.run_file import encode_run
+from fedvis_app.site.approvals import ApprovalRequest
+from fedvis_app.site.consents import note_consents, signed_consents
+from fedvis_app.site.filing import dated, file_run, hold_room, study_name
 from fedvis_app.site.interface import Site, Terms, Traffic
 from fedvis_app.site.ledger import LedgerError
 from fedvis_app.site.published import PublishedFiles
 from fedvis_app.site.reservations import Reservation
+from fedvis_app.site.settings import SiteSettings
 from fedvis_app.site.site_folder import SiteFolder
-from strategies.messages import ProtocolError
+from fedvis_app.site.statement import statement
+from fedvis_app.site.with_and_without import exposures, refusal_text
+from strategies.inquiry import Inquiry, Statement
+from strategies.messages import Hello, ProtocolError
+from strategies.sealed_output import seal_output
 from tasks.binning import SiteRows
 from tasks.errors import FedvisError, Refusal, RunFailed
 from tasks.pipeline import check_spec
@@ -28,31 +36,40 @@ from tasks.spec import Spec
 from tasks.sums.program import Progress
 
 MAX_VIOLATIONS = 10
-LATEST = "latest"
 
 
 class DeployedSite(Site):
     def __init__(self, folder: SiteFolder, run_id: int, bundle_hash: str) -> None:
         self._folder, self._bundle_hash = folder, bundle_hash
-        self._run = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{run_name(run_id)}"
+        self._run = dated(run_name(run_id))
         self._pinned = folder.roster()
         self.identity, self.roster = folder.keys().identity, self._pinned.roster
+        self._hello = Hello("")
+        self._is_inquiry = False
         self._reservation: Reservation | None = None
+        self._room = ExitStack()  # on disk, for the output
+
+    def answer(self, inquiry: Inquiry) -> Statement:
+        self._is_inquiry = True
+        return statement(self._folder, self._settings(), inquiry)
+
+    def receive(self, hello: Hello) -> None:
+        self._hello = hello
 
     def admit(self, spec: Spec) -> Terms:
-        roster = {"roster": self._pinned.fingerprint, "members": self._pinned.names}
-        self._record("asked", spec=json.loads(spec.to_text()), **roster)
+        self.roster = self._pinned.roster.among(spec.sites)
+        requester = self._record_request(spec)
         if self._bundle_hash != BUNDLE_HASH:
             raise Refusal(
                 "the run came with an app bundle of its own, which was not run. A site runs only "
                 "the fedvis that it installed. Use `fedvis submit`."
             )
-        try:
-            settings = self._folder.settings()  # once, so that an edit cannot split a run
-            self._basemap = self._folder.basemap(settings)
-        except FedvisError as error:
-            log(str(error))
-            raise Refusal("its site.toml has an error. The reason is shown at that site.") from None
+        if self.identity.name not in self.roster.names:
+            raise Refusal("rule sites: it is not among the spec's `sites`.")
+        settings = self._settings()  # once, so that an edit cannot split a run
+        allowed, asked_by = settings.policy.requesters, requester or THE_COORDINATOR
+        if allowed is not None and asked_by not in allowed:
+            raise Refusal(f"rule requesters: it takes no spec from {asked_by}. Ask the site why.")
         try:
             broken = self._folder.violations(settings, spec, len(self.roster.members))
         except LedgerError as error:
@@ -64,12 +81,18 @@ class DeployedSite(Site):
         if broken:
             raise Refusal("\n  ".join(broken[:MAX_VIOLATIONS]))
         check_spec(spec)
-        approval = ApprovalRequest.of(spec, self._pinned) if settings.policy.approval else None
-        if approval:
+        name = self._dataset_name = settings.dataset_name(spec)
+        self._exposures = exposures(
+            spec, self.roster.names, self._pinned.roster.names, name, self._folder.audit
+        )
+        said = signed_consents(self._hello.consents, self._pinned, spec.dataset)
+        self._require_consent(said, undecided=self.roster.names)
+        approval = None
+        if settings.policy.approval:
+            approval = ApprovalRequest.of(spec, self._pinned, requester)
             self._folder.approvals.require(approval)
-        self._output = self._folder.output(settings) / self._run
-        check_writable(self._output)
-        name = settings.dataset_name(spec)
+        self._output = self._folder.output(settings) / study_name(spec) / self._run
+        self._room.enter_context(hold_room(self._output, spec))
         self._dataset = settings.datasets[name]
         if spec.privacy:
             self._reserve(Reservation(name, spec.privacy.epsilon, approval))
@@ -80,12 +103,16 @@ class DeployedSite(Site):
                 name,
                 self.identity.name,
                 self.roster.names,
+                spec,
                 self._check_turn,
             )
-        self._dataset_name, terms = name, settings.terms(name)
+        terms = settings.terms(name)
         self._record("admitted", dataset=name, **asdict(terms))
-        log(f"run {self._run}: answering {spec.title!r}")
+        log(f"run {self._run}: answering {spec.title!r} for {asked_by}")
         return terms
+
+    def agree(self, terms: Mapping[str, Terms]) -> None:
+        self._require_consent({site: bool(each.consents) for site, each in terms.items()}, [])
 
     def open_rows(self, spec: Spec) -> SiteRows:
         source = self._dataset.source(self._folder.path)
@@ -98,7 +125,7 @@ class DeployedSite(Site):
             self._folder.ledger.charge(reserved.dataset, reserved.epsilon, total, self._run)
             if reserved.approval:
                 self._folder.approvals.use_up(reserved.approval)
-            self._release()
+            self._free_reservation()
         self._record(
             "sent", step=step, bytes=len(payload), sha256=hashlib.sha256(payload).hexdigest()
         )
@@ -107,21 +134,29 @@ class DeployedSite(Site):
         self._record("trained", **asdict(progress))
 
     def deliver(self, outcome: Outcome, traffic: Traffic) -> None:
-        aside = self._output.with_name(f".{self._run}")  # a run's folder is whole, or absent
-        try:
-            write_output(aside, outcome, traffic, self._basemap)
-            aside.rename(self._output)
-        finally:
-            shutil.rmtree(aside, ignore_errors=True)
-        with suppress(OSError):  # a convenience, which a network share may not offer
-            link = self._output.with_name(f".{LATEST}-{self._run}")
-            link.symlink_to(self._run)
-            link.replace(link.with_name(LATEST))
+        self._room.close()
+        file_run(self._output, outcome, traffic, self._basemap)
         self._record("delivered", folder=str(self._output), charts=list(outcome.charts))
         log(f"run {self._run}: the charts are in {self._output}")
 
+    def release(self, outcome: Outcome, traffic: Traffic) -> bytes:
+        request, sites = self._hello.request, self.roster.names
+        if not request or request.signer in sites or self.identity.name != sites[0]:
+            return b""
+        published = replace(outcome, views=[], errors={}, models={})  # all that `private/` adds
+        requester = self._pinned.card(request.signer).member
+        sealed = seal_output(
+            self.identity, requester, request.nonce, encode_run(published, traffic)
+        )
+        self._record("released", to=request.signer, sha256=hashlib.sha256(sealed).hexdigest())
+        return sealed
+
     def fail(self, error: Exception) -> None:
-        self._release()
+        if self._is_inquiry:
+            log(f"cannot answer an inquiry: {error}")
+            return
+        self._room.close()
+        self._free_reservation()
         foreseen = isinstance(error, FedvisError | ProtocolError)
         text = str(error) if foreseen else "".join(traceback.format_exception(error))
         ending = "refused" if isinstance(error, Refusal) else "failed"
@@ -134,6 +169,41 @@ class DeployedSite(Site):
                 write_file(self._folder.error_file, text)
         except FedvisError as unrecorded:
             log(str(unrecorded))
+
+    def _record_request(self, spec: Spec) -> str | None:
+        """Gives the member who asks. Only a signature that holds puts a name in the log."""
+        request, sites = self._hello.request, self.roster.names
+        facts = {"spec": json.loads(spec.to_text()), "roster": self._pinned.fingerprint}
+        facts["members"] = sites
+        if others := sorted(set(self._pinned.roster.names) - set(sites)):
+            facts["sat_out"] = others
+        if not request:
+            self._record("asked", by=THE_COORDINATOR, **facts)
+            return None
+        try:
+            verify(request, self._pinned, "run", self._hello.spec_text)
+            if self._folder.audit.mentions(f'"request": "{request.nonce.hex()}"'):
+                raise Refusal(REPLAYED)
+        except Refusal:
+            self._record("asked", by=None, **facts)
+            raise
+        self._record("asked", by=request.signer, request=request.nonce.hex(), **facts)
+        return request.signer
+
+    def _settings(self) -> SiteSettings:
+        try:
+            settings = self._folder.settings()
+            self._basemap = self._folder.basemap(settings)
+        except FedvisError as error:
+            log(str(error))
+            raise Refusal("its site.toml has an error. The reason is shown at that site.") from None
+        return settings
+
+    def _require_consent(self, said: Mapping[str, bool], undecided: list[str]) -> None:
+        """The sites of this run are `undecided` until their greetings have come."""
+        cleared = {*note_consents(self._folder, self._dataset_name, said), *undecided}
+        if exposed := [each for each in self._exposures if each.site not in cleared]:
+            raise Refusal(refusal_text(exposed))
 
     def _reserve(self, wanted: Reservation) -> None:
         if wanted.approval and self._folder.reservations.has_taken(wanted.approval):
@@ -157,7 +227,7 @@ class DeployedSite(Site):
                 "a later exact run on the same data set has begun. Submit this one again."
             )
 
-    def _release(self) -> None:
+    def _free_reservation(self) -> None:
         if self._reservation:
             self._folder.reservations.release(self._reservation)
             self._reservation = None

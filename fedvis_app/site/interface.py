@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from fedvis_app.federation.rules import FEWEST_WITHOUT_NOISE
+from strategies.inquiry import Inquiry, Statement
+from strategies.messages import Hello, ProtocolError
 from strategies.roster import MAX_SITES, Identity, Roster
 from tasks.binning import SiteRows
 from tasks.errors import Refusal
@@ -21,6 +24,7 @@ class Terms:
     coalition: int = 1
     min_sites: int = 0
     by_people: int = 0  # 1 if its data set names a `person`
+    consents: int = 0  # 1 if it consents to charts with and without it
 
 
 @dataclass(frozen=True)
@@ -29,9 +33,6 @@ class Traffic:
 
     exchanges: int
     bytes_sent: int
-
-
-FEWEST_WITHOUT_NOISE = 3
 
 
 def check_site_count(spec: Spec, sites: int) -> None:
@@ -66,6 +67,19 @@ class Site(ABC):
     @abstractmethod
     def fail(self, error: Exception) -> None:
         """Say here, and only here, why the run ended."""
+
+    def answer(self, inquiry: Inquiry) -> Statement:
+        raise ProtocolError("only a deployed site answers an inquiry.")
+
+    def receive(self, hello: Hello) -> None:  # noqa: B027
+        """Called before `admit`, with who asks."""
+
+    def agree(self, terms: Mapping[str, Terms]) -> None:  # noqa: B027
+        """Called with every site's terms, before any row is read. Raises `Refusal`."""
+
+    def release(self, outcome: Outcome, traffic: Traffic) -> bytes:
+        """The published output, sealed for a requester who took no part; usually nothing."""
+        return b""
 
     def sending(self, step: int, payload: bytes) -> None:  # noqa: B027
         """Called before each encrypted contribution leaves, from step 1. Raising stops it."""

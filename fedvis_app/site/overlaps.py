@@ -1,13 +1,12 @@
 """Which earlier runs a spec overlaps, since two answers can say more than either alone."""
 
-import json
-from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
 from itertools import product
 
 from fedvis_app.site.audit_log import AuditLog
 from fedvis_app.site.disclosure import measure
+from fedvis_app.site.past_runs import past_runs
 from tasks.binning import columns_by_role
 from tasks.errors import SpecError
 from tasks.spec import ChartSpec, Spec
@@ -60,15 +59,9 @@ def overlaps_in_words(spec: Spec, dataset: str, audit: AuditLog) -> Iterator[str
 
 def _earlier_runs(audit: AuditLog, dataset: str) -> dict[str, list[str]]:
     """By spec, in the order of last use. A run counts once this site has sent anything in it."""
-    specs, datasets, runs = {}, {}, defaultdict[str, list[str]](list)
-    for entry in audit.events("asked", "admitted", "sent"):
-        run = entry["run"]
-        if entry["event"] == "asked":
-            specs[run] = json.dumps(entry["spec"])
-        elif entry["event"] == "admitted":
-            datasets[run] = entry["dataset"]
-        elif datasets.pop(run, None) == dataset and run in specs:
-            runs[specs[run]] = [*runs.pop(specs[run], []), run]
+    runs: dict[str, list[str]] = {}
+    for run in past_runs(audit, dataset):
+        runs[run.spec_text] = [*runs.pop(run.spec_text, []), run.name]
     return runs
 
 

@@ -10,14 +10,18 @@ of two stated labels, at a site with 3 and 4 rows of them:
               returns the charts; delivers those to the site
 """
 
+import dataclasses
 from contextlib import suppress
 from dataclasses import asdict
 
 from flwr.app import RecordDict
 from msgspec.structs import replace
 
-from fedvis_app.site.interface import FEWEST_WITHOUT_NOISE, Site, Terms, Traffic, check_site_count
+from fedvis_app.federation.files import DeploymentError, is_disk_full
+from fedvis_app.federation.rules import FEWEST_WITHOUT_NOISE
+from fedvis_app.site.interface import Site, Terms, Traffic, check_site_count
 from strategies import wire
+from strategies.inquiry import Inquiry
 from strategies.messages import (
     Abort,
     Done,
@@ -46,6 +50,8 @@ _KINDS: dict[type[Exception], FailureKind] = {
     DataError: "data",
     LimitError: "limit",
     OutputError: "output",
+    DeploymentError: "folder",
+    MemoryError: "memory",
     ProtocolError: "check",
     Exception: "fault",
 }
@@ -108,11 +114,16 @@ class Participant:
 
     def _follow(self, content: RecordDict) -> Reply:
         match wire.unpack(content):
-            case Hello(spec_text) if self._session is None and not self.ended:
-                return self._greet(spec_text)
+            case Hello() as hello if self._session is None and not self.ended:
+                return self._greet(hello)
+            case Inquiry() as inquiry if self._session is None:
+                self.ended = True
+                return self.site.answer(inquiry)
             case Start() as start:
                 self.session.start(start)
-                self._begin([Terms(**greeting.terms) for greeting in start.greetings])
+                terms = {greeting.name: Terms(**greeting.terms) for greeting in start.greetings}
+                self.site.agree(terms)
+                self._begin(list(terms.values()))
                 return self._advance(None)
             case Total() as total:
                 return self._advance(self.session.open(total))
@@ -121,13 +132,16 @@ class Participant:
                 return Done()
         raise ProtocolError("a message came out of order.")
 
-    def _greet(self, spec_text: str) -> Welcome:
-        site, spec = self.site, Spec.from_text(spec_text)
+    def _greet(self, hello: Hello) -> Welcome:
+        site, spec = self.site, Spec.from_text(hello.spec_text)
+        site.receive(hello)
         terms = site.admit(spec)
         check_site_count(spec, self.sites)
         check_spec(spec)
         self._spec = spec
-        self._session, welcome = Session.greet(site.identity, site.roster, spec_text, asdict(terms))
+        self._session, welcome = Session.greet(
+            site.identity, site.roster, hello.subject, asdict(terms)
+        )
         return welcome
 
     def _begin(self, terms: list[Terms]) -> None:
@@ -153,8 +167,10 @@ class Participant:
             ask = next(self._program) if pooled is None else self._program.send(pooled)
         except StopIteration as finished:
             self._end()
-            self.site.deliver(finished.value, self.traffic)
-            return Done()
+            members = tuple(self.site.roster.names)
+            outcome = dataclasses.replace(finished.value.of_spec(self._spec), members=members)
+            self.site.deliver(outcome, self.traffic)
+            return Done(self.site.release(outcome, self.traffic))
         if ask.length > MAX_LENGTH:
             raise LimitError(
                 f"the charts need {ask.length:,} values in one exchange, and the limit is "
@@ -172,4 +188,6 @@ class Participant:
 def failure(error: Exception, site: str) -> Failure:
     """What the coordinator is told: a kind, and text only where no row can have shaped it."""
     kind = next(kind for cause, kind in _KINDS.items() if isinstance(error, cause))
+    if is_disk_full(error):
+        return Failure("disk", site)
     return Failure(kind, site, str(error) if kind in ("refusal", "version") else "")

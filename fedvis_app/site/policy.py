@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from fedvis_app.federation.rules import FEWEST_WITHOUT_NOISE
 from fedvis_app.site.finest import finer_than
-from fedvis_app.site.interface import FEWEST_WITHOUT_NOISE
 from tasks.binning import columns_by_role
 from tasks.binning.columns import names_people
 from tasks.errors import suggest
@@ -24,10 +24,12 @@ class Policy(TomlTable):
     min_sites: int = Field(3, ge=2)
     models: tuple[Literal["table", "field", "paper"], ...] = ("table", "field")
     approval: bool = False  # where site.toml does not say; `site init` writes true
+    requesters: tuple[str, ...] | None = None  # who may ask; anyone on the roster by default
 
     def violations(self, spec: Spec, sites: int) -> Iterator[str]:
         if sites < self.min_sites:
-            yield f"rule min-sites: it needs {self.min_sites} sites, and the roster has {sites}."
+            group = "study" if spec.sites else "roster"
+            yield f"rule min-sites: it needs {self.min_sites} sites, and the {group} has {sites}."
         elif sites < FEWEST_WITHOUT_NOISE and not spec.privacy:
             yield "rule min-sites: each of two sites would learn the other's data. Add [privacy]."
         for name, chart in spec.charts.items():
@@ -47,6 +49,7 @@ class Allow(TomlTable):
     )
     finest: dict[str, Positive | Unit] = Field(default_factory=dict)
     timezone: str | None = None
+    with_and_without: bool = False  # consent to exact charts that differ by this site's rows
 
     @model_validator(mode="after")
     def _finest_of_listed_columns(self) -> Self:

@@ -5,6 +5,9 @@
 
 A record's name is the hash of its bytes, so damage is found. A damaged one counts as absent, and
 the other sites send it again.
+
+All sites of a run must hold the records that it is checked against. So a study's record is left out
+of a run with a site from outside that study, if the two have no column in common and no filter.
 """
 
 import hashlib
@@ -17,8 +20,10 @@ import msgspec
 import numpy as np
 
 from fedvis_app.federation.files import DeploymentError, write_file
+from tasks.binning import spec_columns
 from tasks.binning.fingerprints import Fingerprints
 from tasks.privacy.memory.records import VERSION, Record
+from tasks.spec import Spec
 
 _ARRAYS = {"keys": "<i8", "rows": "<u4", "checksums": "<u4"}
 
@@ -38,6 +43,7 @@ class PublishedFiles:
     dataset: str
     site: str
     members: list[str]
+    spec: Spec  # of this run
     check_turn: Callable[[], None]  # raises if a later run has taken the data set over
 
     @property
@@ -49,7 +55,15 @@ class PublishedFiles:
         whole = {path: record for path, record in found.items() if record.name == path.stem}
         for path, record in whole.items():
             _decode(path, record.content)
-        return list(whole.values())
+        return list(filter(self._bears_on_this_run, whole.values()))
+
+    def _bears_on_this_run(self, record: Record) -> bool:
+        then, now = record.spec, self.spec
+        if then.sites is None or set(self.members) <= set(then.sites):
+            return True
+        columns = [{column.name for column in spec_columns(spec)} for spec in (then, now)]
+        is_filtered = any(chart.where for spec in (then, now) for chart in spec.charts.values())
+        return is_filtered or bool(columns[0] & columns[1])
 
     def fingerprints(self, record: Record) -> Fingerprints | None:
         path = self._folder / f"{record.name}.own"

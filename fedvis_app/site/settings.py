@@ -16,12 +16,14 @@ TEMPLATE = f"""\
 # This site's settings. They are read anew for each run. Paths start at this folder.
 version = {VERSION}
 output = "charts"
+# keep-days = 365             # then a run's charts are deleted; never, by default
 
 [policy]
 min-count = 3                 # the strictest site's floor applies to all
 min-sites = 3
 models = ["table", "field"]
 approval = true               # each new spec waits for `fedvis site approve`
+# requesters = ["north", "the coordinator"]     # who may ask; any member, by default
 
 # The site answers nothing until it names a data set and allows some of its columns.
 #
@@ -35,10 +37,17 @@ approval = true               # each new spec waits for `fedvis site approve`
 # values = ["fare"]
 # filters = ["time"]
 # finest = {{ lon = 0.001, lat = 0.001, time = "day" }}
+# with-and-without = true               # consent to charts that differ by this site's rows
 #
 # [datasets.rides.privacy]
 # epsilon-per-run = 1.0
 # epsilon-total = 10.0
+"""
+
+TEMPLATE_WITHOUT_DATA = f"""\
+# This member has no data. It asks with `fedvis submit`, and gets the published charts.
+version = {VERSION}
+output = "charts"
 """
 
 
@@ -67,6 +76,7 @@ class Dataset(ReadOptions):
 
 class SiteSettings(VersionedFile):
     output: str = Field("charts", min_length=1)
+    keep_days: float | None = Field(None, gt=0, le=100_000)
     outline: str | None = None
     tiles: str | None = None
     policy: Policy = Field(default_factory=lambda: Policy())
@@ -75,13 +85,19 @@ class SiteSettings(VersionedFile):
     def terms(self, dataset: str) -> Terms:
         rules, policy = self.datasets[dataset], self.policy
         by_people = int(bool(rules.allow.person))
-        return Terms(policy.min_count, rules.privacy.coalition, policy.min_sites, by_people)
+        consents = int(rules.allow.with_and_without)
+        return Terms(
+            policy.min_count, rules.privacy.coalition, policy.min_sites, by_people, consents
+        )
 
     def dataset_name(self, spec: Spec) -> str:
-        if spec.dataset in self.datasets:
-            return str(spec.dataset)
-        if spec.dataset is not None:
-            raise Refusal(f"rule datasets: it has no data set {spec.dataset!r}.")
+        return self.dataset_named(spec.dataset)
+
+    def dataset_named(self, name: str | None) -> str:
+        if name in self.datasets:
+            return str(name)
+        if name is not None:
+            raise Refusal(f"rule datasets: it has no data set {name!r}.")
         if not self.datasets:
             raise Refusal("rule datasets: it has no data set yet. Its site.toml must name one.")
         if len(self.datasets) > 1:

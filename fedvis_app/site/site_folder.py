@@ -1,5 +1,6 @@
 """A site's folder: its keys, its settings, the roster that it pinned, and its records."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -7,11 +8,14 @@ from typing import Self
 from fedvis_app.federation.cards import RosterFile
 from fedvis_app.federation.files import DeploymentError, make_folder, require_own_folder, write_file
 from fedvis_app.federation.keys import SiteKeys
+from fedvis_app.federation.server_log import log
 from fedvis_app.site.approvals import ApprovalRequest, Approvals
 from fedvis_app.site.audit_log import AuditLog
+from fedvis_app.site.filing import remove_old_runs
 from fedvis_app.site.ledger import Ledger
 from fedvis_app.site.reservations import Reservations
-from fedvis_app.site.settings import TEMPLATE, SiteSettings
+from fedvis_app.site.settings import TEMPLATE, TEMPLATE_WITHOUT_DATA, SiteSettings
+from tasks.errors import FedvisError
 from tasks.page import Basemap
 from tasks.spec import Spec
 
@@ -22,11 +26,11 @@ class SiteFolder:
     reservations: Reservations = field(default_factory=Reservations, compare=False)
 
     @classmethod
-    def create(cls, path: Path, name: str) -> Self:
-        keys = SiteKeys.generate(name)
+    def create(cls, path: Path, name: str, *, has_data: bool = True) -> Self:
+        keys = SiteKeys.generate(name, has_data=has_data)
         make_folder(path)
         folder = cls(path.absolute())
-        write_file(folder.settings_file, TEMPLATE)
+        write_file(folder.settings_file, TEMPLATE if has_data else TEMPLATE_WITHOUT_DATA)
         folder._keep(keys)
         return folder
 
@@ -35,6 +39,10 @@ class SiteFolder:
         folder = cls(path.absolute())
         require_own_folder(folder.keys_file, "site")
         return folder
+
+    def is_one(self) -> bool:
+        """As opposed to a folder of data. A closed one is taken for another user's site."""
+        return self.path.is_dir() and (not os.access(self.path, os.X_OK) or self.keys_file.exists())
 
     @property
     def settings_file(self) -> Path:
@@ -55,6 +63,10 @@ class SiteFolder:
     @property
     def error_file(self) -> Path:
         return self.path / "last-error.txt"
+
+    @property
+    def consents_file(self) -> Path:
+        return self.path / "consents.toml"
 
     @property
     def audit(self) -> AuditLog:
@@ -110,14 +122,27 @@ class SiteFolder:
         roster.write(self.roster_file)
 
     def rekey(self) -> None:
-        self._keep(SiteKeys.generate(self.keys().name))
+        card = self.keys().card
+        self._keep(SiteKeys.generate(card.name, has_data=card.has_data))
 
     def decide(self, name: str, *, approved: bool) -> ApprovalRequest:
         request = self.approvals.named(name)
         event = "approved" if approved else "declined"
-        self.audit.append(event, name=name, spec=request.stated, roster=request.roster)
+        self.audit.append(
+            event, name=name, by=request.asked_by, spec=request.stated, roster=request.roster
+        )
         self.approvals.decide(request, approved)
         return request
+
+    def remove_old_charts(self) -> None:
+        """A failure is only reported, as it must not fail a run."""
+        try:
+            settings = self.settings()
+            if settings.keep_days:
+                for run in remove_old_runs(self.output(settings), settings.keep_days):
+                    self.audit.append("removed", folder=str(run))
+        except (OSError, FedvisError) as error:
+            log(f"cannot remove old charts: {error}")
 
     def budget(self, dataset: str, total: float | None) -> str:
         left = (
@@ -143,6 +168,6 @@ class SiteFolder:
         return list(dict.fromkeys(broken))
 
     def _keep(self, keys: SiteKeys) -> None:
-        self.audit.append("keys", card=keys.card.model_dump(exclude={"version"}))
+        self.audit.append("keys", card=keys.card.model_dump(exclude={"version"}, exclude_none=True))
         keys.write(self.keys_file)
         keys.card.write(self.card_file, public=True)

@@ -14,6 +14,7 @@ from flwr.clientapp import ClientApp
 
 from fedvis_app.client_app import LiveRuns
 from fedvis_app.federation.files import DeploymentError, sole_process
+from fedvis_app.federation.proxy import proxy_for
 from fedvis_app.federation.server_log import log
 from fedvis_app.flower.supernode import NodeConnection, connect
 from fedvis_app.site.deployed_site import DeployedSite
@@ -22,6 +23,7 @@ from fedvis_app.site.site_folder import SiteFolder
 
 PAUSE_SECONDS = 0.05  # between long polls, in case a SuperLink answers them at once
 EXIT_SECONDS = 5.0
+SWEEP_SECONDS = 3600
 
 
 def serve(folder: SiteFolder) -> None:
@@ -32,6 +34,8 @@ def serve(folder: SiteFolder) -> None:
     gc.freeze()  # so that a collection does not walk the libraries
     with sole_process(folder.path):
         folder.audit.close_open_runs("the site was stopped during the run.")
+        _reach_through(proxy_for(folder.roster().address))
+        threading.Thread(target=_sweep, args=[folder], daemon=True).start()
         while True:
             roster = folder.roster()
             retry = partial(call_with_retries, f"https://{roster.address}")
@@ -62,6 +66,20 @@ def answer_messages(folder: SiteFolder, node: NodeConnection) -> None:
     except (SessionLost, Exception):
         runs.abandon(0, "the connection to the coordinator was lost.")
         raise
+
+
+def _reach_through(proxy: str | None) -> None:
+    """Flower's client takes its proxy from the environment, so that is left with only this one."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        del os.environ[name]
+    if proxy:
+        os.environ["https_proxy"] = proxy
+
+
+def _sweep(folder: SiteFolder) -> None:
+    while True:
+        folder.remove_old_charts()
+        time.sleep(SWEEP_SECONDS)
 
 
 def _exit(*_signal: object) -> None:

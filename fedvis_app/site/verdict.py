@@ -1,15 +1,16 @@
 """`fedvis check`: a site's verdict on a spec, with nothing sent, spent or recorded."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from fedvis_app.results.output import check_writable
+from fedvis_app.federation.rules import FEWEST_WITHOUT_NOISE
 from fedvis_app.site.approvals import ApprovalRequest
+from fedvis_app.site.briefing import unconsented
 from fedvis_app.site.disclosure import who_learns_what
-from fedvis_app.site.interface import FEWEST_WITHOUT_NOISE, Terms
+from fedvis_app.site.filing import hold_room
+from fedvis_app.site.interface import Terms
 from fedvis_app.site.site_folder import SiteFolder
 from tasks.binning import SiteRows
 from tasks.errors import FedvisError, Refusal
@@ -27,7 +28,7 @@ class Verdict:
 def check_site(spec: Spec, path: Path) -> Verdict:
     """`path` is a site's folder, or else bare data, which has no policy."""
     check_spec(spec)
-    if path.is_dir() and (not os.access(path, os.X_OK) or SiteFolder(path).keys_file.exists()):
+    if SiteFolder(path).is_one():
         return _check_folder(spec, SiteFolder.open(path))
     rows, faults = _read(spec, Source(path))
     lines = [
@@ -41,7 +42,8 @@ def check_site(spec: Spec, path: Path) -> Verdict:
 def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
     settings = folder.settings()
     roster = folder.roster() if folder.roster_file.exists() else None
-    sites = len(roster.members) if roster else max(settings.policy.min_sites, FEWEST_WITHOUT_NOISE)
+    assumed = max(settings.policy.min_sites, FEWEST_WITHOUT_NOISE)
+    sites = len(spec.sites or (roster.roster.names if roster else range(assumed)))
     try:
         name = settings.dataset_name(spec)
     except Refusal as refusal:
@@ -50,12 +52,14 @@ def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
     rows, faults = _read(dataset.counting_people(spec), dataset.source(folder.path))
     faults += [
         *_failure(lambda: folder.basemap(settings)),
-        *_failure(lambda: check_writable(folder.output(settings) / "run")),
+        *_failure(lambda: hold_room(folder.output(settings) / "run", spec).close()),
     ]
     broken = folder.violations(settings, spec, sites)
+    broken += unconsented(folder, spec, name) if roster else []
     notes = [] if roster else [f"No roster is pinned yet, so this assumes {sites} sites."]
     if settings.policy.approval:
-        request = folder.approvals.find(ApprovalRequest.of(spec, roster)) if roster else None
+        own = [ApprovalRequest.of(spec, roster, by) for by in (folder.keys().name, None) if roster]
+        request = next(filter(None, map(folder.approvals.find, own)), None)
         if request is None or request.approved is None:
             notes.append("The spec will wait for `fedvis site approve`.")
         elif not request.approved:

@@ -32,6 +32,7 @@ _THREE_LETTER_ZONES = frozenset(
 class Spec(TomlTable):
     title: str = "Pooled charts"
     dataset: str | None = None  # which of a deployed site's data sets; its only one by default
+    sites: tuple[str, ...] | None = None  # the members of this study; all by default
     timezone: str | None = None
     person: str | None = Field(None, min_length=1)  # a column: thresholds and noise go by people
     linked: bool = False  # one private model answers all the charts
@@ -60,6 +61,13 @@ class Spec(TomlTable):
         if len({name.casefold() for name in charts}) < len(charts):
             raise ValueError("two charts' names differ only in case. Rename one.")
         return charts
+
+    @field_validator("sites")
+    @classmethod
+    def _each_site_once(cls, sites: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if sites is not None and not 2 <= len(set(sites)) == len(sites):
+            raise ValueError("name each of the study's sites once, or leave `sites` out for all.")
+        return sites
 
     @field_validator("timezone")
     @classmethod

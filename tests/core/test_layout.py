@@ -22,15 +22,19 @@ CONTENTS = {
         },
     },
     "fedvis_app": {
-        "modules": {"__main__", "api", "client_app", "package_names", "server_app", "synthetic"},
+        "modules": {
+            *("__main__", "api", "client_app", "express", "package_names", "server_app"),
+            "synthetic",
+        },
         "folders": {
             *("cli", "coordinator", "demo", "engines", "federation", "flower", "results", "site"),
+            "requester",
         },
     },
 }
 
 ROLES = [f"fedvis_app.{folder}" for folder in ("coordinator", "site", "results")]
-ABOVE_THE_ROLES = [f"fedvis_app.{name}" for name in ("api", "cli", "demo", "engines")]
+ABOVE_THE_ROLES = [f"fedvis_app.{name}" for name in ("api", "cli", "demo", "engines", "requester")]
 FORBIDDEN = {
     "tasks": ["fedvis_app", "strategies", "flwr", "tenseal", "cryptography"],
     "strategies": ["fedvis_app", "tasks", "plotly", "duckdb"],

@@ -22,7 +22,8 @@ def nothing_is_left_behind(tmp_path, monkeypatch):
         subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1]
     )
     yield
-    assert len(started) >= 4 and all(process.poll() is not None for process in started)
+    servers = [process for process in started if "start" in process.args]
+    assert len(servers) == 4 and all(process.poll() is not None for process in servers)
     assert list(tmp_path.glob("fedvis-*")) == []
 
 

@@ -1,6 +1,8 @@
 """Real processes and real TLS. Each test leaves the federation for the next to use as it is."""
 
 import json
+import re
+import shutil
 import signal
 import ssl
 import struct
@@ -9,17 +11,21 @@ import time
 from pathlib import Path
 
 import httpx
+import msgspec
 import pytest
 from filelock import FileLock
 from flwr.proto.control_pb2 import RegisterNodeRequest
 from flwr.proto.fleet_pb2 import ActivateNodeRequest
 from flwr.supercore.protobuf.translation import PROTOBUF_REQUEST_TYPES
 
+import fedvis_app
+import fedvis_app.express as fx
 from fedvis_app.coordinator import control
 from fedvis_app.coordinator.fleet_router import FLEET_CALLS, MAX_BODY
 from fedvis_app.engines.loopback import COORDINATOR
 from fedvis_app.federation.files import DeploymentError
 from fedvis_app.federation.keys import SiteKeys, make_certificate
+from fedvis_app.federation.signatures import HEADER, sign
 from fedvis_app.site.site_folder import SiteFolder
 from scripts.deploy_rig import (
     FARES,
@@ -120,25 +126,30 @@ def test_every_site_gets_the_local_engines_tables_and_an_account(federation):
     assert [entry["step"] for entry in sent] == list(range(1, report["exchanges"] - 1))
 
 
-def test_ten_charts_take_the_exchanges_of_one(federation):
+def test_ten_charts_take_the_exchanges_of_two(federation):
     def exchanges(spec):
+        for site in federation.sites.values():
+            shutil.rmtree(site.path / "published")  # comparing with earlier runs takes more
         events = []
         submit(federation, spec, events.append)
         return sum("exchange" in event for event in events)
 
     ten = {"charts": {f"map{bins}": heatmap(bins) for bins in range(8, 28, 2)}}
-    assert exchanges(ten) == exchanges(MAP) == 3
+    two = {"charts": {f"map{bins}": heatmap(bins) for bins in (8, 10)}}
+    assert exchanges(ten) == exchanges(two) <= 5
 
 
 def test_two_specs_submitted_together_both_finish(federation):
     specs = [FARES, {"charts": {"districts": {"type": "bar", "x": "district"}}}]
     east = federation.sites["east"]
-    with FileLock(east.path / "audit.lock"):  # holds the first until the second has begun
-        runs = [by_command(federation, spec).until("exchange 1") for spec in specs]
+    with FileLock(east.path / "audit.lock"):  # holds the first until the second is queued
+        runs = [by_command(federation, specs[0]).until("exchange 1")]
+        runs.append(by_command(federation, specs[1]).until("waiting for an earlier run"))
     for spec, run in zip(specs, runs, strict=True):
         ending = run.ending()
         assert ending.status == 0, ending.text
-        (folder,) = (east.path / "charts").glob(f"*-{ending.text.split()[1]}")
+        run_name = re.search(r"Run (\w+) is done", ending.text)[1]
+        (folder,) = (east.path / "charts").glob(f"*/*-{run_name}")
         assert tables(folder) == local_tables(spec, data(federation))
 
 
@@ -200,6 +211,88 @@ def test_the_sites_port_takes_no_runs_and_no_nodes(federation):
     assert (federation.coordinator.path / control.SOCKET).stat().st_mode & 0o077 == 0
 
 
+def test_a_member_asks_from_python_and_gets_the_result(federation):
+    connection = fedvis_app.connect(federation.sites["south"].path)
+    result = connection.run(FARES)
+    assert {name: result[name].csv for name in result} == local_tables(FARES, data(federation))
+    assert [last_run(site)[0]["by"] for site in federation.sites.values()] == ["south"] * 3
+    assert fx.bar(connection, x="payment", value={"mean": "fare"}).csv == result["payment"].csv
+    assert connection.columns()["rides"]["fare"] == ["axis", "value", "filter"]
+
+
+def test_the_coordinator_takes_a_signed_request_once_and_no_forged_one(federation):
+    north, text = federation.sites["north"], '{"type": "Inquiry"}'
+    roster = north.roster()
+    trust = ssl.create_default_context(cadata=roster.certificate)
+
+    def post(request, body=text, ask="inquire"):
+        headers = {HEADER: msgspec.json.encode(request).decode()} if request else {}
+        url = f"https://{roster.address}/v1/fedvis/{ask}"
+        answer = httpx.post(url, content=body, headers=headers, verify=trust, trust_env=False)
+        return answer.status_code, answer.json().get("failed", "")
+
+    own, _ = sign(north.keys(), roster, "inquire", text)
+    for (status, cause), words in [
+        (post(None), "not a signed request"),
+        (post(sign(SiteKeys.generate("north"), roster, "inquire", text)[0]), "not signed with"),
+        (post(sign(SiteKeys.generate("nobody"), roster, "inquire", text)[0]), "not on the roster"),
+        (post(own, text + " "), "signed something else"),
+        (post(own, ask="run"), "signed something else"),
+    ]:
+        assert status == 401 and words in cause
+    assert post(own) == (200, "")
+    assert "used before" in post(own)[1]
+
+
+def test_a_member_with_no_data_waits_for_approval_and_gets_the_published_charts(
+    fedvis, federation, configure
+):
+    office, north = federation.root / "office", federation.sites["north"]
+    assert fedvis("site", "init", office, "--name", "office", "--no-data")[0] == 0
+    fedvis("coordinator", "add", federation.coordinator.path, office / "office.card")
+    federation.sites["office"] = SiteFolder.open(office)
+    try:
+        federation.pin_everywhere()
+        del federation.sites["office"]
+        assert "nothing to start" in fedvis("site", "start", office)[1]
+        configure(north, policy={"approval": True}, allow={"values": ["fare"]})
+        assert "value only at east, south" in fedvis("columns", "--site", office)[1]
+
+        spec = write_spec(federation.root / "asked.toml", FARES | {"title": "Fares, 2024"})
+        status, text = fedvis("submit", spec, "--site", office)
+        assert status == 1 and "add --wait" in text
+        assert re.search("north +waiting", fedvis("specs", "--site", office)[1])
+        run = Submission(spec, office, "--wait").until("waiting for north (approval)")
+        north.decide(north.approvals.waiting()[0].name, approved=True)
+        assert run.ending().status == 0
+        assert re.search("(?s)done in run.*north +approved", fedvis("specs", "--site", office)[1])
+        assert tables(office / "charts/fares-2024/latest") == local_tables(FARES, data(federation))
+    finally:
+        federation.coordinator.remove("office")
+
+
+def test_waiting_outlasts_a_site_that_is_offline(federation):
+    federation.processes["north"].terminate()
+    federation.processes["north"].wait(30)
+    federation.kill("north")
+    spec = write_spec(federation.root / "noised.toml", MAP | {"privacy": {"epsilon": 0.01}})
+    run = Submission(spec, federation.sites["east"].path, "--wait").until("north (offline)")
+    federation.start("north")
+    ending = run.ending()
+    assert ending.status == 0 and 'sites = ["east", "south"]' in ending.text
+
+
+def test_a_member_that_hangs_up_cancels_its_run(federation):
+    spec = write_spec(federation.root / "left.toml", FARES)
+    with FileLock(federation.sites["east"].path / "audit.lock"):
+        run = Submission(spec, federation.sites["north"].path).until("waiting for east")
+        run.process.kill()
+        run.ending()
+    submit(federation, MAP)
+    *_, ending = federation.sites["north"].audit.events("failed")
+    assert "the requester cancelled" in ending["cause"]
+
+
 def test_a_refusal_names_the_site_and_the_rule(federation, configure):
     configure(federation.sites["north"], allow={"values": []})
     before = charts(federation)
@@ -227,12 +320,13 @@ def test_an_unwritable_output_folder_stops_the_run_before_anything_is_sent(feder
 def test_a_spent_budget_refuses_also_after_a_restart(federation, configure):
     configure(federation.sites["north"], privacy={"epsilon-total": 1.0})
     noised = MAP | {"privacy": {"epsilon": 0.6}}
+    before = federation.sites["east"].ledger.spent("rides")
     submit(federation, noised)
     assert "north refused: rule epsilon-total" in failure(federation, noised)
     federation.kill("north")
     federation.start("north")  # while the coordinator still takes it for online
     assert "north refused: rule epsilon-total" in failure(federation, noised)
-    assert federation.sites["east"].ledger.spent("rides") == 0.6
+    assert federation.sites["east"].ledger.spent("rides") == pytest.approx(before + 0.6)
 
 
 def test_a_site_that_was_too_busy_for_the_abort_still_frees_its_budget(federation, configure):
@@ -311,6 +405,7 @@ def test_a_node_takes_part_only_when_everyone_has_pinned_it(federation):
     federation.coordinator.remove("west")
     assert federation.processes["west"].wait(60) == 1
     assert "not on the coordinator's roster" in federation.log("west")
+    assert "the coordinator has removed west" in failure(federation, MAP)
     federation.kill("west")
 
 

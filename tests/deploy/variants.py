@@ -13,8 +13,8 @@ def recording():
     make_router = coordinator_process.make_router
     record = Path("received.bin").open("ab", 0)  # noqa: SIM115
 
-    def make_recording_router(superlink):
-        router = make_router(superlink)
+    def make_recording_router(*parts):
+        router = make_router(*parts)
 
         async def app(scope, receive, send):
             async def recorded():

@@ -16,10 +16,21 @@ from tasks.reading.formats.structs import struct_fields
 from tasks.reading.part import FileScan, Part, ReadRequest, Record, StoredColumn
 
 
+def _read_only(path: Path) -> str:
+    """In WAL mode even a reader must make a log if there is none, which a read-only folder forbids.
+
+    With no log the file is whole, so it is read as it stands, and a change meanwhile is an error.
+    """
+    with path.open("rb") as file:
+        is_wal = file.read(19)[18:] == b"\2"
+    is_idle = is_wal and not Path(f"{path.resolve()}-wal").exists()
+    return f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' * is_idle}"
+
+
 def open_sqlite(path: Path, request: ReadRequest) -> Part:
     def select(sql: str, *parameters: str) -> Iterator[tuple[object, ...]]:
         try:
-            with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as file:
+            with closing(sqlite3.connect(_read_only(path), uri=True)) as file:
                 [(journal,)] = file.execute("PRAGMA journal_mode")
                 file.execute("BEGIN")
                 rows = file.execute(sql, parameters)
