@@ -18,6 +18,21 @@ def random_case(seed):
     return frame, {f"chart{index}": _chart(random) for index in range(random.integers(2, 6))}
 
 
+def random_case_with_gaps(seed):
+    """The same, but the rarest value of a column is a code for a missing one on some axes."""
+    frame, charts = random_case(seed)
+    random = np.random.default_rng([seed, 1])
+    column = str(random.choice(["a", "c"]))
+    code = int(frame[column].value_counts().idxmin())
+    kept = frame.index[frame[column] == code][: random.integers(1, 4)]
+    frame = frame[(frame[column] != code) | frame.index.isin(kept)]
+    for chart in charts.values():
+        for axis in filter(None, map(chart.get, ("x", "color", "facet"))):
+            if axis["column"] == column and random.random() < 0.7:
+                axis["missing"] = [code]
+    return frame, charts
+
+
 def _chart(random):
     columns = random.permutation(list(VALUES)).tolist()
     used = int(random.choice([1, 2, 3], p=[0.45, 0.45, 0.1]))

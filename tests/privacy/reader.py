@@ -1,7 +1,7 @@
 """A reader who tries to recover hidden cells by integer programming. It uses nothing of fedvis.
 
-The reader has the spec and the published CSV files, knows which values each column can take,
-and knows that no value is missing.
+The reader has the spec and the published CSV files, and knows which values each column can take.
+A missing value is one of those: a code that an axis lists under `missing`.
 """
 
 import csv
@@ -45,16 +45,25 @@ class Reader:
             frame.value_counts().reindex(pd.MultiIndex.from_frame(self.row_types)).fillna(0)
         )
         self.truth = self.truth.to_numpy()
-        self.known, self.hidden, self.further = [], {}, 0
+        self.known, self.hidden, self.parts, self.further = [], {}, {}, 0
         for name, chart in charts.items():
             self._read(name, chart, result[name].csv)
 
     def _read(self, name, chart, text):
         listed = [(a["column"], "in", a["categories"]) for a in axes(chart) if "categories" in a]
+        listed += [(a["column"], "!=", code) for a in axes(chart) for code in a.get("missing", ())]
         cells = places(self.row_types, chart)
-        offered = meets(self.row_types, [*chart.get("where", ()), *listed])
-        shown = {tuple(row[: len(cells[0])]) for row in list(csv.reader(io.StringIO(text)))[1:]}
+        selected = meets(self.row_types, chart.get("where", ()))
+        offered = selected & meets(self.row_types, listed)
+        lines = list(csv.reader(io.StringIO(text)))[1:]
+        shown = {tuple(row[: len(cells[0])]) for row in lines}
         value, least = chart.get("value", {}), chart.get("min-count", 3)
+        if 0 < self.truth @ (selected & ~offered) < least:
+            self.known.append((selected & ~offered, 0, least - 1))
+            self.hidden[name, "left out"] = [selected & ~offered]
+        if chart["type"] == "box":
+            self._read_boxes(chart, offered, lines, least)
+            return
         if normalize := chart.get("normalize"):  # a true percentage gives its group's total away
             kept = 1 if normalize == "x" else 0
             for group in {cell[:kept] for cell in shown}:
@@ -78,13 +87,33 @@ class Reader:
             self.further += bool(sum(counts) and not small)
             if sum(counts) and all(map(np.any, sides)):  # else the spec alone tells the share
                 self.hidden[name, cell] = small or stated
+                if small and "share" in value:  # so 0% and 100% are secrets too
+                    self.parts[name, cell] = small + [sum(sides)] * int(sum(counts) < least)
+
+    def _read_boxes(self, chart, offered, lines, least):
+        """A median needs twice min-count rows, a box four times, and whiskers twenty times."""
+        sizes = {0: (0, 2 * least - 1), 1: (2 * least, 4 * least - 1)}
+        sizes |= {3: (4 * least, 20 * least - 1), 5: (20 * least, np.inf)}
+        groups = np.array([cell[0] for cell in places(self.row_types, {"x": chart["x"]})])
+        for group in np.unique(groups):
+            rows, drawn = offered & (groups == group), sum(line[0] == group for line in lines)
+            if drawn or self.truth @ rows < 2 * least:
+                self.known.append((rows, *sizes[drawn]))
 
     def recovered(self):
         """The hidden cells that have one value in all data which fit the page."""
-        return [cell for cell, sides in self.hidden.items() if all(map(self.determined, sides))]
+        return [
+            cell
+            for cell, sides in self.hidden.items()
+            if (any if cell in self.parts else all)(
+                map(self.determined, self.parts.get(cell, sides))
+            )
+        ]
 
     def determined(self, rows):
         """Whether the page leaves the sum of these row types only one possible value."""
+        if not self.known:
+            return False
         matrix, low, high = map(np.array, zip(*self.known, strict=True))
         fits = LinearConstraint(matrix.astype(float), low, high)
         true, rows = self.truth @ rows, rows.astype(float)

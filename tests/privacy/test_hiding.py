@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 import fedvis_app
-from tasks.errors import LimitError
 from tasks.privacy import left_out_notes
 from tasks.privacy.suppression import complementary, hiding
+from tasks.privacy.suppression.fitting import fit_stand_in
 from tasks.statistics.features import RowCounts
 from tests.pooled import cells, deal
-from tests.privacy.random_specs import VALUES, random_case
+from tests.privacy.random_specs import VALUES, random_case, random_case_with_gaps
 from tests.privacy.reader import Reader
 
 A = {"column": "a", "categories": [0, 1, 2]}
@@ -49,7 +49,7 @@ PAGES = {
     ),
     "share": ([bar(value={"share": [["b", ">", 0]]}), bar(), bar(where=[["b", "<", 1]])], 1),
     "denominator": ([bar(color=B), bar(value={"share": [["c", ">", 0]]})], 1),
-    "mean": ([bar(color=B, value={"mean": "c"}), bar(value={"mean": "c"})], 1),
+    "mean": ([bar(color=B), bar(value={"mean": "c"})], 1),
     "sum of flags": ([bar(where=[["b", "==", 1]]), bar(value={"sum": "b"})], 1),
     "normalised": ([bar(color=B), bar(normalize=True)], 1),
     "coarser": ([bar(color=B), bar({"column": "a", "edges": [0, 2, 3]}, color=B)], 1),
@@ -71,15 +71,16 @@ def test_no_hidden_cell_follows_from_related_charts(page, primary_only):
     assert read(ROWS, charts).recovered()
 
 
-@pytest.mark.parametrize("first", range(0, 30, 10))
-def test_no_hidden_cell_of_a_random_spec_can_be_recovered(first):
+@pytest.mark.parametrize("first", [0, 10])
+@pytest.mark.parametrize("case", [random_case, random_case_with_gaps])
+def test_no_hidden_cell_of_a_random_spec_can_be_recovered(case, first):
     values = [range(size) for size in VALUES.values()]
-    readers = [read(*random_case(seed), values) for seed in range(first, first + 10)]
+    readers = [read(*case(seed), values) for seed in range(first, first + 10)]
     assert sum(len(reader.hidden) for reader in readers) > 20
     assert [reader.recovered() for reader in readers] == [[]] * 10
 
 
-@pytest.mark.parametrize("seed", [71, 572, 1950, 2279, 2588, 3786])
+@pytest.mark.parametrize("seed", [59, 71, 157, 413, 572, 629, 1950, 2489, 3760, 3786, 5043, 5514])
 def test_no_hidden_cell_follows_from_bounds_that_take_several_charts(seed):
     reader = read(*random_case(seed), [range(size) for size in VALUES.values()])
     assert reader.hidden
@@ -166,10 +167,60 @@ def test_nothing_further_is_hidden_where_nothing_follows(monkeypatch):
     assert len(cells(run(ROWS, {"lone": bar(color=B)})["lone"])) == 5
 
 
-def test_a_search_past_its_limit_is_refused_and_not_cut_short(monkeypatch):
-    monkeypatch.setattr("tasks.privacy.suppression.linked_tables.MAX_LOOKUPS", 100)
-    with pytest.raises(LimitError, match="coarser bins"):
-        run(ROWS, {"fine": bar(color=B), "its-margin": bar()})
+@pytest.mark.parametrize("seed", range(4))
+def test_a_search_with_no_work_left_hides_more_and_gives_nothing_away(seed, monkeypatch):
+    values = [range(size) for size in VALUES.values()]
+    searched = read(*random_case(seed + 4), values)
+    for limit in ("WORK_A_PAGE", "WORK_A_CHART", "WORK_A_CELL"):
+        monkeypatch.setattr(complementary, limit, 0)
+    monkeypatch.setattr(complementary, "_latest", {})
+    cut_short = read(*random_case(seed + 4), values)
+    assert cut_short.further > searched.further
+    assert cut_short.recovered() == []
+
+
+def test_cells_that_the_stand_in_rows_do_not_fit_are_hidden(monkeypatch):
+    def a_row_short(linked, work):
+        data = fit_stand_in(linked, work)
+        last = np.array([data.weights[1:].argmax() + 1])
+        return data.changed(last, data.rows[:1], np.array([1]))
+
+    monkeypatch.setattr(complementary, "fit_stand_in", a_row_short)
+    monkeypatch.setattr(complementary, "_latest", {})
+    result = run(ROWS, {"fine": bar(color=B), "margin": bar()})
+    assert (len(cells(result["fine"])), len(cells(result["margin"]))) == (3, 2)
+
+
+def test_a_ring_of_charts_over_thousands_of_combinations_gives_nothing_away(primary_only):
+    random = np.random.default_rng(0)
+    sizes = {"a": 12, "b": 11, "c": 10}
+    frame = pd.DataFrame(
+        {c: random.choice(n, 6000, p=random.dirichlet(np.full(n, 6))) for c, n in sizes.items()}
+    )
+    a, b, c = ({"column": name, "categories": list(range(n))} for name, n in sizes.items())
+    frame = frame.drop(frame.index[(frame.a == 0) & (frame.b == 0)][2:])
+    charts = {"ab": bar(a, color=b), "bc": bar(b, color=c), "ca": bar(c, color=a)}
+    reader = read(frame, charts)
+    assert reader.recovered() == []
+    assert reader.further <= 12
+    primary_only()
+    assert read(frame, charts).recovered() == [("ab", ("0", "0"))]
+
+
+@pytest.mark.parametrize(
+    "sex",
+    [
+        {"column": "sex", "categories": ["F", "M", "X"], "missing": ["X"]},
+        {"column": "sex", "missing": ["X"]},
+        {"column": "sex", "categories": ["F", "M"]},
+        "sex",
+    ],
+)
+@pytest.mark.parametrize("third", ["X", None])
+def test_a_few_rows_that_a_chart_leaves_out_do_not_follow_from_a_total(sex, third):
+    rows = pd.DataFrame({"sex": ["F"] * 20 + ["M"] * 25 + [third] * 2, "ward": list("pq" * 24)[1:]})
+    result = run(rows, {"sexes": bar(sex), "wards": bar("ward")})
+    assert len(cells(result["sexes"])) + len(cells(result["wards"])) == 3
 
 
 def test_every_site_hides_the_same_cells():

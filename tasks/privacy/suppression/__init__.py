@@ -13,16 +13,18 @@ there is an *alternative*: other data, here with 22 and 1, that would give the s
 
     hiding             the entry point: primary suppression, and whether more may be needed
     pooled             its input: a chart with nothing hidden yet
+    box_groups         what a box or a violin tells of its groups' sizes
     totals             the totals that a chart's percentages state, and what they make it hide
     notes              what a chart says of the rows that it leaves out
     complementary      complementary suppression, which takes these steps in order:
       value_classes      groups each column's values that all charts treat alike
       classified_charts  states each chart's filter and cells in those classes
-      count_tables       lists every table of counts that the page states or implies
-      linked_tables      indexes them all, to cost a change to the data by the cells it would hide
-      example_rows       finds a row that each sensitive cell may hold
-      path_search        finds a cheap alternative for each, and hides the cells that it alters
-      audit              on a small page, tries to recover each hidden cell with a solver
+      count_tables       lists the counts that the page states, and a reader's bounds on each
+      linked_tables      indexes them all, to find the counts that a row is in
+      targets            lists what must be protected, with the small `differences` of two charts
+      fitting            makes up `stand_in` rows that give the page, by `dealing` and `exchanges`
+      protection         finds `chains` of `changes` to them, and hides the cells that those alter
 
-None of it reads a site's rows. A "row" here is a list of classes, one for each column.
+Only `protection` decides what is safe, and it counts rows to do so. The searches may fail, which
+hides more. None of it reads a site's rows. A "row" here is a list of classes, one for each column.
 """

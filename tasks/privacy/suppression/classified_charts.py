@@ -17,8 +17,7 @@ Codes and regions have the shape (classes,).
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -42,6 +41,32 @@ class ValueClasses:
         ends = np.cumsum(np.bincount(self.column)).tolist()
         return [slice(start, end) for start, end in pairwise([0, *ends])]
 
+    def parts(self, codes: Ints) -> Ints:
+        """Numbers the classes so that those of one column with one code have the same number."""
+        ranks = np.unique_inverse(codes).inverse_indices
+        return np.unique_inverse(self.column * len(codes) + ranks).inverse_indices
+
+
+def moved_into(region: Bools, parts: Ints) -> Ints:
+    """By class, one of the same part that lies in the region, if there is one."""
+    member = np.full(len(parts), -1)
+    np.maximum.at(member, parts[region], np.flatnonzero(region))
+    return np.where(member[parts] < 0, np.arange(len(parts)), member[parts])
+
+
+def connected(*partitions: tuple[Ints, Bools]) -> Ints:
+    """Numbers the groups of classes that sharing a part joins, in the masked ones of each."""
+    group = np.arange(len(partitions[0][0]))
+    while True:
+        before = group.copy()
+        for parts, within in partitions:
+            least = np.full(parts.max() + 1, len(group))
+            np.minimum.at(least, parts[within], group[within])
+            group[within] = least[parts[within]]
+        group = group[group]
+        if np.array_equal(group, before):
+            return group
+
 
 @dataclass(frozen=True)
 class ClassifiedChart:
@@ -53,20 +78,8 @@ class ClassifiedChart:
     present: Bools  # and lacks no value
     binned: Bools  # and is in range
     hits: Bools  # and meets a share's conditions
+    on_axes: Bools  # the classes that its axes show, and the 0 and 1 of a sum of those
     summed_labels: int | None  # a summed column whose values are some chart's labels
-
-    def totals(self) -> list[tuple[Bools, int]]:
-        """The nested regions, widest first, each with its number of rows."""
-        rows, hits = self.pooled.rows, self.pooled.hits
-        present = rows.binned + rows.rare + rows.outside
-        nested = [(self.selected, present + rows.missing), (self.present, present)]
-        nested.append((self.binned, rows.binned))
-        return nested if hits is None else [*nested, (self.hits, int(hits.sum()))]
-
-    def left_out(self) -> list[tuple[Bools, int]]:
-        """The classes that make a row missing, then out of range, each with its number of rows."""
-        nested = pairwise(self.totals()[:3])
-        return [(wide & ~narrow, more - fewer) for (wide, more), (narrow, fewer) in nested]
 
 
 def classify_charts(
@@ -99,12 +112,7 @@ def classify_charts(
         )
         for pooled, of_chart in zip(charts, uses, strict=True)
     ]
-    kept = _needed_classes(classes, classified)
-    masks = ("codes", "selected", "present", "binned", "hits")
-    return ValueClasses(classes.column[kept]), [
-        replace(chart, **{name: getattr(chart, name)[kept] for name in masks})
-        for chart in classified
-    ]
+    return classes, classified
 
 
 def _uses(spec: Spec, pooled: Pooled) -> Iterator[ColumnUse]:
@@ -130,6 +138,7 @@ def _uses(spec: Spec, pooled: Pooled) -> Iterator[ColumnUse]:
         yield ColumnUse(summed, "number", "value", missing(summed, value.missing))
         if pooled.hits is not None:
             yield ColumnUse(summed, "number", "share", (), Condition(summed, ">", 0))
+            yield ColumnUse(summed, "number", "flag", (), Condition(summed, "in", (0, 1)))
 
 
 def _classify_chart(
@@ -141,73 +150,21 @@ def _classify_chart(
     tally, summed_labels = pooled.tally, None
     codes, masks = np.zeros_like(classes.column), np.ones((4, len(classes.column)), bool)
     cell_codes: dict[int, Ints] = {}
+    on_axes = np.zeros_like(masks[0])
     shape = list(tally.grid.shape)
     for use, column, outcome in uses:
         span = classes.spans[column]
+        on_axes[span] |= (outcome >= 0) & (use.role in ("axis", "summed over", "flag"))
+        if use.role == "flag":
+            continue
         masks[1:, span] &= outcome != MISSING
         masks[{"filter": 0, "share": 3}.get(use.role, 2) :, span] &= outcome >= 0
         if use.role == "axis":
             length, stride = shape.pop(0), math.prod(shape)
             codes[span] += np.maximum(outcome, 0) * stride
             cell_codes[column] = cell_codes.get(column, 0) + tally.cells // stride % length * stride
-        elif use.role == "value" and column in labelled and pooled.hits is None:
+        elif use.role == "value" and column in labelled:
             summed_labels = column
     return ClassifiedChart(
-        pooled, codes, cell_codes, masks[0], masks[1], masks[2], masks[3], summed_labels
+        pooled, codes, cell_codes, masks[0], masks[1], masks[2], masks[3], on_axes, summed_labels
     )
-
-
-def _needed_classes(classes: ValueClasses, classified: Sequence[ClassifiedChart]) -> Bools:
-    """A mask without the classes that a reader may know to be empty, such as a missing sex.
-
-    Those are the classes that hold no row, and those on no axis that the charts' totals can be
-    explained without. An alternative that put a row in one would not convince that reader.
-    """
-    totals = [total for chart in classified for total in chart.totals()]
-    occupied = [region for region, _ in totals] + [~chart.selected for chart in classified]
-    for chart in classified:
-        nested = pairwise(chart.totals())
-        occupied += [wide & ~narrow for (wide, more), (narrow, fewer) in nested if more > fewer]
-    kept = np.ones(len(classes.column), bool)
-    for chart in classified:
-        for causes, rows in chart.left_out():
-            kept &= ~causes | bool(rows or chart.pooled.chart.where)
-    for column, span in enumerate(classes.spans):
-        alike = defaultdict(list)  # regions that differ in this column only
-        for region, rows in totals:
-            alike[np.delete(region, span).tobytes()].append((region[span], rows))
-        needed = np.array([region[span] for region in occupied])
-        needed = needed[(needed & kept[span]).any(axis=1)]
-        on_axes = [chart.binned[span] for chart in classified if column in chart.cell_codes]
-        off_axes = ~np.any(on_axes, axis=0) & kept[span]
-        groups = np.unique(needed, axis=1, return_inverse=True)[1].ravel()
-        for group in np.unique(groups[off_axes]):
-            fewer_classes = kept[span] & ~(off_axes & (groups == group))
-            if (needed & fewer_classes).any(axis=1).all() and all(
-                _solvable(equations, fewer_classes) for equations in alike.values()
-            ):
-                kept[span] = fewer_classes
-    return kept
-
-
-def _solvable(equations: Sequence[tuple[Bools, int]], unknowns: Bools) -> bool:
-    """Whether some row counts of the classes `unknowns` give each mask its total.
-
-    This is Gaussian elimination in exact fractions, so the counts may be negative or fractional.
-    """
-    masks = np.unique([mask[unknowns] for mask, _ in equations], axis=1).astype(int).tolist()
-    rows = [[*mask, total] for mask, (_, total) in zip(masks, equations, strict=True)]
-    while rows:
-        row = rows.pop()
-        pivot = next((index for index, term in enumerate(row) if term), None)
-        if pivot == len(row) - 1:
-            return False
-        if pivot is not None:
-            rows = [
-                [
-                    a - b * Fraction(other[pivot], row[pivot])
-                    for a, b in zip(other, row, strict=True)
-                ]
-                for other in rows
-            ]
-    return True

@@ -10,21 +10,25 @@ from contextlib import closing
 
 import numpy as np
 
-from tasks.arrays import Bools
-from tasks.errors import LimitError
-from tasks.privacy.suppression.audit import audit
+from tasks.arrays import Bools, Ints
+from tasks.privacy.suppression.chains import IMPOSSIBLE
 from tasks.privacy.suppression.classified_charts import classify_charts
 from tasks.privacy.suppression.count_tables import tabulate
+from tasks.privacy.suppression.fitting import fit_stand_in
 from tasks.privacy.suppression.linked_tables import LinkedTables
-from tasks.privacy.suppression.path_search import protect
 from tasks.privacy.suppression.pooled import Pooled
+from tasks.privacy.suppression.protection import Protection
+from tasks.privacy.suppression.targets import Targets
 from tasks.reading.database import Connection
 from tasks.spec import Spec
 
 MAX_SEARCHES = 4  # for one page
+# The work allowed, in array elements. It is counted and not timed, so that all sites stop together.
+WORK_A_PAGE, WORK_A_CHART, WORK_A_CELL = 30_000_000, 3_000_000, 450
+_CELL_COST = 1000
 
 # The last answers, because a rehearsal repeats the same searches for each site that it plays.
-_latest: dict[bytes, list[Bools] | LimitError] = {}
+_latest: dict[bytes, list[Bools]] = {}
 _searching = threading.Lock()
 
 
@@ -32,32 +36,41 @@ def publishable_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
     """For each chart, which of its tally's cells may be shown."""
     question = hashlib.sha256(spec.to_text().encode())
     for one in charts:
-        features = {name: values.tolist() for name, values in sorted(one.tally.features.items())}
         question.update(
-            repr((one.name, one.tally.grid, one.rows, one.min_count, features)).encode()
+            repr((one.name, one.chart, one.tally.grid, one.rows, one.min_count)).encode()
         )
-        question.update(one.tally.cells.tobytes() + one.large.tobytes())
-        question.update(one.was_published.tobytes() + one.is_withheld.tobytes())
+        masks = one.large, one.unlisted, one.was_published, one.is_summed, one.sizes
+        for values in (one.tally.cells, one.counts, one.tally.people, one.hits, *masks):
+            question.update(b"" if values is None else values.tobytes())
     with _searching:
         if question.digest() not in _latest:
             if len(_latest) == MAX_SEARCHES:
                 del _latest[next(iter(_latest))]
-            try:
-                _latest[question.digest()] = _search(spec, charts)
-            except LimitError as refusal:
-                _latest[question.digest()] = LimitError(*refusal.args)
-        answer = _latest[question.digest()]
-    if isinstance(answer, LimitError):
-        raise LimitError(*answer.args)
-    return answer
+            _latest[question.digest()] = _search(spec, charts)
+        return _latest[question.digest()]
 
 
 def _search(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
     with closing(Connection()):  # so that one database serves every column
         classes, classified = classify_charts(spec, charts)
-    tables = tabulate(classes, classified)
-    linked = LinkedTables(classes, charts, tables)
-    protect(linked)
-    audit(classes, tables, linked.costs)
-    shown = (linked.costs[:-1] > 0) | np.concatenate([one.was_published for one in charts])
-    return np.split(shown, np.cumsum([len(c.tally.cells) for c in charts])[:-1])
+    linked = LinkedTables(classes, tabulate(classes, classified))
+    targets = Targets(linked)
+    if not targets.count:
+        return [one.large for one in charts]
+    page_rows = max(1, *(one.rows.binned for one in charts))
+    costs = np.concatenate([_costs(one, page_rows) for one in charts])
+    work = WORK_A_PAGE + WORK_A_CHART * len(charts) + WORK_A_CELL * len(costs)
+    data = fit_stand_in(linked, work)
+    linked.work = work
+    shown = Protection(data, targets, costs).shown()
+    return np.split(shown, np.cumsum([len(one.counts) for one in charts])[:-1])
+
+
+def _costs(pooled: Pooled, page_rows: int) -> Ints:
+    """The cost of hiding each cell: more for a large one, so inner cells go before margins."""
+    doublings = np.searchsorted(8 << np.arange(40), pooled.counts)
+    costs = _CELL_COST + _CELL_COST * doublings // 4 + 8 * _CELL_COST * pooled.counts // page_rows
+    weight = 100 if pooled.min_count <= 1 else 1  # such a chart asks to show all
+    # A chain that alters a share pays in two of its entries.
+    costs = pooled.large * costs * weight // (1 + (pooled.estimated or pooled.hits is not None))
+    return np.where(pooled.was_published, IMPOSSIBLE, costs)

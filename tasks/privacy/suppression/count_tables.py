@@ -1,271 +1,196 @@
-"""Lists every table of counts that a page states, or that follows from it by differencing.
+"""Lists the counts that a page states, and what a reader knows of each.
 
-Take the package's example with a chart by age of everyone, and another of the women:
+A table sorts rows into *entries*. A row's codes add up to its *key*, and keys name entries. The
+chart by age and sex of the package's example, if one more row has no age:
 
-    table           within      without    counts     published_as    sensitive
-    everyone        all rows               23, 27     0, 1            no, no
-    women           sex == f               21, 15     2, 3            no, no
-    difference      all rows    sex == f    2, 12                     yes, no
+    entry     under 40, f   under 40, m   40 or more, f   40 or more, m   left out   empty cells
+    key            0             1              2               3         4 or more   any other
+    count         21             2             15              12             1           0
+    least         21             0             15              12             0           0
+    most          21             2             15              12             2           2
+    cell           0            -1              2               3            -1          -1
+    sensitive     no           yes             no              no           yes          no
 
-No chart draws the third, yet its 2 must be protected. Further tables hold the two sides of a share,
-and the differences between the charts' totals.
+`least` and `most` are the reader's bounds. Hiding an entry's `cell` lifts them; where that is -1,
+nothing does. Every table ends with those last two entries. A row that fails the filter has a
+negative key and is in no entry.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise, permutations
+from enum import IntEnum
 
 import numpy as np
 
 from tasks.arrays import Bools, Ints
-from tasks.privacy.suppression.classified_charts import ClassifiedChart, ValueClasses
+from tasks.privacy.suppression.classified_charts import ClassifiedChart, ValueClasses, moved_into
+from tasks.privacy.suppression.pooled import UNBOUNDED
 
-UNBOUNDED = 2**40
+FILTERED = -(2**54)  # a code that makes any sum of codes negative
 _MAX_SPLIT_CELLS = 2**21
+
+
+class Certainty(IntEnum):
+    """How well the sites know an entry's count."""
+
+    UNKNOWN = 0  # it was not pooled
+    ESTIMATED = 1
+    SUPPOSED = 2  # right if a column that is summed holds only 0s and 1s
+    EXACT = 3
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Arrays of the shape (entries,)."""
+
+    counts: Ints
+    certainty: Ints
+    least: Ints
+    most: Ints
+    cell: Ints  # the page-wide number of the shown cell that states it, or -1
+    sensitive: Bools
+    staleness: Ints  # by how much it may be off, since it shows an earlier run's figure
+
+    @staticmethod
+    def joined(parts: Sequence["Entries"]) -> "Entries":
+        return Entries(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
+
+    def take(self, at: Ints) -> "Entries":
+        return Entries(*(values[at] for values in vars(self).values()))
 
 
 @dataclass(frozen=True)
 class CountTable:
-    """Counts, by cell, of the rows in the region `within` and not in the region `without`."""
-
-    codes: Ints  # (classes,), as are the regions
-    within: Bools
-    without: Bools | None
-    keys: Ints  # (cells,): sorted sums of codes; a cell that is not listed is empty
-    counts: Ints  # (cells,)
-    example_rows: Ints  # (cells, columns): a row that would fall in each
-    published_as: Ints | None = None  # (cells,): the page-wide number of the chart's cell
-    sensitive: Bools | None = None  # (cells,)
-    upper_bound: int = UNBOUNDED  # what a reader knows of an empty or a small hidden cell
-    exact: bool = True  # and not a model's estimates, or mere bounds
+    chart: ClassifiedChart
+    codes: Ints  # (classes,)
+    keys: Ints  # sorted; the last is that of the rows left out
+    entry_of_key: Ints
+    entries: Entries
+    examples: Ints  # (entries, columns): a row that would fall in each
 
 
 def tabulate(classes: ValueClasses, charts: Sequence[ClassifiedChart]) -> list[CountTable]:
-    margins = _class_margins(classes, charts)
-    tables: list[CountTable] = []
-    plain: list[tuple[ClassifiedChart, CountTable]] = []  # exact tables with no `without`
-    first = 0
+    tables, first = [], 0
     for chart in charts:
-        whole = _chart_table(classes, chart, margins, first)
-        first += len(chart.pooled.tally.cells)
-        sides = _share_sides(classes, chart, whole)
-        tables += sides if chart.pooled.chart.statistic.conditions else [whole, *sides]
-        if chart.pooled.chart.statistic.conditions and not chart.pooled.is_summed.all():
-            tables.append(whole)
-        tables += _by_value(classes, chart, whole)
-        plain += [(chart, each) for each in (whole, *sides) if each.exact and each.without is None]
-
-    # A reader who is told that few rows are left out will guess that none are.
-    tables += [
-        _total_difference(wide, narrow, 0, upper_bound=0)
-        for chart in charts
-        for (wide, more), (narrow, fewer) in pairwise(chart.totals()[:3])
-        if more == fewer and (wide != narrow).any()
-    ]
-    tables += [
-        _total_difference(np.ones_like(region), region, 0, upper_bound=0)
-        for region in _possibly_empty(classes, charts)
-    ]
-    # An alternative must not make the difference of two nested totals negative.
-    totals = {total[0].tobytes(): total for chart in charts for total in chart.totals()}
-    tables += [
-        _total_difference(wide, narrow, max(more - fewer, 0))
-        for (wide, more), (narrow, fewer) in permutations(totals.values(), 2)
-        if (wide >= narrow).all() and more - fewer < 10  # no alternative moves that many rows
-    ]
-    differences: dict[bytes, CountTable] = {}
-    for (outer, wide), (inner, narrow) in permutations(plain, 2):
-        restricted = {*inner.cell_codes, *classes.column[~narrow.within].tolist()}
-        if outer is inner or not restricted & outer.cell_codes.keys():
-            continue
-        for subtracted in filter(None, (narrow, _nested_cells(classes, wide, narrow))):
-            if table := _difference(classes, wide, subtracted, outer, inner):
-                same = (table.codes, table.within, subtracted.within, np.asarray(table.sensitive))
-                differences[b"".join(part.tobytes() for part in same)] = table
-    return tables + list(differences.values())
+        whole = _cells(classes, chart, first)
+        tables += [whole, *_split(classes, whole, charts)]
+        first += len(chart.pooled.counts)
+    return tables
 
 
-def _class_margins(classes: ValueClasses, charts: Sequence[ClassifiedChart]) -> Ints:
-    """By class, the rows at its positions on all axes. Example rows prefer the common classes."""
-    rows = np.zeros_like(classes.column)
-    for chart in charts:
-        for column, cell_codes in chart.cell_codes.items():
-            span = classes.spans[column]
-            _, place = np.unique(np.append(chart.codes[span], cell_codes), return_inverse=True)
-            of_class, of_cell = np.split(place, [span.stop - span.start])
-            margin = np.bincount(of_cell, chart.pooled.counts, len(place)).astype(np.int64)
-            rows[span] += margin[of_class] * chart.binned[span]
-    return rows
-
-
-def _chart_table(
-    classes: ValueClasses, chart: ClassifiedChart, margins: Ints, first: int
-) -> CountTable:
+def _cells(classes: ValueClasses, chart: ClassifiedChart, first: int) -> CountTable:
     """A chart's own cells. `first` is the page-wide number of the first."""
-    pooled = chart.pooled
-    example_rows = np.zeros((len(pooled.counts), len(classes.spans)), np.int64)
-    feasible = np.ones(len(example_rows), bool)  # a model may put rows where there can be none
+    pooled, size = chart.pooled, chart.pooled.tally.grid.size
+    codes = np.where(chart.binned, chart.codes, np.where(chart.selected, size, FILTERED))
+    examples = np.zeros((len(pooled.counts) + 2, len(classes.spans)), np.int64)
     for column, span in enumerate(classes.spans):
-        members = np.arange(span.start, span.stop)
-        ranked = members[np.lexsort((-margins[span], chart.codes[span], ~chart.binned[span]))]
+        ranked = span.start + np.lexsort((codes[span], ~chart.binned[span]))
         ranked = ranked[: max(1, chart.binned[span].sum())]
-        wanted = chart.cell_codes.get(column, 0)
-        example_rows[:, column] = ranked[np.searchsorted(chart.codes[ranked[:-1]], wanted)]
-        feasible &= chart.codes[example_rows[:, column]] == wanted
-    at = np.flatnonzero(feasible & ((pooled.counts > 0) | pooled.large))
-    counts, upper_bound = pooled.counts[at], max(pooled.min_count - 1, 0)
-    return CountTable(
-        *(chart.codes, chart.binned, None, pooled.tally.cells[at], counts, example_rows[at]),
-        published_as=np.where(pooled.unlisted[at], -1, first + at),
-        # A large cell that is hidden already is there to cover a small one, so it needs cover too.
-        sensitive=(counts > 0) & ~(pooled.large | pooled.unlisted)[at],
-        upper_bound=UNBOUNDED if pooled.counts_people else upper_bound,
-        exact=not pooled.estimated,
+        wanted = np.zeros(len(examples), np.int64)
+        wanted[:-2] = chart.cell_codes.get(column, 0)
+        examples[:, column] = ranked[np.searchsorted(codes[ranked[:-1]], wanted)]
+
+    left_out = pooled.rows.missing + pooled.rows.outside + pooled.rows.rare
+    counts = np.append(pooled.counts, [left_out, 0])
+    shown = np.append(pooled.large, [False, False])
+    most = np.where(counts <= pooled.most_if_absent, pooled.most_if_absent, UNBOUNDED)
+    most[-2] *= left_out > 0  # a reader who is told that few rows are left out will guess none
+    least = np.where(shown, counts, 0)
+    most[shown] = counts[shown]
+    if pooled.sizes is not None:
+        least[:-2], most[:-2] = np.where(pooled.large, pooled.sizes, (least[:-2], most[:-2]))
+        shown[:-2] &= least[:-2] > 0  # a group too small for a median has nothing to hide
+    # A large cell that is hidden already is there to cover a small one, so it needs cover too.
+    sensitive = np.append(~pooled.large & ~pooled.unlisted, [left_out < pooled.min_count, False])
+    certainty = Certainty.ESTIMATED if pooled.estimated else Certainty.EXACT
+    entries = Entries(
+        counts,
+        np.full(len(counts), certainty),
+        least,
+        most,
+        np.where(shown, first + np.arange(len(counts)), -1),
+        sensitive & (counts > 0),
+        np.append(pooled.was_published & (not pooled.earlier), [0, 0]) * pooled.min_count,
     )
+    keys = np.append(pooled.tally.cells, size)
+    return CountTable(chart, codes, keys, np.arange(len(keys)), entries, examples)
 
 
-def _share_sides(
-    classes: ValueClasses, chart: ClassifiedChart, whole: CountTable
-) -> list[CountTable]:
-    """A share and its interval state both the rows that meet the condition and the others."""
-    pooled = chart.pooled
-    if pooled.hits is None:
-        return []
-    hits = pooled.hits[np.searchsorted(pooled.tally.cells, whole.keys)]
-    misses = replace(whole, without=chart.hits, counts=whole.counts - hits)
-    tested = np.unique(classes.column[chart.binned & ~chart.hits])
-    if len(tested) == 1:
-        failing = chart.binned & ~(chart.hits & (classes.column == tested[0]))
-        misses = replace(misses, within=failing, without=None)
-    sides = [
-        replace(side, example_rows=_moved_into(classes, side, whole.example_rows))
-        for side in (replace(whole, within=chart.hits, counts=hits), misses)
-    ]
-    if pooled.chart.statistic.conditions:
-        return [
-            replace(s, sensitive=(s.counts <= s.upper_bound) & (s.upper_bound > 0)) for s in sides
-        ]
-    return [replace(side, sensitive=None, upper_bound=UNBOUNDED) for side in sides]
+def causes_of_leaving_out(chart: ClassifiedChart) -> Bools:
+    """The classes that may be why the chart left out the rows that it did."""
+    rows = chart.pooled.rows
+    missing, outside = chart.selected & ~chart.present, chart.present & ~chart.binned
+    return missing & (rows.missing > 0) | outside & (rows.outside + rows.rare > 0)
 
 
-def _moved_into(classes: ValueClasses, side: CountTable, rows: Ints) -> Ints:
-    """The rows, with classes swapped for ones in the same cell but on this side, if any are."""
-    moved = np.arange(len(side.codes))
-    for span in classes.spans:
-        members = moved[span][side.within[span]]
-        of_code = dict(zip(side.codes[members].tolist(), members.tolist(), strict=True))
-        for outside in moved[span][~side.within[span]]:
-            moved[outside] = of_code.get(int(side.codes[outside]), outside)
-    return moved[rows]
-
-
-def _by_value(
-    classes: ValueClasses, chart: ClassifiedChart, whole: CountTable
+def _split(
+    classes: ValueClasses, whole: CountTable, charts: Sequence[ClassifiedChart]
 ) -> Iterator[CountTable]:
-    """A sum of numeric labels may tell how many rows have each, so its cells are split by label."""
-    if chart.summed_labels is None or whole.published_as is None:
-        return
+    """What a chart's values say of the rows within each cell."""
+    chart = whole.chart
     summed = classes.column == chart.summed_labels
-    values = max(1, min(int(summed.sum()), _MAX_SPLIT_CELLS // (len(whole.keys) + 1)))
-    codes = whole.codes * values + summed * (np.arange(len(summed)) % values)
-    keys = (whole.keys[:, None] * values + np.arange(values)).ravel()
-    counts, example_rows, published_as = (
-        np.repeat(each, values, axis=0)
-        for each in (whole.counts, whole.example_rows, whole.published_as)
+    labels = [each.binned for each in charts if chart.summed_labels in each.cell_codes]
+    positive_labels = (summed & chart.hits & np.any(labels, axis=0)).sum()
+    if chart.pooled.hits is not None and positive_labels <= 1:
+        yield _sides(classes, whole)
+    elif summed.any():
+        yield _by_label(whole, summed)
+
+
+def _parts(whole: CountTable, parts: Ints, width: int, entry_of_part: Ints) -> CountTable:
+    """Each cell divided by the sum of its rows' `parts`, which is under `width`."""
+    cells, each = np.arange(len(whole.keys) - 1), int(entry_of_part.max()) + 1
+    keys = np.append(whole.keys[:-1, None] * width + np.arange(width), whole.keys[-1] * width)
+    entry_of_key = np.append(cells[:, None] * each + entry_of_part, len(cells) * each)
+    codes = np.where(whole.codes < 0, FILTERED, np.maximum(whole.codes, 0) * width + parts)
+    source = np.append(cells.repeat(each), [len(cells), len(cells) + 1])
+    entries, examples = whole.entries.take(source), whole.examples[source]
+    entries.sensitive[-2] = False
+    return CountTable(whole.chart, codes, keys, entry_of_key, entries, examples)
+
+
+def _sides(classes: ValueClasses, whole: CountTable) -> CountTable:
+    """A share and its interval state both the rows that meet its conditions and the others."""
+    chart, pooled = whole.chart, whole.chart.pooled
+    assert pooled.hits is not None
+    fails = chart.binned & ~chart.hits
+    width = 1 + max(1, len(np.unique(classes.column[fails])))
+    table = _parts(whole, fails.astype(np.int64), width, np.minimum(np.arange(width), 1))
+
+    hits, misses, entries = table.examples[0:-2:2], table.examples[1:-2:2], table.entries
+    cell_part = classes.parts(whole.codes)
+    hits[:] = moved_into(chart.hits, cell_part)[hits]
+    failing = moved_into(fails, cell_part)[hits]
+    at = np.arange(len(hits)), fails[failing].argmax(axis=1)  # one failed condition is enough
+    misses[:] = hits
+    misses[at] = failing[at]
+
+    counts = np.stack([pooled.hits, pooled.counts - pooled.hits], axis=1).ravel()
+    is_share, known = bool(pooled.chart.statistic.conditions), pooled.is_summed.repeat(2)
+    shown = entries.cell[:-2] >= 0
+    small = (
+        known & is_share & (counts <= pooled.most_if_absent) & (pooled.most_if_absent < UNBOUNDED)
     )
-    yield CountTable(
-        codes, whole.within, None, keys, counts, example_rows, published_as, exact=False
-    )
+    entries.counts[:-2] = counts * known
+    entries.certainty[:-2] = known * (Certainty.EXACT if is_share else Certainty.SUPPOSED)
+    entries.least[:-2] = counts * shown
+    capped = small | ~known & is_share  # either side may be the small one
+    entries.most[:-2] = np.where(shown, counts, np.where(capped, pooled.most_if_absent, UNBOUNDED))
+    if is_share:  # its small sides, or both if it is hidden for another reason
+        entries.sensitive[:-2] &= small | ~small.reshape(-1, 2).any(axis=1).repeat(2)
+        whole.entries.sensitive[:-2] &= ~small.reshape(-1, 2).any(axis=1) | (
+            pooled.counts < pooled.min_count
+        )
+    else:
+        entries.sensitive[1:-2:2] = False
+    return table
 
 
-def _total_difference(
-    within: Bools, without: Bools, rows: int, upper_bound: int = UNBOUNDED
-) -> CountTable:
-    """A table of one cell: the rows in one region and not in the other."""
-    cells, codes = np.zeros(int(rows > 0), np.int64), np.zeros(len(within), np.int64)
-    return CountTable(codes, within, without, cells, cells + rows, cells, upper_bound=upper_bound)
-
-
-def _possibly_empty(classes: ValueClasses, charts: Sequence[ClassifiedChart]) -> Iterator[Bools]:
-    """For each column with classes that may be empty, the region without those classes.
-
-    When a chart leaves rows out and several columns could be the cause, a reader may know which is
-    not. So an alternative must put no row in such a class.
-    """
-    steps = [step for chart in charts for step in chart.left_out()]
-    possible = ~np.any([causes & (not rows) for causes, rows in steps], axis=0)
-    seen = np.any([c.binned & np.isin(classes.column, list(c.cell_codes)) for c in charts], axis=0)
-    may_be_empty, occupied = np.any([causes for causes, _ in steps], axis=0), seen.copy()
-    for causes, rows in steps:
-        suspects = causes & possible
-        if rows and len(np.unique(classes.column[suspects])) == 1 and not (suspects & seen).any():
-            occupied |= suspects
-    for column in np.unique(classes.column[may_be_empty & ~occupied]):
-        yield ~(may_be_empty & ~occupied & (classes.column == column))
-
-
-def _nested_cells(classes: ValueClasses, wide: CountTable, narrow: CountTable) -> CountTable | None:
-    """Where two tables' edges cross, the cells of one that still lie inside a cell of the other."""
-    within = narrow.within.copy()
-    for span in classes.spans:
-        pairs = np.unique(np.stack([narrow.codes[span], wide.codes[span]])[:, within[span]], axis=1)
-        codes, overlaps = np.unique(pairs[0], return_counts=True)
-        within[span] &= np.isin(narrow.codes[span], codes[overlaps == 1])
-    kept = within[narrow.example_rows].all(axis=1)
-    if np.array_equal(within, narrow.within) or not kept.any():
-        return None
-    cells = narrow.keys[kept], narrow.counts[kept], narrow.example_rows[kept]
-    return CountTable(narrow.codes, within, None, *cells)
-
-
-def _difference(
-    classes: ValueClasses,
-    wide: CountTable,
-    narrow: CountTable,
-    outer: ClassifiedChart,
-    inner: ClassifiedChart,
-) -> CountTable | None:
-    """`wide` minus `narrow`, by the smallest blocks that are made of whole cells of both.
-
-    A small block is sensitive if the charts share an axis and a filter makes the difference.
-    """
-    codes, within = np.zeros_like(wide.codes), wide.within.copy()
-    stride, filtered, beyond = 1, False, False
-    for span in classes.spans:
-        block = _blocks(*((each.codes[span], each.within[span]) for each in (wide, narrow)))
-        nested = np.isin(block, block[narrow.within[span]])
-        nested &= ~np.isin(block, block[narrow.within[span] & ~wide.within[span]])
-        within[span] &= nested
-        if not within[span].any():
-            return None
-        codes[span] = np.unique(block * within[span], return_inverse=True)[1] * stride
-        stride *= int(codes[span].max()) // stride + 1
-        filtered |= bool((within[span] & ~inner.selected[span]).any())
-        beyond |= bool((within[span] & ~narrow.within[span]).any())
-    if not beyond:
-        return None
-
-    rows = np.concatenate([wide.example_rows, narrow.example_rows])
-    inside = within[rows].all(axis=1)
-    rows, signed = rows[inside], np.append(wide.counts, -narrow.counts)[inside]
-    keys, first, block = np.unique(codes[rows].sum(axis=1), return_index=True, return_inverse=True)
-    counts = np.maximum(np.bincount(block, signed), 0).astype(np.int64)
-    min_count = max(outer.pooled.min_count, inner.pooled.min_count)
-    min_count *= filtered and bool(outer.cell_codes.keys() & inner.cell_codes.keys())
-    sensitive = (counts > 0) & (counts < min_count) & (np.bincount(block, signed < 0) > 0)
-    return CountTable(codes, within, narrow.within, keys, counts, rows[first], sensitive=sensitive)
-
-
-def _blocks(*partitions: tuple[Ints, Bools]) -> Ints:
-    """Numbers the connected groups of classes, where sharing a code in any partition connects."""
-    block = np.arange(len(partitions[0][0]))
-    while True:
-        before = block.copy()
-        for codes, within in partitions:
-            _, place = np.unique(codes[within], return_inverse=True)
-            least = np.full(len(place), len(block))
-            np.minimum.at(least, place, block[within])
-            block[within] = least[place]
-        block = block[block]
-        if np.array_equal(block, before):
-            return block + 1
+def _by_label(whole: CountTable, summed: Bools) -> CountTable:
+    """A sum of numeric labels may tell how many rows have each, so its cells are split by label."""
+    width = max(1, min(int(summed.sum()), _MAX_SPLIT_CELLS // len(whole.keys)))
+    table = _parts(whole, summed * (np.arange(len(summed)) % width), width, np.arange(width))
+    nothing = np.zeros_like(table.entries.counts)
+    most = np.where(table.entries.cell < 0, UNBOUNDED, 0)
+    unknown = Entries(nothing, nothing, nothing, most, table.entries.cell, nothing > 0, nothing)
+    return replace(table, entries=unknown)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from tasks.arrays import Bools
+from tasks.privacy.suppression.box_groups import by_group
 from tasks.privacy.suppression.complementary import MAX_SEARCHES, publishable_cells
 from tasks.privacy.suppression.notes import left_out_notes
 from tasks.privacy.suppression.pooled import Pooled
@@ -16,6 +17,7 @@ from tasks.spec import ChartSpec, Spec
 from tasks.statistics.features import Tally
 
 FURTHER = "Further cells are hidden, so that no small cell follows from a total or another chart."
+_AMPLE = 64  # hidden rows, and room for more: enough to make up for any change in a total
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,24 @@ class Shown:
 
 
 def hide(spec: Spec, pooled: Sequence[Pooled]) -> list[Shown]:
-    """Hide the cells under min-count, and then those that would give them away.
+    """Hide the cells under min-count, and then those that would give them away."""
+    boxes = {
+        one.name: by_group(one, by_people=bool(spec.person))
+        for one in pooled
+        if one.chart.task.summarise
+    }
+    charts = [boxes[one.name][0] if one.name in boxes else one for one in pooled]
+    shown = []
+    for one, totals in zip(charts, _settled(spec, charts), strict=True):
+        cells = boxes[one.name][1] if one.name in boxes else slice(None)
+        masks = one.large[cells], totals.keep[cells], totals.counted[:, cells]
+        shown.append(Shown(*masks, _notes(one, totals.keep)))
+    return shown
 
-    Hiding a cell can make a percentage need its true total, and stating that can endanger another
-    cell. So the two take turns, until every stated total has been through a search.
-    """
+
+def _settled(spec: Spec, pooled: Sequence[Pooled]) -> list[Totals]:
+    """Hiding a cell can make a percentage need its true total, and stating that can endanger
+    another cell. So the two take turns, until every stated total has been through a search."""
     keep = {one.name: one.large | one.was_published for one in pooled}
     barred = {
         one.name: np.zeros((len(one.chart.totals), len(one.large)), bool)
@@ -62,10 +77,7 @@ def hide(spec: Spec, pooled: Sequence[Pooled]) -> list[Shown]:
             break
     else:
         settled = settle({name: ~stated for name, stated in safe.items()})
-    return [
-        Shown(one.large, totals.keep, totals.counted, _notes(one, totals.keep))
-        for one, totals in zip(pooled, settled.values(), strict=True)
-    ]
+    return list(settled.values())
 
 
 def _search(
@@ -79,15 +91,11 @@ def _search(
     linked = [
         one
         for one in pooled
-        if len(one.tally.cells) and (tables[one.name] or not _is_unlinked(one, uses))
+        if one.tally.grid.size and (tables[one.name] or not _is_unlinked(one, uses))
     ]
-    # With a filter, the difference of two charts may be small though none of their cells is.
-    at_risk = any(
-        one.is_withheld.any()
-        or (one.min_count > 1 and (not one.large.all() or any(each.chart.where for each in linked)))
-        for one in linked
-    )
-    if len(linked) > 1 and at_risk:
+    # A lone chart's totals keep its small cells safe, but know nothing of other secrets.
+    lone_secrets = any(tables[one.name] and _has_other_secrets(one) for one in linked)
+    if (len(linked) > 1 or lone_secrets) and any(_may_hold_secret(one, linked) for one in linked):
         charts = [
             replace(_with_true_counts(one, linked), eligible=keep[one.name] | one.was_published)
             for one in linked
@@ -98,6 +106,19 @@ def _search(
         for name, depth, group, table in totals:
             unsafe[name][depth] = (table.large & ~next(safe))[group]
     return keep, unsafe
+
+
+def _has_other_secrets(one: Pooled) -> bool:
+    """Whether anything but its number of rows hides a cell, or keeps one from being hidden."""
+    absent = ~one.large & ~one.unlisted & (one.counts >= one.min_count)
+    return bool((absent | one.was_published).any()) or one.sizes is not None
+
+
+def _may_hold_secret(one: Pooled, linked: Sequence[Pooled]) -> bool:
+    """With a filter, the difference of two charts may be small though none of their cells is."""
+    left_out = one.rows.missing + one.rows.outside + one.rows.rare
+    filters = one.min_count > 1 and any(each.chart.where for each in linked)
+    return filters or 0 < left_out < one.min_count or not one.large.all()
 
 
 def _columns(chart: ChartSpec) -> list[str]:
@@ -111,8 +132,8 @@ def _is_unlinked(one: Pooled, uses: Counter[str]) -> bool:
     absent = one.tally.grid.size - int(one.large.sum())
     hidden = int(one.counts[~one.large].sum())
     undetermined = (
-        absent > 1
-        and 0 < hidden < absent * (one.min_count - 1)
+        _AMPLE <= hidden <= absent * (one.min_count - 1) - _AMPLE
+        and not _has_other_secrets(one)
         and not one.chart.statistic.conditions
         and not one.counts_people
     )
@@ -136,6 +157,8 @@ def _notes(one: Pooled, keep: Bools) -> tuple[str, ...]:
     hidden, rows = round(float(one.tally.count[~keep].sum())), one.rows
     if one.estimated:
         hidden = min(hidden, rows.binned)
+    if one.sizes is not None:  # the rows of its absent groups follow from nothing that it draws
+        hidden = 0
     if hidden and hidden == (one.tally.grid.size - int(keep.sum())) * (one.min_count - 1):
         # Every absent cell holds min-count - 1 rows. A note whose rounding steps up at exactly
         # this total would tell a reader so.

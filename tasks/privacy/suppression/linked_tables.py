@@ -1,20 +1,14 @@
-"""Indexes all of a page's tables together, to cost a change to the data by the cells it alters.
+"""Numbers the entries of all of a page's tables together, and finds those that a row is in.
 
-Each cell of each table has a *key*: the table's offset plus the cell's index. A grid may have
-millions of empty cells, so what is known of cells is kept in shorter arrays, by *entry*. There is
-one entry for each listed cell, then one for each table, shared by all its unlisted (empty) cells,
-and a last one, -1, for a row that a table does not count at all. In the package's example:
+In the package's example, with the two last entries of each table in brackets:
 
-    table      by age and sex       by age      the empty cells of each     not counted
-    entry       0    1    2    3     4    5     6    7                      -1
-    count      21    2   15   12    23   27     0    0
+    table      by age and sex                   by age                in none
+    entry       0    1    2    3   (4    5)      6    7   (8    9)      10
+    count      21    2   15   12   (0    0)     23   27   (0    0)
 
-A man of 30 is in entries 1 and 4. Removing him alters entry 1, which is hidden and so is free, and
-entry 4, which costs hiding the 23. Adding a woman of 30 as well restores entry 4, and alters entry
-0: together they cost hiding the 21, which is cheaper.
-
-Rows have the shape (..., columns), and their keys and entries (..., tables). A *path* is a list of
-rows, (..., steps, columns), with signs, (..., steps): 1 adds the row, -1 removes it, 0 is padding.
+A man of 30 is the row [0, 3], and `locate` puts him in the entries [1, 6]. Rows have the shape
+(..., columns) and their entries (..., tables). The row `nowhere` is in no table: changing a row to
+it removes that row, and changing it to a row adds one.
 """
 
 from collections.abc import Sequence
@@ -22,148 +16,191 @@ from collections.abc import Sequence
 import numpy as np
 
 from tasks.arrays import Bools, Ints
-from tasks.errors import LimitError
 from tasks.privacy.suppression.classified_charts import ValueClasses
-from tasks.privacy.suppression.count_tables import UNBOUNDED, CountTable
-from tasks.privacy.suppression.pooled import Pooled
+from tasks.privacy.suppression.count_tables import (
+    FILTERED,
+    Certainty,
+    CountTable,
+    Entries,
+    causes_of_leaving_out,
+)
+from tasks.privacy.suppression.pooled import UNBOUNDED
 
-IMPOSSIBLE = 2**40  # the cost of a change that a reader can rule out
-UNLIKELY = 2**30  # and of removing a row from an empty cell, which another row might avoid
-MAX_LOOKUPS = 2 * 10**8  # counted, not timed, so that all sites give up together
-_CELL_COST = 1000
-_INDEXED_KEYS = 2**23  # up to here, an array from key to entry is worth its memory
-_NOT_IN_TABLE = -(2**52)  # a code that makes any sum of codes negative
+_INDEXED_KEYS = 2**24  # up to here, an array from key to entry is worth its memory
 
 
 class LinkedTables:
-    """The tables, and the cells hidden so far.
+    """The tables, and the seeded generator that every choice among their rows draws on.
 
-    costs          by chart cell, page-wide, the cost of hiding it; 0 once hidden. A last 0 serves
-                   the entries that no chart states.
-    table_of       by entry, its table
-    known_empty    by entry, whether it truly holds no row
-    unprotected    by entry, whether it is sensitive and has no alternative yet
-    sensitive      the sensitive cells' entries. `sensitive_tables` and `example_rows` run along it.
+    starts      (tables + 1,): each table's first entry
+    parts       (tables, classes): equal for the classes of a column that the table treats alike
+    reads       (tables, columns): whether it tells any of the column's classes apart
+    is_fixed    (entries,): whether the stand-in data has a count to meet there
+    on_axes     (classes,): those that a chart shows, which a reader must believe can hold a row
+    undoubted   (classes,): and those that no one can rule out without knowing the rows
+    plausible   (classes + 1,): those that rows are given for now
     """
 
-    def __init__(
-        self, classes: ValueClasses, charts: Sequence[Pooled], tables: Sequence[CountTable]
-    ) -> None:
-        self.classes, self.table_count, self._lookups = classes, len(tables), 0
-        page_rows = max(1, *(pooled.rows.binned for pooled in charts))
-        costs = [_costs(pooled, page_rows) for pooled in charts]
-        self.costs = np.concatenate([*costs, [0]])
-        sizes = [_size(table, classes) for table in tables]
-        self._starts = np.cumsum([0, *sizes[:-1]])
-        self._codes = np.stack([np.where(t.within, t.codes, _NOT_IN_TABLE) for t in tables], 1)
-        never = np.zeros(len(classes.column), bool)
-        self._without = np.stack([never if t.without is None else t.without for t in tables], 1)
-        keys = [start + t.keys for start, t in zip(self._starts, tables, strict=True)]
-        self._keys = np.concatenate([*keys, [2**62]])
-        self._empty_entries = len(self._keys) - 1 + np.arange(len(tables))
-        self._entry_of_key: Ints | None = None
-        if sum(sizes) <= _INDEXED_KEYS:
-            self._entry_of_key = np.repeat(np.append(self._empty_entries, -1), [*sizes, 1])
-            self._entry_of_key[self._keys[:-1]] = np.arange(len(self._keys) - 1)
+    def __init__(self, classes: ValueClasses, tables: Sequence[CountTable]) -> None:
+        self.classes, self.tables = classes, tables
+        self._random = np.random.RandomState(0)  # numpy keeps its numbers across releases
+        self.work = 0  # what the searches may still do, in array elements
+        zero = np.zeros(1, np.int64)
+        in_none = Entries(zero, zero, zero, zero + UNBOUNDED, zero - 1, zero > 0, zero)
+        self.entries = Entries.joined([*(table.entries for table in tables), in_none])
+        lengths = [len(table.examples) for table in tables]
+        self.starts = np.cumsum([0, *lengths])
+        self.table_of = np.append(np.repeat(np.arange(len(tables)), lengths), 0)
+        self.in_none = int(self.starts[-1])  # the entry of a row that a table does not count
+        in_cells = np.ones(self.in_none + 1, bool)
+        in_cells[np.concatenate([self.starts[1:] - 2, self.starts[1:] - 1, [-1]])] = False
+        is_known = self.entries.certainty > Certainty.UNKNOWN
+        self.is_fixed = is_known & (in_cells | (self.entries.most < UNBOUNDED))
+        self._seen_as = np.where(self.is_fixed, np.arange(self.in_none + 1), self.in_none)
+        self.nowhere = np.full(len(classes.spans), len(classes.column))
+        self.examples = np.concatenate([*(table.examples for table in tables), [self.nowhere]])
 
-        lengths = [len(table.keys) for table in tables]
-        numbers = np.arange(len(tables))
-        self.table_of = np.append(np.repeat(numbers, lengths), numbers)
-        empty = np.zeros(len(tables), np.int64)
-        counts = np.concatenate([*(table.counts for table in tables), empty])
-        published_as = [
-            np.full(len(t.keys), -1) if t.published_as is None else t.published_as for t in tables
+        # Each table has the keys from -1, for no entry, to that of the rows left out.
+        self._codes = np.stack([np.append(table.codes, FILTERED) for table in tables], axis=1)
+        self._last_keys = np.array([table.keys[-1] for table in tables])
+        self._offsets = np.cumsum(self._last_keys + 2) - self._last_keys - 1
+        self._keys = np.concatenate(
+            [
+                np.append(-1, t.keys) + offset
+                for t, offset in zip(tables, self._offsets, strict=True)
+            ]
+        )
+        self._entry_of_key = np.concatenate(
+            [
+                np.append(self.starts[-1], table.entry_of_key + start)
+                for table, start in zip(tables, self.starts, strict=False)
+            ]
+        )
+        self._index: Ints | None = None
+        if self._keys[-1] < _INDEXED_KEYS:
+            self._index = np.repeat(self.starts[1:] - 1, self._last_keys + 2)
+            self._index[self._keys] = self._entry_of_key
+
+        self.parts = np.array([np.append(classes.parts(table.codes), -1) for table in tables])
+        self.reads = np.array([np.ptp(self.parts[:, span], axis=1) > 0 for span in classes.spans]).T
+        self.read_first = np.argsort(~self.reads, kind="stable")
+        self._column = np.append(classes.column, -1)
+        self.on_axes = np.any([table.chart.on_axes for table in tables], axis=0)
+        likely, self.undoubted = self._likely_classes()
+        self.allow(likely)
+        for table, end in zip(tables, self.starts[1:], strict=True):
+            causes = np.flatnonzero(causes_of_leaving_out(table.chart) & self.plausible[:-1])
+            if len(causes):
+                cause = causes[self.on_axes[causes].argmax()]
+                self.examples[end - 2, classes.column[cause]] = cause
+
+    def entries_in(self, table: int) -> Ints:
+        return np.arange(self.starts[table], self.starts[table + 1])
+
+    def locate(self, rows: Ints) -> Ints:
+        return self.entries_of(self.keys(rows, slice(None)), slice(None))
+
+    def seen(self, entries: Ints) -> Ints:
+        """With those whose count is free as `in_none`."""
+        return self._seen_as.take(entries)
+
+    def keys(self, rows: Ints, tables: Ints | slice) -> Ints:
+        """The sums of the codes of any of the rows' columns."""
+        codes = np.ascontiguousarray(self._codes[:, tables])
+        keys = np.zeros((*rows.shape[:-1], codes.shape[1]), np.int64)
+        for classes in np.moveaxis(rows, -1, 0):
+            keys += codes.take(classes, axis=0)
+        return keys
+
+    def settled(self, keys: Ints, tables: Ints) -> Ints:
+        """With one key for all that are filtered, and one for all that are left out."""
+        return np.where(keys < 0, FILTERED, np.minimum(keys, self._last_keys[tables]))
+
+    def is_off_grid(self, keys: Ints, tables: Ints) -> Bools:
+        return (keys < 0) | (keys >= self._last_keys[tables])
+
+    def entries_of(self, keys: Ints, tables: Ints | slice) -> Ints:
+        """Overwrites the keys."""
+        keys = np.minimum(np.maximum(keys, -1, out=keys), self._last_keys[tables], out=keys)
+        keys += self._offsets[tables]
+        if self._index is not None:
+            return np.asarray(self._index.take(keys))
+        at = np.searchsorted(self._keys, keys)
+        empty = self.starts[1:][tables] - 1
+        return np.asarray(np.where(self._keys[at] == keys, self._entry_of_key[at], empty))
+
+    def draw(self, below: Ints | int, shape: tuple[int, ...] | None = None) -> Ints:
+        """Random integers from 0 to under `below`; 0 where that is 0."""
+        bits = self._random.randint(0, 2**31, shape or np.shape(below), np.int64)
+        return np.asarray(bits * below >> 31)
+
+    def hashes(self, shape: tuple[int, ...]) -> Ints:
+        return self._random.randint(-(2**63), 2**63 - 1, shape, np.int64)
+
+    def weighted(self, weights: Ints, count: int) -> Ints:
+        """Sorted random positions, in proportion to the weights unless all are 0."""
+        ends = np.cumsum(weights if weights.any() else weights + 1)
+        return np.searchsorted(ends, np.sort(self.hashes((count,)) % ends[-1]), "right")
+
+    def allow(self, plausible: Bools) -> None:
+        """Prefer these classes from now on."""
+        self.plausible = np.append(plausible, True)
+        self._doubt = 2 - self.plausible - np.append(plausible & self.on_axes, True)
+        self._alike = _options(self.parts + 1, self._doubt)
+        self._beside = _options(self._column[None] + 1, 1 - self.plausible)
+
+    def among(self, labels: Ints, classes: Ints) -> Ints:
+        """For each class, a random one with the same label."""
+        return self._picked(_options(labels[None], self._doubt[:-1]), classes)
+
+    def alike(self, tables: Ints | int, classes: Ints) -> Ints:
+        """For each class, a random one that its table cannot tell from it."""
+        return self._picked(self._alike, tables * len(self._column) + classes)
+
+    def first_alike(self, tables: Ints, classes: Ints) -> Ints:
+        order, first, _ = self._alike
+        return np.asarray(order[first[tables * len(self._column) + classes]])
+
+    def any_beside(self, classes: Ints) -> Ints:
+        """For each class, a random one of its column."""
+        return self._picked(self._beside, classes)
+
+    def _picked(self, options: tuple[Ints, Ints, Ints], at: Ints) -> Ints:
+        order, first, count = options
+        return np.asarray(order[first[at] + self.draw(count[at])])
+
+    def shifted(self, classes: Ints, by: Ints, otherwise: Ints) -> Ints:
+        """The classes that many further on, where those are plausible ones of the same column."""
+        moved = np.clip(classes + by, 0, len(self._column) - 1)
+        fits = (self._column[moved] == self._column[classes]) & self.plausible[moved]
+        return np.where(fits, moved, otherwise)
+
+    def _likely_classes(self) -> tuple[Bools, Bools]:
+        """The classes on axes, with those that may explain the rows which charts leave out; and
+        with only those that must, because no other column could."""
+        column, charts = self.classes.column, [table.chart for table in self.tables]
+        has_value = np.all([chart.present | ~chart.selected for chart in charts], axis=0)
+        undoubted = self.on_axes | has_value & ~np.isin(column, column[self.on_axes])
+        likely, possible = undoubted.copy(), np.ones_like(undoubted)
+        for chart in charts:
+            if chart.selected.all():
+                possible &= chart.binned | causes_of_leaving_out(chart)
+        kinds = [
+            causes_of_leaving_out(c) & possible & k for c in charts for k in (c.present, ~c.present)
         ]
-        self._published_as = np.concatenate([*published_as, empty - 1, [-1]])
-        upper_bound = np.array([table.upper_bound for table in tables])[self.table_of]
-        bounded = (counts <= upper_bound) & (self.costs[self._published_as[:-1]] == 0)
-        self._max_change = np.append(np.where(bounded, upper_bound - counts, UNBOUNDED), UNBOUNDED)
-        self._min_change = np.append(-counts, -UNBOUNDED)
-        exact = np.array([table.exact for table in tables])[self.table_of]
-        self.known_empty = np.append(exact & (counts == 0), False)
-
-        flags = [
-            np.zeros(len(t.keys), bool) if t.sensitive is None else t.sensitive for t in tables
-        ]
-        self.sensitive = np.flatnonzero(np.concatenate(flags))
-        self.sensitive_tables = self.table_of[self.sensitive]
-        rows = [t.example_rows[t.sensitive] for t in tables if t.sensitive is not None]
-        self.example_rows = np.concatenate(rows)
-        self.unprotected = np.zeros(len(self._published_as), bool)
-        self.unprotected[self.sensitive] = True
-
-    def locate(self, rows: Ints) -> tuple[Ints, Ints]:
-        """The key and the entry of each row in each table, both (..., tables)."""
-        self._lookups += rows[..., 0].size * self.table_count
-        if self._lookups > MAX_LOOKUPS:
-            raise LimitError(
-                "these charts have too many small cells in common to hide them safely together. "
-                "Use coarser bins or one min-count for the finest charts, or leave one of them out."
-            )
-        first, *others = np.moveaxis(rows, -1, 0)
-        keys, excluded = self._codes[first] + self._starts, self._without[first]
-        for classes in others:
-            keys += self._codes[classes]
-            excluded &= self._without[classes]
-        keys[excluded | (keys < 0)] = -1
-        if self._entry_of_key is not None:
-            return keys, self._entry_of_key[keys]
-        entries = np.searchsorted(self._keys, keys)
-        entries = np.where(self._keys[entries] == keys, entries, self._empty_entries)
-        return keys, np.where(keys < 0, -1, entries)
-
-    def alters(self, at: Ints, old: Ints, new: Ints) -> Bools:
-        """Whether changing a class from `old` to `new` may take a row out of `sensitive[at]`."""
-        table = self.sensitive_tables[at]
-        moved = self._codes[old, table] != self._codes[new, table]
-        return np.asarray(moved | (self._without[old, table] != self._without[new, table]))
-
-    def cost(self, entries: Ints, before: Ints, sign: Ints) -> Ints:
-        """What one more step adds to a path's cost, given its net change `before` in `entries`."""
-        least, most = self._min_change[entries], self._max_change[entries]
-        cost = self.costs[self._published_as[entries]]
-        after = before + sign[..., None]
-        ruled_out = ((after < least) | (after > most)).sum(-1)
-        ruled_out -= ((before < least) | (before > most)).sum(-1)
-        from_empty = (sign < 0) * self.known_empty[entries].sum(-1)
-        altered = cost * ((after != 0).astype(np.int64) - (before != 0))
-        return np.asarray(altered.sum(-1) + IMPOSSIBLE * ruled_out + UNLIKELY * from_empty)
-
-    def path_costs(self, rows: Ints, signs: Ints) -> Ints:
-        keys, entries = self.locate(rows)
-        cost = np.zeros(rows.shape[:-2], np.int64)
-        for step in range(rows.shape[-2]):
-            before = net_change(keys, signs[..., :step], keys[..., step, :])
-            cost += self.cost(entries[..., step, :], before, signs[..., step])
-        return cost
-
-    def accept(self, rows: Ints, signs: Ints) -> None:
-        """Take these paths as alternatives: hide the cells they alter, which are then protected."""
-        keys, entries = self.locate(rows)
-        for step in range(rows.shape[1]):
-            altered: Bools = net_change(keys, signs, keys[:, step]) != 0
-            self.unprotected[entries[:, step][altered]] = False
-            self.costs[self._published_as[entries[:, step][altered]]] = 0
+        for causes in sorted(kinds, key=lambda causes: len(np.unique(column[causes]))):
+            if not (causes & undoubted).any():
+                likely |= causes
+                undoubted |= causes & (len(np.unique(column[causes])) == 1)
+        return likely & possible, undoubted & possible
 
 
-def net_change(path_keys: Ints, signs: Ints, keys: Ints) -> Ints:
-    """By how many rows a path, (..., steps, tables), changes the cells `keys`, (..., tables)."""
-    change = np.zeros_like(keys)
-    for step in range(signs.shape[-1]):
-        change += (path_keys[..., step, :] == keys) * signs[..., step, None]
-    return change
-
-
-def _size(table: CountTable, classes: ValueClasses) -> int:
-    """How many keys the table needs."""
-    reachable = sum(int(table.codes[span].max()) for span in classes.spans)
-    return int(table.keys.max(initial=reachable)) + 1
-
-
-def _costs(pooled: Pooled, page_rows: int) -> Ints:
-    """The cost of hiding each cell: more for a large one, so inner cells go before margins."""
-    doublings = np.searchsorted(8 << np.arange(40), pooled.counts)
-    costs = _CELL_COST + _CELL_COST * doublings // 4 + 8 * _CELL_COST * pooled.counts // page_rows
-    weight = 100 if pooled.min_count <= 1 else 1  # such a chart asks to show all
-    costs = pooled.large * costs * weight // (1 + pooled.estimated)
-    return np.where(pooled.was_published, IMPOSSIBLE, costs)
+def _options(labels: Ints, doubt: Ints) -> tuple[Ints, Ints, Ints]:
+    """The classes sorted by each row of labels; and by row and class, where the least doubtful
+    ones with its label begin, and how many they are."""
+    ranks = 3 * (labels + np.arange(len(labels))[:, None] * (labels.max() + 1))
+    keys = (ranks + doubt).ravel()
+    order = np.argsort(keys, kind="stable")
+    first = np.searchsorted(keys[order], ranks.ravel())
+    count = np.searchsorted(keys[order], keys[order][first], "right") - first
+    return order % labels.shape[1], first, count

@@ -11,6 +11,8 @@ from tasks.grid.axis import Axis
 from tasks.spec import ChartSpec
 from tasks.statistics.features import HITS, PEOPLE, TOTAL, RowCounts, Tally
 
+UNBOUNDED = 2**50  # a count's bound, where a reader knows none
+
 
 @dataclass(frozen=True)
 class Pooled:
@@ -30,6 +32,7 @@ class Pooled:
     known: Ints | None = None  # a trained chart's true counts, where another chart has them
     values: Floats | None = None  # by cell, if the chart draws percentages of their totals
     eligible: Bools | None = None  # the cells not yet hidden, once there is more to it than size
+    sizes: Ints | None = None  # (2, cells): for the groups of a box, the bounds that it tells
     summed_over: Mapping[str, Axis] = field(default_factory=dict)  # for a table of a chart's totals
 
     @property
@@ -54,7 +57,7 @@ class Pooled:
             totals % 10**self.chart.value.precision,
         )
         flags = np.all((fraction == 0) & (ones >= 0) & (ones <= self.counts))
-        return ones.astype(np.int64) if flags else None
+        return ones.astype(np.int64) if flags and self.is_summed.any() else None
 
     @cached_property
     def large(self) -> Bools:
@@ -86,6 +89,13 @@ class Pooled:
         """Whether min-count is of people, and so sets no bound on a small cell's rows."""
         return PEOPLE in self.tally.features
 
+    @property
+    def most_if_absent(self) -> int:
+        """The most rows that a reader allows a cell which is absent for being small."""
+        if self.min_count <= 1:
+            return 0 if not self.summed_over else UNBOUNDED
+        return UNBOUNDED if self.counts_people else self.min_count - 1
+
     def _or_all(self, mask: Bools | None, default: bool) -> Bools:
         return np.full(len(self.tally.cells), default) if mask is None else mask
 
@@ -96,6 +106,6 @@ class Pooled:
     @cached_property
     def unlisted(self) -> Bools:
         """Cells that are no secret, yet are not on the page: a reader may work them out."""
-        if self.summed_over:
+        if self.summed_over and self.sizes is None:
             return ~self.large
         return self.of_rare_labels & (self.tally.people >= self.min_count) & ~self.is_withheld

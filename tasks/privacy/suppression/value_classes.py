@@ -39,7 +39,7 @@ class ColumnUse:
 
     column: str
     kind: ColumnKind
-    role: Literal["axis", "summed over", "filter", "share", "value"]
+    role: Literal["axis", "summed over", "filter", "share", "value", "flag"]
     missing: tuple[Scalar, ...]
     test: Axis | Condition | None = None
 
@@ -67,6 +67,8 @@ def classify(uses: Sequence[ColumnUse]) -> Ints:
     for use, outcome in zip(uses, outcomes, strict=True):
         codes = set(map(_key, use.missing))
         outcome[[at for at, key in enumerate(keys) if key in codes]] = MISSING
+        if use.role == "summed over":
+            outcome[outcome > 0] = 0
     return np.unique(outcomes, axis=1)
 
 

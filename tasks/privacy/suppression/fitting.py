@@ -1,0 +1,150 @@
+"""Makes up stand-in rows that would give the page's charts. No site has the pooled rows.
+
+The tables are taken in turn, the fullest first. Each is dealt (`dealing`), and if it closes a ring,
+brought nearer by exchanges (`exchanges`), with the earlier ones left as they are. The few rows that
+are still off are then mended by chains of changes (`chains`), which may go through any table.
+
+All this is a heuristic, and stops after a fixed amount of work. Nothing relies on its success: the
+caller counts the rows that it returns, and hides every cell that they do not fit.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tasks.arrays import Ints
+from tasks.privacy.suppression.chains import Chains, Effort, Search
+from tasks.privacy.suppression.count_tables import Certainty
+from tasks.privacy.suppression.dealing import Dealer
+from tasks.privacy.suppression.exchanges import Round
+from tasks.privacy.suppression.linked_tables import LinkedTables
+from tasks.privacy.suppression.pooled import UNBOUNDED
+from tasks.privacy.suppression.stand_in import StandIn, earlier
+
+_FEW = 100  # rows off, which chains can mend
+_DRAWS = 500, 40_000  # in a round of exchanges, at least and at most
+_CHAINS, _EFFORT = 96, Effort(1, 2, 3)  # in a round of mending
+_PATIENCE = 16  # such rounds without progress
+
+
+def fit_stand_in(linked: LinkedTables, work: int) -> StandIn:
+    """Rows with the pooled counts if possible, and else with counts in the reader's bounds."""
+    entries, data, dealer = linked.entries, StandIn.empty(linked), Dealer(linked)
+    exact = entries.certainty == Certainty.EXACT
+    known = (entries.certainty >= Certainty.SUPPOSED) & linked.is_fixed
+    pooled = entries.counts * known, np.where(known, entries.counts, UNBOUNDED)
+    stale = entries.staleness
+    bounds = (entries.least - stale) * exact, np.where(exact, entries.most + stale, UNBOUNDED)
+
+    linked.work = work
+    for table in _in_order(linked):
+        others = np.array(dealer.done, np.int64)
+        others = others[entries.certainty[linked.starts[others + 1] - 1] > Certainty.ESTIMATED]
+        data = _exchanged(dealer.deal(data, table), table, others, pooled)
+    data = data.merged()
+    linked.work = max(linked.work, 0) + work // 4
+    if _errors(data, *pooled).sum() <= _FEW:
+        data = _mended(data, *pooled, linked.work // 2)
+    data = _mended(data, *bounds, linked.work // 2)
+    if _errors(data, *bounds).any():
+        linked.allow(np.ones_like(linked.on_axes))
+    return _mended(data, *bounds, 0)
+
+
+def _in_order(linked: LinkedTables) -> Iterator[int]:
+    """Fuller tables first, as they tell the most, and then those that share the most columns."""
+    left = [at for at, table in enumerate(linked.tables) if table.entries.certainty.any()]
+    rows = [int(table.chart.pooled.counts.sum()) for table in linked.tables]
+    seen = np.zeros(len(linked.nowhere), bool)
+
+    def rank(at: int) -> tuple[int, ...]:
+        table, shared = linked.tables[at], int((linked.reads[at] & seen).sum())
+        # A ring is easier to close at large cells than among the many small ones of a map.
+        huge = len(table.keys) > 10_000 and 2 * rows[at] > max(rows)
+        return (
+            table.chart.pooled.estimated,
+            not huge,
+            -rows[at],
+            -shared,
+            -len(table.chart.pooled.counts),
+        )
+
+    while left:
+        left.remove(table := min(left, key=rank))
+        seen |= linked.reads[table]
+        yield table
+
+
+def _errors(data: StandIn, least: Ints, most: Ints) -> Ints:
+    return np.asarray(abs(np.clip(data.counts, least, most) - data.counts))
+
+
+def _exchanged(data: StandIn, table: int, others: Ints, wanted: tuple[Ints, Ints]) -> StandIn:
+    linked, own = data.linked, data.linked.table_of == table
+    least, most = wanted[0] * own, np.where(own, wanted[1], UNBOUNDED)
+    before, slow, share = UNBOUNDED, 0, linked.work // 3
+    while error := int((errors := _errors(data, least, most)).sum()):
+        slow += 8 * error > 7 * before
+        if linked.work < 0 or slow > (2 if error <= _FEW else 16):
+            break
+        if error > _FEW and slow >= 2 and not linked.plausible.all():
+            linked.allow(np.ones_like(linked.on_axes))
+        elif error > _FEW and (slow >= 4 or linked.work < share):
+            # Give up the cells that are furthest off, so that they take up the others' errors.
+            off = np.flatnonzero(errors * (linked.entries.cell >= 0))
+            worst = off[np.argsort(-errors[off], kind="stable")[: 1 + len(off) // 8]]
+            least[worst], most[worst] = 0, UNBOUNDED
+        draws = int(np.clip(len(data.rows) // 3, *_DRAWS))
+        linked.work -= (draws * 8 + len(data.rows)) * (12 + len(others))
+        before = error
+        data = Round(
+            data, table, others, least - data.counts, most - data.counts, draws
+        ).exchanged()
+    return data
+
+
+def _mended(data: StandIn, least: Ints, most: Ints, reserve: int) -> StandIn:
+    """Where no chain helps, the entries that are off are given more weight, until one does."""
+    linked = data.linked
+    prices, best, fewest, stalled = np.full(len(least), 4), data, UNBOUNDED, 0
+
+    def measure(targets: Ints, entries: Ints) -> Ints:
+        at = entries[np.arange(len(targets)), :, linked.table_of[targets]]
+        return np.asarray(at == targets[:, None], np.int64)
+
+    prices[-1] = 0
+    while True:
+        errors = _errors(data, least, most)
+        stalled += 1
+        if errors.sum() < fewest:
+            best, fewest, stalled = data, int(errors.sum()), 0
+        if not 0 < fewest <= 10 * _FEW or stalled > _PATIENCE or linked.work < reserve:
+            return best
+        prices += (errors > 0) * (stalled > 0)
+        search = Search(
+            data,
+            least - data.counts,
+            most - data.counts,
+            prices,
+            np.ones_like(linked.plausible),
+            -UNBOUNDED,
+        )
+        targets = linked.weighted(errors, _CHAINS)
+        too_many = search.up[targets, None] < 0
+        found = search.cheapest(targets, targets[:, None], too_many, measure, _EFFORT)
+        order = np.argsort(found.costs, kind="stable")
+        data = _applied(search, found.take(order[found.costs[order] <= 0]))
+        linked.work -= data.entries.size
+
+
+def _applied(search: Search, chains: Chains) -> StandIn:
+    """With each chain that needs no row, and no room in an entry, that an earlier one has taken."""
+    data, (chain, entries, change) = search.data, chains.altered(search.data.linked.in_none)
+    room = np.where(change > 0, search.up[entries], -search.down[entries])
+    user, step = np.nonzero(chains.removed)
+    numbers = chains.removed[user, step]
+    amounts = np.ones(len(chains.costs), np.int64)
+    amounts[chain[earlier(2 * entries + (change > 0), abs(change)) >= np.maximum(room, 1)]] = 0
+    amounts[user[earlier(numbers, np.ones_like(numbers)) >= data.weights[numbers]]] = 0
+    added = chains.added.reshape(-1, data.rows.shape[1])
+    return data.changed(chains.removed.ravel(), added, amounts.repeat(chains.removed.shape[1]))

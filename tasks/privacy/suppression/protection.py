@@ -1,0 +1,165 @@
+"""Hides cells until every target has an *alternative*.
+
+The stand-in data gives the page, once the cells that it does not fit are hidden. After a chain of
+changes it gives the page too, once the cells that the chain alters are hidden. If the two differ in
+a target, no reader can tell which is true. Hiding more never spoils that, so targets are taken in
+turn: first those with a chain that alters no shown cell, then the others by their cheapest chain.
+When the work runs out, a row is simply removed from each that is left, whatever that hides.
+"""
+
+import numpy as np
+
+from tasks.arrays import Bools, Ints
+from tasks.privacy.suppression.chains import IMPOSSIBLE, Chains, Effort, Search
+from tasks.privacy.suppression.count_tables import Certainty
+from tasks.privacy.suppression.stand_in import StandIn, earlier, rationed
+from tasks.privacy.suppression.targets import Targets
+
+_EFFORTS = [
+    Effort(*each) for each in [(1, 1, 2), (2, 1, 2), (4, 2, 3), (8, 2, 3), (16, 3, 4), (64, 4, 4)]
+]
+_FEW = 64  # targets
+_BATCHES = 8
+_ATTEMPTS = 3  # at a target for which no chain is found
+
+
+class Protection:
+    def __init__(self, data: StandIn, targets: Targets, costs: Ints) -> None:
+        """`costs` is by cell of the page: that of hiding it, or IMPOSSIBLE."""
+        self.linked, self.targets, entries = data.linked, targets, data.linked.entries
+        self.costs = np.append(costs, IMPOSSIBLE)  # 0 once hidden; the last is for the cell -1
+        data = _within_fixed_bounds(data)
+        self.data = data = data.sorted_by((entries.cell >= 0)[data.entries].sum(axis=1))
+
+        # Where the sites do not know what a reader does, chains must leave the count as it is.
+        unsure = (entries.certainty < Certainty.EXACT) | (
+            (entries.cell >= 0) & (self.costs[entries.cell] == IMPOSSIBLE)
+        )
+        counts = np.where(unsure, entries.counts, data.counts)
+        down = np.where(unsure & (entries.cell < 0), -IMPOSSIBLE, entries.least - counts)
+        up = entries.most - counts
+        unknown = (entries.certainty == Certainty.UNKNOWN) & (entries.cell < 0)
+        up[unknown] = np.maximum(up - data.counts, 0)[unknown]
+        self.search = Search(data, down, up, np.zeros_like(counts), self.linked.plausible)
+        self._hide(entries.cell[(self.search.down > 0) | (self.search.up < 0)])
+
+    def shown(self) -> Bools:
+        """Protects every target, and says which cells are left."""
+        linked, everything = self.linked, np.arange(self.targets.count)
+        # A reader may know a class to be empty, so chains keep to those that are beyond doubt.
+        linked.allow(linked.on_axes | linked.undoubted & _needed_classes(self.data))
+        self.search.usable = linked.plausible
+        entries = self.targets.entries[self.targets.starts[:-1]]
+        examples = linked.alike(linked.table_of[entries, None], linked.examples[entries])
+        pending = self._for_free(everything[linked.plausible[examples].all(axis=1)])
+        for _ in range(_ATTEMPTS):
+            pending = self._at_a_cost(pending)
+        self._by_removal(pending)
+        # Last, so that no other target rests on them, come those that lie in doubtful classes.
+        self.search.usable = np.ones_like(linked.plausible)
+        self._by_removal(self._at_a_cost(self.targets.unprotected(everything)))
+        return np.asarray(self.costs[:-1] > 0)
+
+    def _for_free(self, pending: Ints) -> Ints:
+        """Most cells of a large chart cover each other, which little effort shows."""
+        level, reserve = 0, self.linked.work // 3
+        while len(pending) > _FEW and self.linked.work > reserve:
+            effort = _EFFORTS[min(level, self._affordable(pending))]
+            for start in range(_BATCHES):
+                self._protect(self.targets.unprotected(pending[start::_BATCHES]), effort, 0)
+            before, pending = len(pending), self.targets.unprotected(pending)
+            if 20 * len(pending) > 19 * before:
+                break
+            level += 5 * len(pending) > 4 * before
+        return pending
+
+    def _at_a_cost(self, pending: Ints) -> Ints:
+        """Few at a time, and far apart, so that later ones reuse the cells hidden for them."""
+        untried = pending
+        while len(untried) and self.linked.work > 0:
+            self._protect(untried[::_BATCHES], _EFFORTS[self._affordable(untried)], IMPOSSIBLE - 1)
+            untried = self.targets.unprotected(np.delete(untried, slice(None, None, _BATCHES)))
+        return self.targets.unprotected(pending)
+
+    def _by_removal(self, pending: Ints) -> None:
+        """The last resort needs no search: take a row out, and hide every cell that it was in."""
+        data, targets = self.data, self.targets
+        for target in pending[:, None]:
+            if not len(targets.unprotected(target)):
+                continue
+            entries = targets.entries[targets.starts[target[0]] : targets.starts[target[0] + 1]]
+            numbers = np.concatenate([data.rows_in(entry) for entry in entries])
+            at = data.entries[numbers]
+            costs = (self.search.prices[at] * (self.search.down[at] == 0)).sum(axis=1)
+            costs[targets.measure(target, at[None])[0] == 0] = IMPOSSIBLE
+            if costs.min(initial=IMPOSSIBLE) < IMPOSSIBLE:  # else an earlier run has shown a cell
+                change = np.array([[numbers[costs.argmin()], 0]])
+                self._accept(
+                    Chains(change[:, :1], data.rows[change[:, 1:]], data.entries[change], costs[:1])
+                )
+
+    def _affordable(self, pending: Ints) -> int:
+        """The greatest effort that would leave half of the work undone."""
+        each = self.linked.work // (2 * len(pending) * self.search.width)
+        return max(0, sum(effort.candidates <= each for effort in _EFFORTS) - 1)
+
+    def _protect(self, targets: Ints, effort: Effort, most: int) -> None:
+        """Accept the cheapest chain found for each target, if it costs no more than that."""
+        if not len(targets):
+            return
+        draw, shape, starts = self.linked.draw, (len(targets), effort.tries), self.targets.starts
+        terms = starts[targets, None] + draw(
+            (starts[targets + 1] - starts[targets])[:, None], shape
+        )
+        entries = self.targets.entries[terms]
+        is_full = (self.search.up[entries] == 0) & (self.search.prices[entries] == IMPOSSIBLE)
+        too_many = (self.data.counts[entries] > 0) & (is_full | (draw(3, shape) > 0))
+        chains = self.search.cheapest(targets, entries, too_many, self.targets.measure, effort)
+        self._accept(chains.take(chains.costs <= most))
+
+    def _accept(self, chains: Chains) -> None:
+        chain, entries, change = chains.altered(self.linked.in_none)
+        beyond = (change < self.search.down[entries]) | (change > self.search.up[entries])
+        beyond &= self.search.prices[entries] > 0
+        self.targets.record(chain, entries, change)
+        if beyond.any():
+            self._hide(self.linked.entries.cell[entries[beyond]])
+
+    def _hide(self, cells: Ints) -> None:
+        assert (self.costs[cells] < IMPOSSIBLE).all()
+        self.costs[cells] = 0
+        self.search.prices = np.append(self.costs[self.linked.entries.cell[:-1]], 0)
+
+
+def _within_fixed_bounds(data: StandIn) -> StandIn:
+    """Without the rows that overfill a small or an empty cell, which no hiding would excuse."""
+    entries = data.linked.entries
+    fixed = (entries.certainty == Certainty.EXACT) & (entries.cell < 0)
+    for table in np.unique(data.linked.table_of[fixed & (data.counts > entries.most)]):
+        at, weights = data.entries[1:, table], data.weights[1:]
+        excess = (weights - rationed(at, weights, entries.most[at])) * fixed[at]
+        data = data.changed(1 + np.arange(len(at)), data.rows[0 * at], excess)
+    return data
+
+
+def _needed_classes(data: StandIn) -> Bools:
+    """The classes off all axes that hold a row which no other class could, as far as a few show."""
+    linked = data.linked
+    needed = np.zeros(len(linked.on_axes), bool)
+    for column, classes in enumerate(data.rows.T):
+        numbers = np.flatnonzero(~np.append(linked.on_axes, True)[classes])
+        numbers = numbers[np.argsort(linked.hashes(numbers.shape), kind="stable")]
+        numbers = numbers[earlier(classes[numbers], np.ones_like(numbers)) < _FEW]
+        others = np.union1d(
+            classes[1:], np.flatnonzero(linked.on_axes & (linked.classes.column == column))
+        )
+        pinned = np.ones(len(numbers), bool)
+        for step in range(1, min(len(others), 12) if len(numbers) else 0):
+            rows = data.rows[numbers]
+            rows[:, column] = others[
+                (np.searchsorted(others, rows[:, column]) + step) % len(others)
+            ]
+            twins = (linked.parts[:, rows[:, column]] == linked.parts[:, classes[numbers]]).all(0)
+            pinned &= twins | (linked.locate(rows) != data.entries[numbers]).any(axis=1)
+        needed[classes[numbers[pinned]]] = True
+    return needed
