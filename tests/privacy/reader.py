@@ -58,7 +58,8 @@ class Reader:
         lines = list(csv.reader(io.StringIO(text)))[1:]
         shown = {tuple(row[: len(cells[0])]) for row in lines}
         value, least = chart.get("value", {}), chart.get("min-count", 3)
-        if 0 < self.truth @ (selected & ~offered) < least:
+        states_counts = not value.keys() & {"sum", "mean"}
+        if states_counts and 0 < self.truth @ (selected & ~offered) < least:
             self.known.append((selected & ~offered, 0, least - 1))
             self.hidden[name, "left out"] = [selected & ~offered]
         if chart["type"] == "box":

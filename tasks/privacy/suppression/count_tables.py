@@ -40,7 +40,7 @@ class Certainty(IntEnum):
 
 
 @dataclass(frozen=True)
-class Entries:
+class TableEntries:
     """Arrays of the shape (entries,)."""
 
     counts: Ints
@@ -52,11 +52,13 @@ class Entries:
     staleness: Ints  # by how much it may be off, since it shows an earlier run's figure
 
     @staticmethod
-    def joined(parts: Sequence["Entries"]) -> "Entries":
-        return Entries(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
+    def joined(parts: Sequence["TableEntries"]) -> "TableEntries":
+        return TableEntries(
+            *map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True))
+        )
 
-    def take(self, at: Ints) -> "Entries":
-        return Entries(*(values[at] for values in vars(self).values()))
+    def take(self, at: Ints) -> "TableEntries":
+        return TableEntries(*(values[at] for values in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class CountTable:
     codes: Ints  # (classes,)
     keys: Ints  # sorted; the last is that of the rows left out
     entry_of_key: Ints
-    entries: Entries
+    entries: TableEntries
     examples: Ints  # (entries, columns): a row that would fall in each
 
 
@@ -90,7 +92,7 @@ def _cells(classes: ValueClasses, chart: ClassifiedChart, first: int) -> CountTa
         wanted[:-2] = chart.cell_codes.get(column, 0)
         examples[:, column] = ranked[np.searchsorted(codes[ranked[:-1]], wanted)]
 
-    left_out = pooled.rows.missing + pooled.rows.outside + pooled.rows.rare
+    left_out = pooled.left_out
     counts = np.append(pooled.counts, [left_out, 0])
     shown = np.append(pooled.large, [False, False])
     most = np.where(counts <= pooled.most_if_absent, pooled.most_if_absent, UNBOUNDED)
@@ -101,9 +103,9 @@ def _cells(classes: ValueClasses, chart: ClassifiedChart, first: int) -> CountTa
         least[:-2], most[:-2] = np.where(pooled.large, pooled.sizes, (least[:-2], most[:-2]))
         shown[:-2] &= least[:-2] > 0  # a group too small for a median has nothing to hide
     # A large cell that is hidden already is there to cover a small one, so it needs cover too.
-    sensitive = np.append(~pooled.large & ~pooled.unlisted, [left_out < pooled.min_count, False])
+    sensitive = np.append(~pooled.large & ~pooled.unlisted, [pooled.leaves_few_out, False])
     certainty = Certainty.ESTIMATED if pooled.estimated else Certainty.EXACT
-    entries = Entries(
+    entries = TableEntries(
         counts,
         np.full(len(counts), certainty),
         least,
@@ -171,7 +173,7 @@ def _sides(classes: ValueClasses, whole: CountTable) -> CountTable:
     small = (
         known & is_share & (counts <= pooled.most_if_absent) & (pooled.most_if_absent < UNBOUNDED)
     )
-    entries.counts[:-2] = counts * known
+    entries.counts[:-2] = counts = counts * known
     entries.certainty[:-2] = known * (Certainty.EXACT if is_share else Certainty.SUPPOSED)
     entries.least[:-2] = counts * shown
     capped = small | ~known & is_share  # either side may be the small one
@@ -192,5 +194,7 @@ def _by_label(whole: CountTable, summed: Bools) -> CountTable:
     table = _parts(whole, summed * (np.arange(len(summed)) % width), width, np.arange(width))
     nothing = np.zeros_like(table.entries.counts)
     most = np.where(table.entries.cell < 0, UNBOUNDED, 0)
-    unknown = Entries(nothing, nothing, nothing, most, table.entries.cell, nothing > 0, nothing)
+    unknown = TableEntries(
+        nothing, nothing, nothing, most, table.entries.cell, nothing > 0, nothing
+    )
     return replace(table, entries=unknown)

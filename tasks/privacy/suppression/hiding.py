@@ -116,9 +116,8 @@ def _has_other_secrets(one: Pooled) -> bool:
 
 def _may_hold_secret(one: Pooled, linked: Sequence[Pooled]) -> bool:
     """With a filter, the difference of two charts may be small though none of their cells is."""
-    left_out = one.rows.missing + one.rows.outside + one.rows.rare
     filters = one.min_count > 1 and any(each.chart.where for each in linked)
-    return filters or 0 < left_out < one.min_count or not one.large.all()
+    return filters or one.leaves_few_out or not one.large.all()
 
 
 def _columns(chart: ChartSpec) -> list[str]:

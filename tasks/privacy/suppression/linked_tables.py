@@ -21,7 +21,7 @@ from tasks.privacy.suppression.count_tables import (
     FILTERED,
     Certainty,
     CountTable,
-    Entries,
+    TableEntries,
     causes_of_leaving_out,
 )
 from tasks.privacy.suppression.pooled import UNBOUNDED
@@ -46,8 +46,8 @@ class LinkedTables:
         self._random = np.random.RandomState(0)  # numpy keeps its numbers across releases
         self.work = 0  # what the searches may still do, in array elements
         zero = np.zeros(1, np.int64)
-        in_none = Entries(zero, zero, zero, zero + UNBOUNDED, zero - 1, zero > 0, zero)
-        self.entries = Entries.joined([*(table.entries for table in tables), in_none])
+        in_none = TableEntries(zero, zero, zero, zero + UNBOUNDED, zero - 1, zero > 0, zero)
+        self.entries = TableEntries.joined([*(table.entries for table in tables), in_none])
         lengths = [len(table.examples) for table in tables]
         self.starts = np.cumsum([0, *lengths])
         self.table_of = np.append(np.repeat(np.arange(len(tables)), lengths), 0)

@@ -90,6 +90,16 @@ class Pooled:
         return PEOPLE in self.tally.features
 
     @property
+    def left_out(self) -> int:
+        return self.rows.missing + self.rows.outside + self.rows.rare
+
+    @property
+    def leaves_few_out(self) -> bool:
+        """They are a secret, but for missing values in a chart of sums, which states no count."""
+        lack_a_number = self.chart.statistic.column and self.left_out == self.rows.missing
+        return 0 < self.left_out < self.min_count and not lack_a_number
+
+    @property
     def most_if_absent(self) -> int:
         """The most rows that a reader allows a cell which is absent for being small."""
         if self.min_count <= 1:
