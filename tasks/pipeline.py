@@ -89,7 +89,7 @@ def analyse(
     records, moment = past[0] if past else ([], 0)
     earlier = [Earlier(record, memory, rows) for record in records] if memory else None
     context = yield from protect_and_sum(rows, charts, earlier, peers)
-    page = publish_exactly(rows.spec, charts, context.earlier if memory else None, sites)
+    page = publish_exactly(rows.spec, charts, context.recounted if memory else None, sites)
     if memory:
         for table, shown in page.new_figures:
             memory.keep(

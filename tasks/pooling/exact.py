@@ -1,5 +1,6 @@
 """An exact run, from the rows to the tabulations with all that may be known of them."""
 
+from tasks.statistics.features import RowCounts
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +24,7 @@ class Context:
     """What surrounds a page's own tabulations."""
 
     fingerprints: dict[Tabulation, Fingerprints]  # of this site's rows, if it remembers
-    earlier: list[Pooled]  # charts of earlier runs, for suppression
+    recounted: dict[Tabulation, RowCounts]  # the charts of recent runs
 
 
 def protect_and_sum(
@@ -44,11 +45,11 @@ def protect_and_sum(
         ]
     )
     yield from together([apply_member_rule(table, peers) for table in tables])
-    both: list[Program[Any]] = [
-        protect_differences(rows, list(tables), records, overlaps, peers),
-        recount([each.cells for each in charts.values()], records, overlaps, peers),
-    ]
-    measured, recounted = yield from together(both)
+    recounted = yield from recount([each.cells for each in charts.values()], records, overlaps, peers)
+    overlaps.add(recounted)
+    measured = yield from protect_differences(
+        rows, list(tables), records, list(recounted), overlaps, peers
+    )
     rows.close()
     yield from together([pool_values(rows, each, peers) for each in charts.values()])
     yield from protect_dominated_differences(measured, peers)

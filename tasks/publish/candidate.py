@@ -1,5 +1,6 @@
 """A chart's pooled figures as suppression takes them, with what has been settled before it."""
 
+from tasks.statistics.features import RowCounts
 import numpy as np
 
 from tasks.arrays import Bools, Floats, looked_up, sums_by
@@ -28,6 +29,19 @@ def candidate(counted: Counted) -> Pooled:
         summed=table.summed,
         barred=barred,
         values=values,
+    )
+
+
+def from_earlier_run(table: Tabulation, rows: RowCounts, number: int) -> Pooled:
+    return Pooled(
+        f"{table.name}@{number}",
+        table.chart,
+        table.pooled,
+        rows,
+        table.min_count,
+        published=table.known,
+        earlier=True,
+        summed=np.zeros_like(table.known),
     )
 
 

@@ -11,7 +11,7 @@ from tasks.privacy import Pooled, Shown, hide, left_out_notes
 from tasks.privacy.members import has_thin_rest
 from tasks.privacy.suppression.notes import COARSER
 from tasks.privacy.tabulation import Tabulation
-from tasks.publish.candidate import candidate
+from tasks.publish.candidate import candidate, from_earlier_run
 from tasks.publish.chart import Method, Rule
 from tasks.publish.held import (
     held_cells,
@@ -25,7 +25,7 @@ from tasks.publish.publication import Published, rounded
 from tasks.publish.unmet import unmet_notes
 from tasks.publish.values import make_chart
 from tasks.spec import Spec
-from tasks.statistics.features import PEOPLE, Tally
+from tasks.statistics.features import PEOPLE, RowCounts, Tally
 
 
 @dataclass(frozen=True)
@@ -37,21 +37,17 @@ class ExactPage:
 def publish_exactly(
     spec: Spec,
     charts: Mapping[str, Counted],
-    earlier: Sequence[Pooled] | None,
+    earlier: Mapping[Tabulation, RowCounts] | None,
     sites: int,
 ) -> ExactPage:
     """`earlier` is none where no site remembers."""
     candidates = [candidate(counted) for counted in charts.values()]
+    before = [from_earlier_run(*each, at) for at, each in enumerate((earlier or {}).items())]
+    # Each site has its own name for the column, or none, and all must hide alike.
+    by_people = any(PEOPLE in each.cells.pooled.features for each in charts.values())
+    spec = spec.model_copy(update={"person": PEOPLE if by_people else None})
     # Hidden together, because one chart may give another's cell away.
-    found_ = iter(
-        hide(spec, [*(c for c in candidates if not c.chart.task.summarise), *(earlier or ())])
-    )
-    hidden = [
-        Shown(~c.is_withheld, ~c.is_withheld, np.zeros((0, 0), bool))
-        if c.chart.task.summarise
-        else next(found_)
-        for c in candidates
-    ]
+    hidden = hide(spec, [*candidates, *before])
     page = ExactPage({}, [])
     for counted, pooled, found in zip(charts.values(), candidates, hidden, strict=False):
         table, fit, shown = counted.cells, counted.fit, with_held_totals(counted, found)
@@ -59,7 +55,7 @@ def publish_exactly(
         error = float(f"{fit.errors[-1]:.2g}") if fit.errors else None
         method = Method(
             *(sites, table.chart.model, fit.rounds, fit.parameters, table.min_count, error),
-            by_people=PEOPLE in table.pooled.features,
+            by_people=by_people,
             rules=_rules(table, len(charts), remembers=earlier is not None),
             notes=_notes(counted, shown),
         )

@@ -14,6 +14,7 @@ on a small group if no cut has 1 to min-count - 1 people. Withholding a cell joi
     pairs          the nodes of two tabulations, and which of them may share rows
     edge_people    pools the people on each edge
     cuts           finds the small cuts, and the cheapest cells that close them
+    margins        the same for a table between two of its margins
     balances       the same from numbers of rows alone: earlier runs' totals, and changes since then
     protect        the entry points: which pairs are checked, as a reader and as each member sees
     them

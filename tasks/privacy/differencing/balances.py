@@ -14,7 +14,7 @@ from tasks.privacy.members import is_small
 from tasks.statistics.features import PEOPLE
 
 
-def closing_balances(graph: Graph, gone: list[Bools]) -> list[Bools]:
+def closing_balances(graph: Graph) -> list[Bools]:
     """By side, the cells to withhold, so that an earlier chart's totals give no hidden cell."""
     pair, part = graph.pair, parts_of(graph.links, graph.size)
     rows = [np.rint(side.displayed(side.fixed).count).astype(np.int64) for side in pair.sides]
@@ -29,10 +29,10 @@ def closing_balances(graph: Graph, gone: list[Bools]) -> list[Bools]:
         people *= np.where(balance > 0, lacks[1], lacks[0])
     needed = is_small(people, pair.min_count) * (pair.min_count + people)
     sizes = [side.pooled.people for side in pair.sides]
-    return closing_cells(graph, part, needed, sizes, gone, whole_nodes=True)
+    return closing_cells(graph, part, needed, sizes, whole_nodes=True)
 
 
-def closing_changes(graph: Graph, gone: list[Bools], *, as_member: bool) -> list[Bools]:
+def closing_changes(graph: Graph, *, as_member: bool) -> list[Bools]:
     """The same for two charts that are both repeated, and their changes since the last time.
 
     A total that has grown by 6, over a cell that has grown by 5, tells of the one person in a cell
@@ -53,7 +53,7 @@ def closing_changes(graph: Graph, gone: list[Bools], *, as_member: bool) -> list
     people = np.array([np.abs(_balance(graph, part, growth)), np.maximum(*unseen)])
     small = (people * is_small(people, pair.min_count)).max(axis=0)
     return closing_cells(
-        graph, part, (small > 0) * (pair.min_count + small), sizes, gone, whole_nodes=True
+        graph, part, (small > 0) * (pair.min_count + small), sizes, whole_nodes=True
     )
 
 

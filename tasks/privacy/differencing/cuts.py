@@ -47,13 +47,12 @@ def closing_cells(
     part: Ints,
     needed: Floats | Ints,
     sizes: Sequence[Floats | Ints],
-    gone: Sequence[Bools],
     *,
     whole_nodes: bool,
 ) -> list[Bools]:
     """By side, the cells to withhold: in each part, the smallest of at least the `needed` size.
 
-    `needed` is 0 for a safe part. A cell that is `gone` since the graph was made costs nothing.
+    `needed` is 0 for a safe part. A cell that has gone since the graph was made costs nothing.
     With `whole_nodes`, a node's only cell will do at any size. If no cell will do, the part loses
     all.
     """
@@ -61,10 +60,11 @@ def closing_cells(
     of_cell = looked_up(part, nodes, -1)
     wanted, size = looked_up(needed, of_cell, 0), np.concatenate(sizes)
     movable = (wanted > 0) & ~np.concatenate([side.fixed for side in graph.pair.sides])
+    is_known = np.concatenate([side.known for side in graph.pair.sides])
     is_alone = np.bincount(nodes + 1, minlength=1)[nodes + 1] == 1
     enough = np.flatnonzero(movable & ((size >= wanted) | (is_alone & whole_nodes)))
     # Of equals, the later chart's goes.
-    order = enough[np.lexsort((-enough, size[enough], ~np.concatenate(gone)[enough]))]
+    order = enough[np.lexsort((-enough, size[enough], is_known[enough]))]
     closed, first = np.unique(of_cell[order], return_index=True)
     chosen = movable & ~np.isin(of_cell, closed)
     chosen[order[first]] = True

@@ -4,6 +4,7 @@ Every site finds the small groups that a reader could reach, and they all find t
 looks again without its own rows, as the member rule asks, and votes for further cells.
 """
 
+from tasks.privacy.differencing.margins import close_cuts_through, tables_with_margins
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +27,6 @@ from tasks.statistics.features import PEOPLE
 from tasks.sums.program import Peers, Program, together
 from tasks.sums.wide import any_site
 
-Marks = dict[Tabulation, Bools]  # cells to withhold
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ def protect_differences(
     rows: SiteRows,
     tables: Sequence[Tabulation],
     earlier: Sequence[Earlier],
+    recounted: Sequence[Tabulation],
     overlaps: Overlaps,
     peers: Peers,
 ) -> Program[list[Measured]]:
@@ -58,28 +59,26 @@ def protect_differences(
     )
     repeated = [pair.graph() for pair in on_page if _is_repeated(pair)]
 
-    marks = {table: np.zeros_like(table.known) for table in [*tables, *(e.table for e in earlier)]}
+    with_margins = tables_with_margins([*tables, *recounted], overlaps)
 
-    def mark(graph: Graph, find: Callable[..., list[Bools]], *more: object, **how: bool) -> None:
-        sides = graph.pair.sides
-        found = find(graph, [marks[side] for side in sides], *more, **how)
-        for side, cells in zip(sides, found, strict=True):
-            marks[side] = marks[side] | cells
-
-    for as_member in (False, True):
+    def close_small_groups(*, as_member: bool) -> None:
         for graph, its_edges in zip(graphs, edges, strict=True):
             if graph.pair.other.has_values or not as_member:
-                mark(graph, _closing_cuts, its_edges, as_member=as_member)
+                _withhold(graph, _closing_cuts(graph, its_edges, as_member=as_member))
         for graph in repeated:
             if graph.pair.other.has_values or not as_member:
-                mark(graph, closing_changes, as_member=as_member)
-        for pair in () if as_member else filter(_is_balanced, across):
-            mark(pair.graph(), closing_balances)
+                _withhold(graph, closing_changes(graph, as_member=as_member))
+        for pairs in with_margins:
+            close_cuts_through(*pairs, as_member=as_member)
+
+    for graph in map(Pair.graph, filter(_is_balanced, across)):
+        _withhold(graph, closing_balances(graph))
     paired = {side for graph in graphs + repeated for side in graph.pair.sides}
-    voting = [table for table in tables if table.has_values and table in paired]
-    yield from together([_vote(table, marks, peers) for table in voting])
-    for table in tables:
-        table.withhold(marks[table])
+    close_small_groups(as_member=False)
+    agreed = {table: table.known.copy() for table in tables if table.has_values and table in paired}
+    if agreed:
+        close_small_groups(as_member=True)
+        yield from together([_vote(table, known, peers) for table, known in agreed.items()])
     return measured
 
 
@@ -92,8 +91,12 @@ def protect_dominated_differences(measured: Sequence[Measured], peers: Peers) ->
     }
     found = yield from together([_closing_dominated(*each, peers) for each in graphs.items()])
     for graph, cells in zip(graphs, found, strict=True):
-        for side, marks in zip(graph.pair.sides, cells, strict=True):
-            side.withhold(marks)
+        _withhold(graph, cells)
+
+
+def _withhold(graph: Graph, by_side: list[Bools]) -> None:
+    for side, cells in zip(graph.pair.sides, by_side, strict=True):
+        side.withhold(cells)
 
 
 def _can_lose_cells(pair: Pair) -> bool:
@@ -155,7 +158,7 @@ def _measure(
         yield from (Measured(pair, joint, earlier.get(pair.one)) for pair in family)
 
 
-def _closing_cuts(graph: Graph, gone: list[Bools], edges: Edges, *, as_member: bool) -> list[Bools]:
+def _closing_cuts(graph: Graph, edges: Edges, *, as_member: bool) -> list[Bools]:
     pair, people = graph.pair, edges.of_others if as_member else edges.of_all
     part, cut = small_cuts(edges.ends, people, graph.size, pair.min_count, distinct=edges.distinct)
     sizes = [
@@ -164,11 +167,13 @@ def _closing_cuts(graph: Graph, gone: list[Bools], edges: Edges, *, as_member: b
     ]
     # A withheld cell takes at most the cut's own people out of the cut, and adds all its others.
     needed = (cut > 0) * (pair.min_count + cut)
-    return closing_cells(graph, part, needed, sizes, gone, whole_nodes=True)
+    return closing_cells(graph, part, needed, sizes, whole_nodes=True)
 
 
-def _vote(table: Tabulation, marks: Marks, peers: Peers) -> Program[None]:
-    marks[table][table.fresh] = yield from any_site(marks[table][table.fresh], peers)
+def _vote(table: Tabulation, agreed: Bools, peers: Peers) -> Program[None]:
+    """What this site alone has withheld since `agreed` is withheld by all."""
+    objects, table.known = ~table.known[agreed], agreed.copy()
+    table.known[agreed] = ~(yield from any_site(objects, peers))
 
 
 def _closing_dominated(graph: Graph, joint: Joint, peers: Peers) -> Program[list[Bools]]:
@@ -185,5 +190,5 @@ def _closing_dominated(graph: Graph, joint: Joint, peers: Peers) -> Program[list
     found = yield from dominated(totals, own[:, names], peers)
     needed = np.zeros(graph.size)
     needed[names[found]] = diluting(totals[found])
-    sizes, gone = [np.abs(side.sums) for side in sides], [np.zeros_like(s.known) for s in sides]
-    return closing_cells(graph, part, needed, sizes, gone, whole_nodes=False)
+    sizes = [np.abs(side.sums) for side in sides]
+    return closing_cells(graph, part, needed, sizes, whole_nodes=False)

@@ -5,7 +5,7 @@ for all the tabulations that use it, and only if two of them use it differently.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from functools import cache
 
@@ -26,13 +26,17 @@ class Overlaps:
         self._uses: dict[Domain, dict[str, ColumnUse]] = defaultdict(dict)
         # By tabulation and domain: each channel or condition on it, and the key of that use.
         self._keys: dict[Tabulation, dict[Domain, list[tuple[str, str]]]] = {}
+        self._outcomes = cache(self._classify)
+        self.add(tables)
+
+    def add(self, tables: Iterable[Tabulation]) -> None:
+        """Once any question has been asked, they must place rows as some of the others do."""
         for table in tables:
             self._keys[table] = defaultdict(list)
             for channel, use in _uses_of(table):
                 domain, key = (use.column, use.kind == "time"), _key(use)
                 self._uses[domain][key] = use
                 self._keys[table][domain].append((channel, key))
-        self._outcomes = cache(self._classify)
 
     def domains(self, table: Tabulation) -> set[Domain]:
         """Those of its axes and its filter."""

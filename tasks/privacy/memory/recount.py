@@ -1,4 +1,4 @@
-"""Counts the charts of recent runs anew, so that suppression can take them as part of this page.
+"""Counts the charts of recent runs anew, so that they can be protected as part of this page.
 
 Their hidden cells are in no file, yet suppression needs them: a new chart may give one away
 together with two earlier ones. Every earlier chart, however old, is also checked against each new
@@ -17,7 +17,7 @@ from tasks.privacy.memory.recall import Earlier
 from tasks.privacy.suppression.pooled import Pooled
 from tasks.privacy.tabulation import Tabulation
 from tasks.regressors import table as table_model
-from tasks.statistics.features import COUNT, PEOPLE, RowCounts, Tally
+from tasks.statistics.features import COUNT, COUNTS, PEOPLE, RowCounts, Tally
 from tasks.sums.program import Peers, Program, concealed, summed, together
 
 MAX_CHARTS, MAX_CELLS = 16, 20_000  # beyond those of the latest run
@@ -25,9 +25,9 @@ MAX_CHARTS, MAX_CELLS = 16, 20_000  # beyond those of the latest run
 
 def recount(
     page: Sequence[Tabulation], earlier: Sequence[Earlier], overlaps: Overlaps, peers: Peers
-) -> Program[list[Pooled]]:
+) -> Program[dict[Tabulation, RowCounts]]:
     if not any(table.min_count and table.fresh.any() for table in page):
-        return []
+        return {}
     chosen: list[Earlier] = []
     figures = [table.figure for table in page]
     for each in reversed(earlier):
@@ -43,10 +43,10 @@ def recount(
             chosen.append(each)
     by_people = PEOPLE in page[0].pooled.features
     found = yield from concealed(together([_recount(each, by_people, peers) for each in chosen]))
-    return [pooled for pooled in found if pooled]
+    return dict(filter(None, found))
 
 
-def _recount(earlier: Earlier, by_people: bool, peers: Peers) -> Program[Pooled | None]:
+def _recount(earlier: Earlier, by_people: bool, peers: Peers) -> Program[tuple[Tabulation, RowCounts] | None]:
     """None if a site cannot place its rows in it, so that the counts would fit no other chart."""
     then, rows = earlier.table, earlier.rows
     nothing = np.zeros(0, np.int64)
@@ -64,22 +64,8 @@ def _recount(earlier: Earlier, by_people: bool, peers: Peers) -> Program[Pooled 
     fit, (*pooled_fates, unable) = yield from together(parts)
     if unable or not len(fit.pooled.cells):
         return None
-    published, shown = (
-        np.isin(fit.pooled.cells, then.pooled.cells),
-        then.pooled.at(fit.pooled.cells),
-    )
-    values = {
-        name: 0 * each
-        for name, each in shown.features.items()
-        if name not in own.only((COUNT, PEOPLE)).features
-    }
-    return Pooled(
-        f"{then.name}@{earlier.record.name}",
-        then.chart,
-        fit.pooled.with_features(values),
-        RowCounts(*map(int, pooled_fates)),
-        then.min_count,
-        published=published,
-        earlier=True,
-        summed=np.zeros_like(published),
-    )
+    pooled = fit.pooled
+    shown, own = np.isin(pooled.cells, then.pooled.cells), own.at(pooled.cells)
+    unknown = {name: np.zeros(len(shown), v.dtype) for name, v in then.pooled.features.items()}
+    pooled = replace(pooled, features={n: v for n, v in unknown.items() if n not in COUNTS} | pooled.features)
+    return replace(then, pooled=pooled, own=own, known=shown, fixed=shown), RowCounts(*map(int, pooled_fates))
