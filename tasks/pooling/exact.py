@@ -1,21 +1,19 @@
 """An exact run, from the rows to the tabulations with all that may be known of them."""
 
-from tasks.statistics.features import RowCounts
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from tasks.binning import SiteRows
 from tasks.binning.fingerprints import Fingerprints, fingerprint
 from tasks.pooling.cell_sums import pool_values
 from tasks.pooling.counts import Counted
-from tasks.privacy import Pooled
 from tasks.privacy.differencing.protect import protect_differences, protect_dominated_differences
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.members import apply_member_rule
 from tasks.privacy.memory.recall import Earlier, recall_figures
 from tasks.privacy.memory.recount import recount
 from tasks.privacy.tabulation import Tabulation
+from tasks.statistics.features import RowCounts
 from tasks.sums.program import Peers, Program, together
 
 
@@ -45,7 +43,9 @@ def protect_and_sum(
         ]
     )
     yield from together([apply_member_rule(table, peers) for table in tables])
-    recounted = yield from recount([each.cells for each in charts.values()], records, overlaps, peers)
+    recounted = yield from recount(
+        [each.cells for each in charts.values()], records, overlaps, peers
+    )
     overlaps.add(recounted)
     measured = yield from protect_differences(
         rows, list(tables), records, list(recounted), overlaps, peers

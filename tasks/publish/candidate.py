@@ -1,6 +1,5 @@
 """A chart's pooled figures as suppression takes them, with what has been settled before it."""
 
-from tasks.statistics.features import RowCounts
 import numpy as np
 
 from tasks.arrays import Bools, Floats, looked_up, sums_by
@@ -8,6 +7,7 @@ from tasks.pooling.counts import Counted
 from tasks.privacy import Pooled
 from tasks.privacy.tabulation import Tabulation
 from tasks.publish.values import cell_values
+from tasks.statistics.features import RowCounts
 
 
 def candidate(counted: Counted) -> Pooled:

@@ -1,6 +1,6 @@
 """From pooled exact figures to the charts that may leave `private/`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -27,11 +27,15 @@ from tasks.statistics.features import PEOPLE
 _STEPS = 16  # after which the margins go, in place of further cells of the table
 
 
-def tables_with_margins(tables: Sequence[Tabulation], overlaps: Overlaps) -> list[tuple[Pair, Pair]]:
+def tables_with_margins(
+    tables: Sequence[Tabulation], overlaps: Overlaps
+) -> list[tuple[Pair, Pair]]:
     """Each as its pairs with two coarser tabulations of the same value."""
     found = []
     for table in (each for each in tables if each.has_values and each.min_count > 1):
-        pairs = [Pair(table, other, overlaps) for other in tables if other.measured == table.measured]
+        pairs = [
+            Pair(table, other, overlaps) for other in tables if other.measured == table.measured
+        ]
         margins = [pair for pair in pairs if pair.min_count > 1 and _is_margin(pair)]
         found += list(combinations(margins, 2))
     return found
@@ -54,10 +58,15 @@ def close_cuts_through(first: Pair, second: Pair, *, as_member: bool) -> None:
             return
         joining = table.fresh & (people >= min_count) & (step < _STEPS)
         edge_parts = looked_up(part, ends[:, weights > 0], -1)
-        cells, closed = _joining_cells(looked_up(part, around, -1), joining, people, cut, edge_parts)
+        cells, closed = _joining_cells(
+            looked_up(part, around, -1), joining, people, cut, edge_parts
+        )
         table.withhold(cells)
         cut[closed] = 0
-        lost = [_lose_margin(g, part[at:], cut, as_member) for g, at in zip(graphs, offsets, strict=True)]
+        lost = [
+            _lose_margin(g, part[at:], cut, as_member)
+            for g, at in zip(graphs, offsets, strict=True)
+        ]
         if not cells.any() and not any(lost):
             return  # what is left was published before
 
@@ -92,10 +101,12 @@ def _beyond(graph: Graph, as_member: bool) -> Ints:
     table, margin = graph.pair.sides
     rows, people = (
         sums_by(graph.nodes[1], whole, graph.size) - sums_by(_around(graph), cells, graph.size)
-        for whole, cells in zip(_in_view(margin, as_member), _in_view(table, as_member), strict=True)
+        for whole, cells in zip(
+            _in_view(margin, as_member), _in_view(table, as_member), strict=True
+        )
     )
     if PEOPLE not in table.pooled.features:
-        return np.abs(rows)
+        return np.asarray(np.abs(rows))
     return np.asarray(np.maximum(people, rows != 0))
 
 

@@ -4,9 +4,8 @@ Every site finds the small groups that a reader could reach, and they all find t
 looks again without its own rows, as the member rule asks, and votes for further cells.
 """
 
-from tasks.privacy.differencing.margins import close_cuts_through, tables_with_margins
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -18,6 +17,7 @@ from tasks.binning.joint import Joint, place_jointly
 from tasks.privacy.differencing.balances import closing_balances, closing_changes
 from tasks.privacy.differencing.cuts import closing_cells, parts_of, small_cuts
 from tasks.privacy.differencing.edge_people import Edges, entry_nodes, pool_edges
+from tasks.privacy.differencing.margins import close_cuts_through, tables_with_margins
 from tasks.privacy.differencing.pairs import Graph, Pair
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.dominance import diluting, dominated
@@ -26,7 +26,6 @@ from tasks.privacy.tabulation import Tabulation
 from tasks.statistics.features import PEOPLE
 from tasks.sums.program import Peers, Program, together
 from tasks.sums.wide import any_site
-
 
 
 @dataclass(frozen=True)
@@ -74,6 +73,7 @@ def protect_differences(
     for graph in map(Pair.graph, filter(_is_balanced, across)):
         _withhold(graph, closing_balances(graph))
     paired = {side for graph in graphs + repeated for side in graph.pair.sides}
+    paired |= {side for pairs in with_margins for pair in pairs for side in pair.sides}
     close_small_groups(as_member=False)
     agreed = {table: table.known.copy() for table in tables if table.has_values and table in paired}
     if agreed:

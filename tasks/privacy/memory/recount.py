@@ -14,7 +14,6 @@ import numpy as np
 from tasks.binning import tally_rows
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.memory.recall import Earlier
-from tasks.privacy.suppression.pooled import Pooled
 from tasks.privacy.tabulation import Tabulation
 from tasks.regressors import table as table_model
 from tasks.statistics.features import COUNT, COUNTS, PEOPLE, RowCounts, Tally
@@ -46,7 +45,9 @@ def recount(
     return dict(filter(None, found))
 
 
-def _recount(earlier: Earlier, by_people: bool, peers: Peers) -> Program[tuple[Tabulation, RowCounts] | None]:
+def _recount(
+    earlier: Earlier, by_people: bool, peers: Peers
+) -> Program[tuple[Tabulation, RowCounts] | None]:
     """None if a site cannot place its rows in it, so that the counts would fit no other chart."""
     then, rows = earlier.table, earlier.rows
     nothing = np.zeros(0, np.int64)
@@ -67,5 +68,9 @@ def _recount(earlier: Earlier, by_people: bool, peers: Peers) -> Program[tuple[T
     pooled = fit.pooled
     shown, own = np.isin(pooled.cells, then.pooled.cells), own.at(pooled.cells)
     unknown = {name: np.zeros(len(shown), v.dtype) for name, v in then.pooled.features.items()}
-    pooled = replace(pooled, features={n: v for n, v in unknown.items() if n not in COUNTS} | pooled.features)
-    return replace(then, pooled=pooled, own=own, known=shown, fixed=shown), RowCounts(*map(int, pooled_fates))
+    pooled = replace(
+        pooled, features={n: v for n, v in unknown.items() if n not in COUNTS} | pooled.features
+    )
+    return replace(then, pooled=pooled, own=own, known=shown, fixed=shown), RowCounts(
+        *map(int, pooled_fates)
+    )
