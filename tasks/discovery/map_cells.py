@@ -21,7 +21,7 @@ _SHOWN = (
     0.82  # four fifths of the rows, and some for those that other charts may cause to be hidden
 )
 _MOST = 0.97  # of those on the map, where so many lie beyond it that no cell size would do
-_WIDENINGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+WIDENINGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 
 
 def find_map_cells(
@@ -43,7 +43,7 @@ def find_map_cells(
     if any(c not in extents or chart.axes[c].bins or chart.axes[c].width for c in plane):
         return {**found, **closed}
 
-    finest = _square(extents, chart.channel("x").bins, 1)
+    finest = square_cells(extents, chart.channel("x").bins, 1)
     if fewest <= 1 or "x2" in plane:  # a flow map draws only its largest cells
         return {**found, **finest}
     # Only counts are pooled, and for a share its hits on the whole map.
@@ -59,11 +59,11 @@ def find_map_cells(
     elif not chart.statistic.counts_rows:  # and a value needs as many of the other sites' people
         fewest = 2 * fewest
     wanted = min(_SHOWN * (inside + outside), _MOST * inside)
-    enough = (by for by in _WIDENINGS if _shown(fit.pooled, by, fewest) >= wanted)
-    return {**found, **_square(extents, chart.channel("x").bins, next(enough, _WIDENINGS[-1]))}
+    enough = (by for by in WIDENINGS if _shown(fit.pooled, by, fewest) >= wanted)
+    return {**found, **square_cells(extents, chart.channel("x").bins, next(enough, WIDENINGS[-1]))}
 
 
-def _square(extents: Mapping[str, Extent], usual_bins: int, widening: int) -> dict[str, Extent]:
+def square_cells(extents: Mapping[str, Extent], usual_bins: int, widening: int) -> dict[str, Extent]:
     """One extent for longitudes and one for latitudes, with steps of the same length in metres."""
     (west, east), (south, north) = (
         (min(each.low for each in side), max(each.high for each in side))

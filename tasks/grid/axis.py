@@ -43,7 +43,7 @@ class Axis(ABC):
     column: str
     title: str
 
-    how_to_state: ClassVar[str]  # the remedy where the axis may not be discovered
+    how_to_state: ClassVar[str]  # the remedy where discovery under noise finds nothing
     found_from: ClassVar[str]  # what discovering it shows every site, for `fedvis check`
 
     # From the spec

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
-from tasks.discovery.map_cells import _WIDENINGS, _square
+from tasks.discovery.map_cells import WIDENINGS, square_cells
 from tasks.discovery.noisy.covered_days import days_of
 from tasks.discovery.noisy.extents import extent_of, few_numbers, log_extent_of
 from tasks.discovery.noisy.looks import CloserLook, FirstLook
@@ -103,8 +103,8 @@ def on_map(
         closed = {c: replace(each, below=False, above=False) for c, each in extents.items()}
         return {**found, **closed}
     looks = {c: each for c, each in seen.items() if c in plane and isinstance(each, CloserLook)}
-    for widening in _WIDENINGS:
-        squares = _square(extents, chart.channel("x").bins, widening)
+    for widening in WIDENINGS:
+        squares = square_cells(extents, chart.channel("x").bins, widening)
         across, up = (_parts_in_cells(looks[c], squares[c]) for c in "xy")
         rows = np.outer(across, up) * looks["x"].cleared().counts.sum()
         if (rows >= fewest).mean() >= _SHOWN:
