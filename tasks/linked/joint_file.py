@@ -1,12 +1,13 @@
 """The joint model as a safetensors file. docs/linked.md describes its tensors and its header."""
 
 import json
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from os import PathLike
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import numpy as np
+from pydantic import TypeAdapter
 
 from tasks.errors import SpecError
 from tasks.grid.axes import AXES
@@ -19,9 +20,22 @@ from tasks.reading import Column
 from tasks.regressors.mixture import Mixture
 from tasks.regressors.saved import Arrays, load_model, pack
 from tasks.spec import Condition, Spec
-from tasks.spec.conditions import as_moment
+from tasks.spec.conditions import ColumnKind, Conditions, as_moment
 
 LOG_STEPS = 256  # a chance is stored as the whole number nearest to -256 times its logarithm
+
+
+@dataclass(frozen=True)
+class _Description:
+    spec: str
+    attributes: list[list[dict[str, Any]]]
+    noise: list[float]
+    rows: float
+    accuracy: Accuracy
+    sites: int
+    epsilon: float
+    min_count: int
+    date: str
 
 
 def encode_model(model: JointModel) -> bytes:
@@ -33,18 +47,19 @@ def encode_model(model: JointModel) -> bytes:
         for number, part in enumerate(attribute.parts):
             if isinstance(part, Partition):
                 arrays[f"{at}.outcomes.{number}"] = np.ascontiguousarray(part.outcomes, np.int32)
-    description = {
-        "spec": model.spec.to_text(),
-        "attributes": [list(map(_part_to_json, each.parts)) for each in model.attributes],
-        "noise": [grouping.noise for grouping in model.groupings],
-        "rows": model.mixture.rows,
-        "accuracy": asdict(model.accuracy),
-        "sites": model.sites,
-        "epsilon": model.epsilon,
-        "min_count": model.min_count,
-        "date": model.date,
-    }
-    return pack(JointModel.kind, json.dumps(description, default=lambda at: at.isoformat()), arrays)
+    description = _Description(
+        model.spec.to_text(),
+        [list(map(_part_to_json, each.parts)) for each in model.attributes],
+        [grouping.noise for grouping in model.groupings],
+        model.mixture.rows,
+        model.accuracy,
+        model.sites,
+        model.epsilon,
+        model.min_count,
+        model.date,
+    )
+    text = json.dumps(asdict(description), default=lambda moment: moment.isoformat())
+    return pack(JointModel.kind, text, arrays)
 
 
 def surprisals(factor: Any) -> Any:
@@ -52,22 +67,26 @@ def surprisals(factor: Any) -> Any:
 
 
 def decode_model(description: str, arrays: Arrays) -> JointModel:
-    stored = json.loads(description)
+    """Everything is checked for its type: a file may be anyone's, and its cuts become SQL."""
+    stored = msgspec.convert(json.loads(description), _Description)
     attributes, groupings, factors = [], [], []
-    for at, parts in enumerate(stored["attributes"]):
+    for at, parts in enumerate(stored.attributes):
         outcomes = (arrays.get(f"{at}.outcomes.{number}") for number in range(len(parts)))
         attributes.append(Attribute(tuple(map(_part_from_json, parts, outcomes))))
         states, shares = arrays[f"{at}.states"], arrays[f"{at}.shares"]
-        groupings.append(Grouping(states.astype(int), shares.astype(float), stored["noise"][at]))
+        groupings.append(Grouping(states.astype(int), shares.astype(float), stored.noise[at]))
         chances = np.exp(arrays[f"{at}.surprisals"] / -LOG_STEPS)
         factors.append(chances / chances.sum(axis=0))
     return JointModel(
-        Spec.from_text(stored["spec"]),
+        Spec.from_text(stored.spec),
         tuple(attributes),
         tuple(groupings),
-        Mixture(stored["rows"], tuple(factors)),
-        msgspec.convert(stored["accuracy"], Accuracy),
-        *(stored[key] for key in ("sites", "epsilon", "min_count", "date")),
+        Mixture(stored.rows, tuple(factors)),
+        stored.accuracy,
+        stored.sites,
+        stored.epsilon,
+        stored.min_count,
+        stored.date,
     )
 
 
@@ -95,7 +114,9 @@ def _part_to_json(part: Partition | Rounding) -> dict[str, Any]:
 def _part_from_json(stored: dict[str, Any], outcomes: Any) -> Partition | Rounding:
     column = Column(**stored["column"] | {"missing": tuple(stored["column"]["missing"])})
     if outcomes is None:
-        return Rounding(column, tuple(stored["bounds"]))
+        return Rounding(column, msgspec.convert(stored["bounds"], tuple[float, float]))
+    if any(cut["kind"] not in get_args(ColumnKind) for cut in stored["cuts"]):
+        raise ValueError("no such kind of column")
     cuts = (Cut(**cut | {"test": _test_from_json(cut["test"])}) for cut in stored["cuts"])
     return Partition(column, tuple(cuts), outcomes.astype(np.int64))
 
@@ -111,10 +132,7 @@ def _test_to_json(test: Axis | Condition) -> Any:
 
 def _test_from_json(stored: Any) -> Axis | Condition:
     if isinstance(stored, list):
-        column, operator, operand = stored
-        several = isinstance(operand, list)
-        operands = tuple(as_moment(each) or each for each in (operand if several else [operand]))
-        return Condition(column, operator, operands if several else operands[0])
+        return Condition(*TypeAdapter(Conditions).validate_python([stored])[0])
     ((kind, given),) = stored.items()
     # msgspec cannot choose between a date and a time.
     spans = tuple(tuple(map(as_moment, span)) for span in given.pop("spans", ()))

@@ -1,17 +1,23 @@
 """Specs answered from a saved joint model, its file, and its synthetic rows."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import tomli_w
+from safetensors import safe_open
+from safetensors.numpy import load_file
 
 import fedvis_app
 from fedvis_app.synthetic import FIRMS
 from tasks.errors import DataError, SpecError
+from tasks.regressors.saved import pack
 from tests.linked.taxi_page import DAY, FIRM, HOUR, KM, PAYMENT, PLANE, WEEKDAY, relative_error
 from tests.pooled import cells, pooled_map
+
+STORED = Path(__file__).with_name("version-2.safetensors")
 
 
 @pytest.fixture
@@ -142,8 +148,25 @@ def test_a_damaged_or_newer_file_is_refused(linked_folder):
         fedvis_app.load_model(content.replace(rb"\"version\":2", rb"\"version\":9"))
 
 
+@pytest.mark.parametrize(
+    ("sound", "unsound"),
+    [
+        ('"<"', '"< 0 OR 1 <"'),
+        ('"number", "stated"', '"1 AS number", "stated"'),
+        ('"sites": 3', '"sites": "<b>"'),
+    ],
+)
+def test_a_file_with_a_true_checksum_cannot_smuggle_in_sql_or_markup(sound, unsound):
+    with safe_open(STORED, "numpy") as file:
+        description = json.loads(file.metadata()["fedvis"])["grid"]
+    arrays = load_file(STORED)
+    assert fedvis_app.load_model(pack("mixture", description, arrays)).sites == 3
+    with pytest.raises(DataError, match="damaged"):
+        fedvis_app.load_model(pack("mixture", description.replace(sound, unsound), arrays))
+
+
 def test_a_stored_model_gives_what_it_gave_when_it_was_saved():
-    model = fedvis_app.load_model(Path(__file__).with_name("version-2.safetensors"))
+    model = fedvis_app.load_model(STORED)
     chart = {
         "type": "bar",
         "x": "payment",

@@ -20,7 +20,7 @@ from tasks.linked.attributes import follows_filters
 from tasks.linked.joint_file import LOG_STEPS, surprisals
 from tasks.linked.joint_model import JointModel, Placement
 from tasks.linked.posing import PosedChart, pose
-from tasks.page.basemap import Basemap
+from tasks.page.basemap import NOT_FROM_DISK, Basemap
 from tasks.page.dashboard.exact_spec import exact_axis, exact_chart, exact_preamble
 from tasks.page.words import Wording, subject, title_of
 from tasks.publish.chart import Chart
@@ -179,6 +179,7 @@ class Payload:
             "A filtered map is drawn by the model's regions, since it knows no finer. A box within "
             "a region gets that region's patterns. Rows beyond a map's edges are not drawn.",
             *figure["layout"]["meta"]["notes"],
+            *[NOT_FROM_DISK] * bool(self.basemap and self.basemap.needs_server),
         )
         wide, high = east - west, north - south
 
