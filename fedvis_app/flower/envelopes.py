@@ -1,13 +1,17 @@
-"""A message's metadata, which Flower fills in from process-wide state and lets nobody change."""
+"""A message's metadata, which Flower fills in from process-wide state, and its header."""
 
 from typing import Any
 
-from flwr.app import Message, Metadata
+from flwr.app import Array, ConfigRecord, Message, Metadata, RecordDict
 from flwr.app.message import make_message
 from flwr.common.constant import SUPERLINK_NODE_ID
 from flwr.supercore.task_identity import TaskIdentity
 
-from fedvis_app.flower.compatibility import require
+from fedvis_app.flower.compatibility import patch, require
+
+# Two travel at once, and Flower gives up on an upload after three minutes without a whole one.
+CHUNK_BYTES = 2**20
+_WHOLE = "whole"  # an empty record, which marks a header that holds all of its message
 
 _FIELDS = (
     "run_id",
@@ -41,3 +45,27 @@ def with_metadata(message: Message, **changes: Any) -> Message:
 def with_id(message: Message) -> Message:
     """Flower expects a message's id to be the hash of the rest of the message."""
     return with_metadata(message, message_id=message.object_id)
+
+
+def use_small_chunks() -> None:
+    patch(Array, "FLWR_PRIVATE_MAX_ARRAY_CHUNK_SIZE", CHUNK_BYTES)
+
+
+def header_of(message: Message) -> Message:
+    """What announces a message. A small one comes along in it, which saves six round trips."""
+    if message.has_error():
+        return message
+    arrays = (
+        array for record in message.content.array_records.values() for array in record.values()
+    )
+    if sum(len(array.data) for array in arrays) > CHUNK_BYTES:
+        return make_message(message.metadata, RecordDict())
+    return make_message(message.metadata, RecordDict({**message.content, _WHOLE: ConfigRecord()}))
+
+
+def enclosed(header: Message) -> Message | None:
+    """The message, if it came along in its header."""
+    if header.has_error() or _WHOLE not in header.content:
+        return None
+    content = {name: record for name, record in header.content.items() if name != _WHOLE}
+    return make_message(header.metadata, RecordDict(content))

@@ -10,6 +10,7 @@ from flwr.supernode.fleet_http_client import FleetHttpClient
 from fedvis_app.flower.compatibility import IncompatibleFlower, overrides
 
 PULL_TIMEOUT_SECONDS = 12.0  # well above the time for which the coordinator holds a long poll
+_TIMEOUT_SECONDS, _SLOWEST_BYTES_A_SECOND = 30.0, 8000
 
 # Gets the name of a Fleet call, such as "pull-messages", and a function that attempts it once.
 Retry = Callable[[str, Callable[[], Any]], Any]
@@ -26,11 +27,15 @@ class RetryingFleetClient(FleetHttpClient):
         self._client.event_hooks["response"].append(_refuse_redirect)
 
     @overrides(FleetHttpClient)
-    def _unary_unary(self, *, path: str, timeout: float | None = None, **request: Any) -> Any:
+    def _unary_unary(
+        self, *, path: str, request: Any, timeout: float | None = None, **rest: Any
+    ) -> Any:
         call = path.rpartition("/")[2]
         if call == "pull-messages":  # the long poll, in which a dead connection could go unnoticed
             timeout = PULL_TIMEOUT_SECONDS
-        attempt = partial(super()._unary_unary, path=path, timeout=timeout, **request)
+        elif timeout is None:  # httpx allows this long for a whole body, however it progresses
+            timeout = _TIMEOUT_SECONDS + request.ByteSize() / _SLOWEST_BYTES_A_SECOND
+        attempt = partial(super()._unary_unary, path=path, request=request, timeout=timeout, **rest)
         return self.retry(call, attempt)
 
 

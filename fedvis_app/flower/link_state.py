@@ -8,6 +8,8 @@ Flower moves a message as a tree of objects, each named by its hash. One exchang
     site          store_object, for each object      the last one completes the reply
     coordinator   take_reply(message_id)             puts it together, and forgets both messages
 
+A message of up to one chunk travels whole in its offer or announcement, and no object follows.
+
 The site's steps are overrides, which Flower's Fleet API calls once it has authenticated the node.
 """
 
@@ -35,7 +37,14 @@ from flwr.superlink.federation import NoOpFederationManager
 
 from fedvis_app.flower.bundle import BUNDLE
 from fedvis_app.flower.compatibility import overrides, require
-from fedvis_app.flower.envelopes import allow_new_messages, with_id, with_metadata
+from fedvis_app.flower.envelopes import (
+    allow_new_messages,
+    enclosed,
+    header_of,
+    use_small_chunks,
+    with_id,
+    with_metadata,
+)
 
 LONG_POLL_SECONDS = 5.0  # a site's request for a message is held this long, or until one comes
 
@@ -58,8 +67,9 @@ class RosterLinkState(InMemoryLinkState):
     def __init__(self, node_keys: Callable[[], dict[str, bytes]]) -> None:
         super().__init__(NoOpFederationManager(), _AtomicObjectStore())
         require(self, "lock", "message_ins_store", "message_ins_id_to_message_res_id")
-        require(self, "node_public_key_to_node_id")
+        require(self, "message_res_store", "node_public_key_to_node_id")
         allow_new_messages()
+        use_small_chunks()
         self.logins: Counter[int] = Counter()
         self.changed = threading.Condition()  # a reply grew, or a site logged in
         self.closing = False
@@ -114,7 +124,7 @@ class RosterLinkState(InMemoryLinkState):
                 objects = get_all_nested_objects(message)
                 for name in self.object_store.preregister(run_id, get_object_tree(message)):
                     self.object_store.put(name, objects[name].deflate())
-                self.store_message_ins(message)
+                self.store_message_ins(header_of(message))
             self._posted.notify_all()
         return [message.metadata.message_id for message in own]
 
@@ -128,7 +138,10 @@ class RosterLinkState(InMemoryLinkState):
             if not reply_id or self._uploads[message_id][1]:
                 return None
             del self._uploads[message_id]
+            header = self.message_res_store[reply_id]
             self.delete_messages({message_id})
+        if whole := enclosed(header):
+            return whole
         store = self.object_store
         tree = iterate_object_tree(store.get_object_tree(reply_id))
         objects = {part.object_id: store.get(part.object_id) or b"" for part in tree}
@@ -177,10 +190,16 @@ class RosterLinkState(InMemoryLinkState):
     ) -> tuple[bool, list[str]]:
         if not (answered := message.metadata.reply_to_message_id):
             return False, []  # Flower would let one site instruct another
+        wanted: list[str] = []
         with self.lock:
-            stored, wanted = super().store_message_and_object_tree(message, object_tree, session_id)
+            if enclosed(message):
+                stored = self.store_message_res(message) is not None
+            else:
+                store = super().store_message_and_object_tree
+                stored, wanted = store(message, object_tree, session_id)
             if stored:
                 self._uploads[answered] = session_id, set(wanted)
+        self._notify()
         return stored, wanted
 
     @overrides(InMemoryLinkState)

@@ -34,7 +34,13 @@ from flwr.supernode.fleet_http_connection import http_request_response
 
 from fedvis_app.federation.server_log import log
 from fedvis_app.flower.compatibility import patch
-from fedvis_app.flower.envelopes import with_id, with_metadata
+from fedvis_app.flower.envelopes import (
+    enclosed,
+    header_of,
+    use_small_chunks,
+    with_id,
+    with_metadata,
+)
 from fedvis_app.flower.fleet_client import Retry, client_class
 
 HEARTBEAT_SECONDS = 15  # a site counts as offline after twice this
@@ -64,6 +70,9 @@ class NodeConnection:
             if run not in self.bundle_hashes:
                 self.bundle_hashes[run] = self._get_run(run).fab_hash
             pull, confirm = partial(self._pull_object, run), partial(self._confirm, run)
+            if whole := enclosed(header):
+                confirm(tree.object_id)
+                return whole
             message = pull_and_inflate_object_from_tree(tree, pull, confirm, return_type=Message)
             return with_metadata(message, run_id=run, message_id=tree.object_id)
         return None
@@ -83,7 +92,9 @@ def connect(
     # Flower has no setting for any of these.
     patch(http_request_response, "FleetHttpClient", client_class(retry))
     patch(http_request_response, "HEARTBEAT_DEFAULT_INTERVAL", HEARTBEAT_SECONDS)
+    patch(http_request_response, "remove_content_from_message", header_of)
     patch(HeartbeatSender, "HEARTBEAT_DEFAULT_INTERVAL", HEARTBEAT_SECONDS)
+    use_small_chunks()
     with http_request_response(
         address,
         insecure=False,
