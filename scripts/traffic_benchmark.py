@@ -130,7 +130,15 @@ def repeat(ask: Callable[[Charts], tuple[float, float, int]]) -> None:
 def again(rows: int) -> None:
     with three_sites(rows) as deployment:
         deployment.start_all()
-        repeat(lambda charts: submit(deployment, charts))
+        federation = fedvis_app.connect(deployment.sites["east"].path)
+
+        def ask(charts: Charts) -> tuple[float, float, int]:
+            start, cpu = time.monotonic(), cpu_seconds(deployment) + time.process_time()
+            exchanges = federation.run({"charts": charts}).report["exchanges"]
+            spent = cpu_seconds(deployment) + time.process_time() - cpu
+            return time.monotonic() - start, spent, exchanges
+
+        repeat(ask)
 
 
 def notebook(rows: int) -> None:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from tasks.binning.columns import condition_column, marking_hours, spec_columns
 from tasks.binning.filters import condition_sql
+from tasks.binning.kept_rows import open_kept
 from tasks.errors import DataError
 from tasks.grid.layout import is_declared
-from tasks.reading import Column, Rows, Source, open_rows
+from tasks.reading import Column, Rows, Source
 from tasks.spec import Condition, Spec
 from tasks.spec.conditions import Scalar
 
@@ -41,7 +42,7 @@ class SiteRows:
             if self._rows is None:
                 reuse = self._reuse or not _asks_once(self.spec)
                 columns = marking_hours(self.spec, self._columns)
-                rows = open_rows(self._source, columns, timezone=self._timezone, reuse=reuse)
+                rows = open_kept(self._source, columns, self._timezone, reuse=reuse)
                 self._rows = self._open.enter_context(rows)
             self._answers[query] = self._rows.query(query)
         return self._answers[query]
