@@ -10,7 +10,9 @@ For the top two:
     2        410    210, 200               read too, since it could hold a label of 400
     3        60                            never read
 
-The result is exact whatever the counts. If they are all alike, every bucket has to be read.
+Reading a label takes eight values, and counting a bucket one. So if many buckets could still
+matter, those are split in eight and counted again, at most twice. The result is exact whatever the
+counts, but if they are all alike, every bucket has to be read.
 """
 
 import heapq
@@ -25,8 +27,10 @@ from tasks.sums.program import Peers, Program, concealed, summed
 Counts = dict[Item, int]
 
 _LABELS_IN_BUCKET = 8
-_MOST_BUCKETS = 2**19
-_GROWTH, _LARGEST_BATCH = 16, 20_000  # buckets read at a time; the largest takes 2^21 values
+_MOST_BUCKETS = 2**18
+_PIECES, _SPLITS = 8, 2
+_WORTH_SPLITTING = 1000  # buckets
+_GROWTH, _LARGEST_BATCH = 16, 170_000  # buckets, and labels, read at a time
 
 
 def least_of_top(counts: Mapping[Item, int], top: int) -> int:
@@ -48,14 +52,20 @@ def find_largest(
     buckets = own.hashes[:, 0] % length
     unread = (yield from concealed(summed(own.by_bucket(buckets, length)))).copy()
     common: Counts = {}
-    batch = 2 * top + 64
-    while True:
-        needed = max(fewest, least_of_top(common, top))
-        fullest = np.argsort(-unread, kind="stable")[: min(batch, _LARGEST_BATCH)]
-        if not len(chosen := fullest[unread[fullest] >= needed]):
-            return common
+    batch, splits, in_bucket = 2 * top + 64, 0, about // length
+    while len(left := np.flatnonzero(unread >= (needed := max(fewest, least_of_top(common, top))))):
+        # The first batch comes before any split, since it often settles the search.
+        if batch > 2 * top + 64 and splits < _SPLITS and len(left) > _WORTH_SPLITTING:
+            kept = np.isin(buckets, left)
+            own, parents = own.select(kept), np.searchsorted(left, buckets[kept])
+            buckets = parents * _PIECES + own.hashes[:, 1] // _PIECES**splits % _PIECES
+            pooled = yield from concealed(summed(own.by_bucket(buckets, len(left) * _PIECES)))
+            unread, splits, in_bucket = pooled.copy(), splits + 1, 1 + in_bucket // _PIECES
+            continue
+        fullest = left[np.argsort(-unread[left], kind="stable")]
+        chosen = fullest[: min(batch, _LARGEST_BATCH // in_bucket)]
         # A bucket may be among the fullest because it has more labels than most.
-        expected = min(3 * len(chosen) * about // length // 2, int(unread[chosen].sum()))
+        expected = min(len(chosen) * (in_bucket + 3), int(unread[chosen].sum()))
         # Room is left for a small sketch to grow, which fails now and then by chance.
         own_part = own.select(np.isin(buckets, chosen))
         counts = yield from read_counts(own_part, expected, max(most, 10_000), peers)
@@ -63,3 +73,4 @@ def find_largest(
             return None
         common |= yield from common_among({i: n for i, n in counts.items() if n >= needed})
         unread[chosen], batch = 0, batch * _GROWTH
+    return common

@@ -90,8 +90,17 @@ def test_top_is_exact_among_many_labels_and_reads_few_of_them():
 def test_top_finds_labels_that_do_not_stand_out_of_their_buckets():
     counts = np.ones(16_000, int)
     counts[:5] = 3
-    found = discovered(with_counts(counts), {"column": "v", "top": 20})
+    found = discovered(with_counts(counts), {"column": "v", "top": 20}, sums := [])
     assert found.counts == {f"label {at}": 3 for at in range(5)}  # and no rare one is spelt
+    assert sum(map(len, sums)) < 4 * len(counts)  # reading them all takes eight values each
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_top_is_exact_when_counts_are_much_alike(seed):
+    frame = with_counts(np.random.default_rng(seed).poisson(3, 16_000))
+    counts = frame.v.value_counts()
+    found = discovered(frame, {"column": "v", "top": 20})
+    assert found.counts == counts[counts >= counts.iloc[19]].to_dict()
 
 
 def test_top_goes_by_rows_among_labels_with_enough_people():
