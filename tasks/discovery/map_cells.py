@@ -63,7 +63,9 @@ def find_map_cells(
     return {**found, **square_cells(extents, chart.channel("x").bins, next(enough, WIDENINGS[-1]))}
 
 
-def square_cells(extents: Mapping[str, Extent], usual_bins: int, widening: int) -> dict[str, Extent]:
+def square_cells(
+    extents: Mapping[str, Extent], usual_bins: int, widening: int
+) -> dict[str, Extent]:
     """One extent for longitudes and one for latitudes, with steps of the same length in metres."""
     (west, east), (south, north) = (
         (min(each.low for each in side), max(each.high for each in side))

@@ -5,5 +5,6 @@ Members decrypt whatever is pooled, so each step decides what the next may pool:
     sites       only sites with rows count, and the first sum stays masked unless enough do
     counts      rows and people in every cell, which settles the cells that are too small
     exact       the order of an exact run: earlier figures, the member rule and differences next
+    recount     the charts of recent runs, counted again for the protection of this one
     cell_sums   sums and shares of the cells that are left, and then the dominance rule
 """

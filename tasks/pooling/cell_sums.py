@@ -26,7 +26,7 @@ def pool_values(rows: SiteRows, counted: Counted, peers: Peers) -> Program[None]
     while True:  # a second time if the chart turns out to need more decimals
         parts: list[Program[Any]] = [
             vote_on_decimals(cells.chart, counted.own.finest, peers),
-            *(_pool_fresh(table, peers) for table in counted.tabulations),
+            *(pool_cells(table, peers) for table in counted.tabulations),
         ]
         wanted, *_ = yield from concealed(together(parts))
         pooled = cells.pooled.select(cells.fresh)
@@ -39,12 +39,15 @@ def pool_values(rows: SiteRows, counted: Counted, peers: Peers) -> Program[None]
         )
 
 
-def _pool_fresh(table: Tabulation, peers: Peers) -> Program[None]:
-    own, cells = table.own, table.pooled.cells
+def pool_cells(table: Tabulation, peers: Peers) -> Program[None]:
+    """A share's hits are counts, and suppression needs them wherever the member rule allows."""
+    own, cells, wanted = table.own, table.pooled.cells, table.fresh
+    if table.chart.statistic.conditions:
+        wanted = table.large & ~table.fixed & ~table.objected
     own = own.only(own.features.keys() - set(COUNTS))
-    sums = yield from sum_features(own, cells[table.fresh], widths(table.chart.value), peers)
+    sums = yield from sum_features(own, cells[wanted], widths(table.chart.value), peers)
     table.pooled = table.pooled.with_features(sums.at(cells).features)
-    table.summed = table.known.copy()
+    table.summed = wanted | table.fixed
 
 
 def _apply_dominance(counted: Counted, table: Tabulation, peers: Peers) -> Program[None]:

@@ -7,11 +7,11 @@ from tasks.binning import SiteRows
 from tasks.binning.fingerprints import Fingerprints, fingerprint
 from tasks.pooling.cell_sums import pool_values
 from tasks.pooling.counts import Counted
+from tasks.pooling.recount import recount
 from tasks.privacy.differencing.protect import protect_differences, protect_dominated_differences
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.members import apply_member_rule
 from tasks.privacy.memory.recall import Earlier, recall_figures
-from tasks.privacy.memory.recount import recount
 from tasks.privacy.tabulation import Tabulation
 from tasks.statistics.features import RowCounts
 from tasks.sums.program import Peers, Program, together

@@ -44,10 +44,12 @@ class Tabulation:
     is_earlier: bool = False
     previous: Previous | None = None
     large: Bools = field(init=False)  # known at the start: it has min-count people
+    objected: Bools = field(init=False)  # the member rule keeps its value from being pooled
     summed: Bools = field(init=False)  # it has all its features, pooled or as published before
 
     def __post_init__(self) -> None:
         self.large, self.summed = self.known.copy(), np.full_like(self.known, not self.has_values)
+        self.objected = np.zeros_like(self.known)
 
     @classmethod
     def by_size(

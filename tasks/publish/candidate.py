@@ -41,7 +41,7 @@ def from_earlier_run(table: Tabulation, rows: RowCounts, number: int) -> Pooled:
         table.min_count,
         published=table.known,
         earlier=True,
-        summed=np.zeros_like(table.known),
+        summed=table.summed,
     )
 
 

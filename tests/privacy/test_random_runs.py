@@ -36,12 +36,23 @@ def recovered_from_two_runs(seed):
     """The hidden cells that the solver recovers, and how many there are."""
     (frame, first), random = random_case(seed), np.random.default_rng(seed)
     second = {f"later-{name}": shifted(chart, random) for name, chart in first.items()}
-    federation, published = PlainFederation(), {}
-    for charts in (first, second)[:: random.choice([1, -1])]:
-        published |= tables(federation, charts, frame)
-    result = {name: SimpleNamespace(csv=text) for name, text in published.items()}
-    reader = Reader(frame, first | second, result, [range(size) for size in VALUES.values()])
-    return reader.recovered(), len(reader.hidden)
+    if random.random() < 0.5:
+        first, second = second, first
+    federation = PlainFederation()
+    earlier, later = (tables(federation, charts, frame) for charts in (first, second))
+
+
+    def reader(published):
+        result = {name: SimpleNamespace(csv=text) for name, text in published.items()}
+        return Reader(frame, first | second, result, [range(size) for size in VALUES.values()])
+
+    # The solver is told which absent cells are small. With the first run that may settle a cell,
+    # even if the second shows nothing at all, and then no withholding could help.
+    alone, both = reader(earlier | dict.fromkeys(later, "")), reader(earlier | later)
+    recovered = [
+        cell for cell in both.recovered() if not all(map(alone.determined, both.hidden[cell]))
+    ]
+    return recovered, len(both.hidden)
 
 
 def pages_around_one_new_row(seed):

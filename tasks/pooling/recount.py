@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from tasks.binning import tally_rows
+from tasks.pooling.cell_sums import pool_cells
 from tasks.privacy.differencing.shared_values import Overlaps
+from tasks.privacy.members import apply_member_rule
 from tasks.privacy.memory.recall import Earlier
 from tasks.privacy.tabulation import Tabulation
 from tasks.regressors import table as table_model
@@ -32,7 +34,7 @@ def recount(
     for each in reversed(earlier):
         then = each.table
         is_chart = then.channels == tuple(then.grid.axes)
-        if is_chart and then.min_count and then.known.any() and then.figure not in figures:
+        if is_chart and then.min_count and then.figure not in figures:
             if all(overlaps.are_disjoint(then, table) for table in page):
                 continue
             cells = sum(len(other.table.known) for other in [*chosen, each])
@@ -65,12 +67,13 @@ def _recount(
     fit, (*pooled_fates, unable) = yield from together(parts)
     if unable or not len(fit.pooled.cells):
         return None
-    pooled = fit.pooled
-    shown, own = np.isin(pooled.cells, then.pooled.cells), own.at(pooled.cells)
-    unknown = {name: np.zeros(len(shown), v.dtype) for name, v in then.pooled.features.items()}
-    pooled = replace(
-        pooled, features={n: v for n, v in unknown.items() if n not in COUNTS} | pooled.features
-    )
-    return replace(then, pooled=pooled, own=own, known=shown, fixed=shown), RowCounts(
-        *map(int, pooled_fates)
-    )
+    table = Tabulation.by_size(then.spec, then.name, then.grid, then.min_count, fit.pooled, own)
+    values = then.pooled.only(then.pooled.features.keys() - set(COUNTS)).features
+    nothing_known = {name: np.zeros(len(table.known), each.dtype) for name, each in values.items()}
+    table.pooled = table.pooled.with_features(nothing_known)
+    if then.chart.statistic.conditions:
+        yield from apply_member_rule(table, peers)
+        yield from pool_cells(table, peers)
+    table.known = table.fixed = np.isin(table.pooled.cells, then.pooled.cells)
+    table.is_earlier = True
+    return table, RowCounts(*map(int, pooled_fates))
