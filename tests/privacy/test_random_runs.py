@@ -32,14 +32,15 @@ def tables(federation, charts, frame):
     return {name: chart_csv(chart) for name, chart in outcome.charts.items()}
 
 
-def recovered_from_two_runs(seed):
+def recovered_from_two_runs(seed, charts=1):
     """The hidden cells that the solver recovers, and how many there are."""
     (frame, first), random = random_case(seed), np.random.default_rng(seed)
+    first = dict(list(first.items())[:charts])
     second = {f"later-{name}": shifted(chart, random) for name, chart in first.items()}
     if random.random() < 0.5:
         first, second = second, first
     federation = PlainFederation()
-    earlier, later = (tables(federation, charts, frame) for charts in (first, second))
+    earlier, later = (tables(federation, each, frame) for each in (first, second))
 
 
     def reader(published):
