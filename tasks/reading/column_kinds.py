@@ -1,8 +1,8 @@
 """A source's columns, and how each can be read, judged by its first rows."""
 
 from collections.abc import Sequence
-from contextlib import closing, suppress
-from typing import NoReturn
+from contextlib import closing
+from typing import Any, NoReturn
 
 import pyarrow
 
@@ -12,7 +12,7 @@ from tasks.reading.formats import open_parts
 from tasks.reading.formats.listing import Listing
 from tasks.reading.part import ReadRequest
 from tasks.reading.rows import open_rows
-from tasks.reading.source import Column, ReadOptions, Source
+from tasks.reading.source import DATE_ORDERS, Column, Kind, ReadOptions, Source
 
 _ROWS = 10_000
 
@@ -22,6 +22,8 @@ class _HeaderFound(Exception):
 
 
 class _HeaderRequest(ReadRequest):
+    lists_all = True
+
     def positions(self, header: Sequence[str], where: str) -> NoReturn:
         raise _HeaderFound(*header)
 
@@ -33,7 +35,10 @@ def column_kinds(source: Source) -> dict[str, str]:
         samples = _samples(source, names)
     except DataError:  # one column, such as a list, must not hide the others
         return {name: _kind_alone(source, name) for name in names}
-    return {name: _kind(samples[name], source.options) for name in names}
+    # A struct is listed by its fields.
+    structs = {name for name in names if all(value.startswith("{") for value in samples[name])}
+    structs &= {name.rpartition(".")[0] for name in names}
+    return {name: _kind(samples[name], source.options) for name in names if name not in structs}
 
 
 def _names(source: Source) -> list[str]:
@@ -43,7 +48,7 @@ def _names(source: Source) -> list[str]:
         with closing(Connection()) as connection:
             open_parts(connection, source.data, listing, _HeaderRequest((), source.options))
     except _HeaderFound as header:
-        names = (name.strip() for name in header.args)
+        names = [name.strip() for name in header.args]
         return list(dict.fromkeys(agreed.get(name, name) for name in names if name))
     raise DataError(f"{source.data} does not list its columns. Look at its first record.")
 
@@ -67,10 +72,25 @@ def _kind_alone(source: Source, name: str) -> str:
 def _kind(values: list[str], options: ReadOptions) -> str:
     if not values:
         return "empty"
-    parsing = ReadOptions(decimal=options.decimal, dates=options.dates, missing=options.missing)
-    sample = Source(pyarrow.table({"it": values}), parsing)
-    for column in (Column("it", "number"), Column("it", "time")):
-        with suppress(DataError), open_rows(sample, [column]) as rows:
-            if rows.query("SELECT count(c0) AS n FROM rows")["n"][0]:
-                return f"{column.kind}s"
+    if not any(char.isdigit() for value in values for char in value):
+        return "labels"
+    stated = options.model_dump(include={"decimal", "dates", "missing"}, exclude_unset=True)
+    attempts: list[tuple[Kind, str, Sequence[str]]] = [
+        ("number", "decimal", (".", ",")),
+        ("time", "dates", DATE_ORDERS),
+    ]
+    for kind, key, choices in attempts:
+        if _parses(values, kind, stated):
+            return f"{kind}s"
+        if fitting := [each for each in choices if _parses(values, kind, {key: each} | stated)]:
+            return f"{kind}s, given " + " or ".join(f"--read {key}={each}" for each in fitting)
     return "labels"
+
+
+def _parses(values: list[str], kind: Kind, settings: dict[str, Any]) -> bool:
+    sample = Source(pyarrow.table({"it": values}), ReadOptions(**settings))
+    try:
+        with open_rows(sample, [Column("it", kind)]) as rows:
+            return bool(rows.query("SELECT count(c0) AS n FROM rows")["n"][0])
+    except DataError:
+        return False

@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import ClassVar
 
 from tasks.errors import DataError, suggest
 from tasks.reading.source import Column, ReadOptions, setting
@@ -38,6 +39,7 @@ class ReadRequest:
     columns: tuple[Column, ...]
     options: ReadOptions
     timezone: str | None = None
+    lists_all: ClassVar[bool] = False  # every name is wanted in the header, nested ones too
 
     @cached_property
     def names(self) -> list[str]:

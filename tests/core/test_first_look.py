@@ -1,5 +1,6 @@
 """`fedvis columns` on files, and one chart in one call."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -40,6 +41,18 @@ def test_a_files_columns_and_kinds(fedvis, tmp_path, name, write):
     assert status == 0
     assert kinds == {"age": "numbers", "admitted": "times", "ward": "labels", "note": "empty"}
     assert [file.name for file in tmp_path.iterdir()] == [name]  # so the folder may be read-only
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.jsonl"])
+def test_nested_late_and_ambiguous_columns(fedvis, tmp_path, name):
+    records = [{"trip": {"km": 3}}, {"trip": {"km": 4}, "fare": "1,250", "day": "01/02/2024"}]
+    pd.DataFrame(records).to_parquet(tmp_path / "a.parquet")
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    lines = fedvis("columns", tmp_path / name)[1].splitlines()[1:]
+    kinds = dict(line.split(maxsplit=1) for line in lines)
+    assert kinds.keys() == {"trip.km", "fare", "day"} and kinds["trip.km"] == "numbers"
+    assert kinds["day"].startswith("times, given --read dates=")
+    assert kinds["fare"].startswith("numbers")
 
 
 def test_one_call_draws_one_chart():

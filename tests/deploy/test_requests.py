@@ -1,5 +1,6 @@
 """Who asks, as each site finds out for itself from what the coordinator passes on."""
 
+import shutil
 import time
 from unittest.mock import patch
 
@@ -14,12 +15,14 @@ from fedvis_app.flower.grids import LocalGrid
 from fedvis_app.results.result import Result
 from fedvis_app.results.run_file import decode_run
 from fedvis_app.site.deployed_site import DeployedSite
+from fedvis_app.site.site_folder import SiteFolder
 from scripts.deploy_rig import heatmap, tables
 from strategies import wire
 from strategies.fedavg import EncryptedFedAvg, Stopped
 from strategies.messages import Hello
 from strategies.sealed_output import open_output
 from tasks.spec import load_spec
+from tests.stored.test_version_1 import SAMPLES
 
 MAP = {"charts": {"map": heatmap(8)}}
 TEXT = load_spec(MAP).to_text()
@@ -126,3 +129,15 @@ def test_a_member_with_no_data_is_no_site(north, ask, join, configure):
     assert "office (no data)" in roster.summary and "office" not in roster.roster.names
     promoted = tuple(card.model_copy(update={"data": None}) for card in roster.members)
     assert roster.model_copy(update={"members": promoted}).fingerprint != roster.fingerprint
+
+
+def test_the_first_releases_keys_and_roster_sign_requests(folders, ask, tmp_path):
+    stored = shutil.copytree(SAMPLES / "federation", tmp_path / "stored")
+    folders.sites = {name: SiteFolder.open(stored / name) for name in folders.sites}
+    spec = load_spec(stored / "exact.toml")
+    assert ask(spec) == [""]  # as it was approved then
+    assert ask(asked_by(folders.sites["north"], spec))[0].count("waits for approval") == 3
+    for site in folders.sites.values():
+        (request,) = (each for each in site.approvals.waiting() if each.requester == "north")
+        site.decide(request.name, approved=True)
+    assert ask(asked_by(folders.sites["north"], spec)) == [""]

@@ -56,7 +56,7 @@ def _header(objects: Objects, request: ReadRequest) -> list[str]:
     seen: dict[str, str] = {}
     for _, members in _flattened(objects, request):
         seen = {name_key(key): key for key in members} | seen
-        if request.keys <= seen.keys():
+        if request.keys <= seen.keys() and not request.lists_all:
             break
     return list(seen.values())
 
@@ -135,7 +135,7 @@ def _elements(name: str, array: list[Any]) -> Objects:
 
 
 def _flattened(objects: Objects, request: ReadRequest) -> Objects:
-    if not any("." in name for name in request.names):
+    if not request.lists_all and not any("." in name for name in request.names):
         return objects
     return ((number, _flatten(members)) for number, members in objects)
 

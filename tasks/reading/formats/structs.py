@@ -8,7 +8,7 @@ from tasks.reading.part import ReadRequest, StoredColumn, name_key
 
 
 def leads_to_wanted(name: str, request: ReadRequest) -> bool:
-    return any(key.startswith(f"{name_key(name)}.") for key in request.keys)
+    return request.lists_all or any(key.startswith(f"{name_key(name)}.") for key in request.keys)
 
 
 def struct_fields(
