@@ -22,6 +22,7 @@ from tasks.privacy.suppression.pooled import UNBOUNDED
 from tasks.privacy.suppression.stand_in import StandIn, earlier
 
 _FEW = 100  # rows off, which chains can mend
+_MANY_ROWS = 50_000  # among which a reader's bounds are far cheaper to meet than every count
 _DRAWS = 500, 40_000  # in a round of exchanges, at least and at most
 _CHAINS, _EFFORT = 96, Effort(1, 2, 3)  # in a round of mending
 _PATIENCE = 16  # such rounds without progress
@@ -35,6 +36,8 @@ def fit_stand_in(linked: LinkedTables, work: int) -> StandIn:
     pooled = entries.counts * known, np.where(known, entries.counts, UNBOUNDED)
     stale = entries.staleness
     bounds = (entries.least - stale) * exact, np.where(exact, entries.most + stale, UNBOUNDED)
+    # A table's empty cells share one bound, which is kept for the chains that protect.
+    bounds[1][linked.starts[1:] - 1] = pooled[1][linked.starts[1:] - 1]
 
     linked.work = work
     for table in _in_order(linked):
@@ -43,7 +46,7 @@ def fit_stand_in(linked: LinkedTables, work: int) -> StandIn:
         data = _exchanged(dealer.deal(data, table), table, others, pooled)
     data = data.merged()
     linked.work = max(linked.work, 0) + work // 4
-    if _errors(data, *pooled).sum() <= _FEW:
+    if _errors(data, *pooled).sum() <= _FEW and len(data.rows) < _MANY_ROWS:
         data = _mended(data, *pooled, linked.work // 2)
     data = _mended(data, *bounds, linked.work // 2)
     if _errors(data, *bounds).any():

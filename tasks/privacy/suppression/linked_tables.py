@@ -191,8 +191,16 @@ class LinkedTables:
         for causes in sorted(kinds, key=lambda causes: len(np.unique(column[causes]))):
             if not (causes & undoubted).any():
                 likely |= causes
-                undoubted |= causes & (len(np.unique(column[causes])) == 1)
+                undoubted |= causes & self._are_one_cause(causes)
         return likely & possible, undoubted & possible
+
+    def _are_one_cause(self, causes: Bools) -> bool:
+        """Whether they are of one column, or do the same in every table, like a map's edges."""
+        column = self.classes.column[causes]
+        left_out = np.array([(t.chart.selected & ~t.chart.binned)[causes] for t in self.tables])
+        reads = self.reads[:, column]
+        alike = (reads == reads[:, :1]).all() and (left_out == reads).all()
+        return len(np.unique(column)) == 1 or bool(alike)
 
 
 def _options(labels: Ints, doubt: Ints) -> tuple[Ints, Ints, Ints]:
