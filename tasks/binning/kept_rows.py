@@ -1,11 +1,11 @@
-"""Rows that this process has read, kept for later runs until their files change.
+"""Rows that this process has read, kept for later runs until their files or frames change.
 
 They are kept for exactly the columns and settings that they were read with, since which rows count
 as a footer, or how dates are read, can depend on those. Whatever could change unseen is not kept:
-a server's table, a database with a journal, a file written a moment ago, and a data frame, which
-is as quick to read as to compare.
+a server's table, a database with a journal, a file written a moment ago, and a lazy frame.
 """
 
+import hashlib
 import os
 import threading
 import time
@@ -19,15 +19,17 @@ from numpy.typing import NDArray
 from tasks.errors import DataError
 from tasks.reading import Column, Rows, Source, open_rows
 from tasks.reading.database import Connection, new_name
+from tasks.reading.formats.frames import wanted_table
 from tasks.reading.formats.listing import Listing, version
 from tasks.reading.join import second_source
+from tasks.reading.part import ReadRequest
 from tasks.reading.rows import Parameters
 
 MOST_BYTES, MOST_ENTRIES = 128 * 2**20, 64
 SETTLED_SECONDS = 2.0  # some file systems give two writes within this the same time
 _JOURNALS = ("-wal", "-journal", ".wal")
 
-Versions = dict[Path, tuple[int, ...]]
+Versions = dict[Path, tuple[int, ...]] | bytes  # of files, or the digest of a frame
 
 
 class _Kept:
@@ -47,7 +49,7 @@ class _Kept:
             self._connection.run(f"DROP TABLE {self._table}")
 
 
-# The least recently used first. None marks rows that have streamed past once.
+# The least recently used first. None marks rows that were wanted once, and not kept.
 _idle: dict[str, _Kept | None] = {}
 _lock = threading.Lock()
 
@@ -56,28 +58,36 @@ _lock = threading.Lock()
 def open_kept(
     source: Source, columns: Sequence[Column], timezone: str | None, *, reuse: bool
 ) -> Iterator[Rows]:
-    """As `open_rows`. Rows that could stream are loaded only when they are wanted again."""
-    is_files = isinstance(source.data, str | os.PathLike) and not source.only
-    key = repr((os.getpid(), source, columns, timezone)) if is_files else ""
-    versions = _versions(source) if is_files else None  # before reading, so no change is missed
+    """As `open_rows`. A frame, or rows that could stream, are kept only when wanted again."""
+    request = ReadRequest(tuple(columns), source.options, timezone)
+    is_files = isinstance(source.data, str | os.PathLike)
+
+    def present() -> Versions | None:
+        if source.only or source.options.postgres:
+            return None
+        return _versions(source) if is_files else _digest(source.data, request)
+
+    identity = source.data if is_files else id(source.data)
+    key = repr((os.getpid(), identity, source.only, source.options, columns, timezone))
     with _lock:
         # Taken out while in use, since a connection serves one thread.
-        reuse, kept = reuse or key in _idle, _idle.pop(key, None)
+        again, kept = key in _idle, _idle.pop(key, None)
+    # Before reading, so that no change is missed.
+    versions = present() if again or (reuse and is_files) else None
     if kept and kept.versions != versions:
         kept.close()
         kept = None
     if kept:
         yield kept
     else:
-        with open_rows(source, columns, timezone=timezone, reuse=reuse) as rows:
+        with open_rows(source, columns, timezone=timezone, reuse=reuse or bool(versions)) as rows:
             yield rows
-            if versions is None:
-                return
-            with suppress(DataError):  # the run has its answers, with or without room for a copy
-                if reuse and (size := _size(rows, columns)) <= MOST_BYTES:
+            with suppress(DataError):  # the run has its answers, with or without a copy
+                size = _size(rows, columns) if versions else 0
+                if versions and size <= MOST_BYTES and present() == versions:
                     kept = _Kept(rows, versions, size)
-        if reuse and not kept:
-            return
+        if versions and not kept:
+            return  # so that the next run may stream them
     _put_back(key, kept)
 
 
@@ -121,3 +131,18 @@ def _versions(source: Source) -> Versions | None:
     except (DataError, OSError):
         return None  # reading says what is wrong
     return versions
+
+
+def _digest(frame: Any, request: ReadRequest) -> bytes | None:
+    """Of all that would be read, since a frame can be changed in place."""
+    import pyarrow
+
+    if hasattr(type(frame), "collect"):
+        return None  # a lazy frame would be computed twice
+    with suppress(DataError, pyarrow.ArrowException):
+        if (table := wanted_table(frame, request)).nbytes <= MOST_BYTES:
+            sink = pyarrow.BufferOutputStream()
+            with pyarrow.ipc.new_stream(sink, table.schema) as stream:
+                stream.write_table(table)
+            return hashlib.sha256(sink.getvalue()).digest()
+    return None

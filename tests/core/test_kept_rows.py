@@ -98,11 +98,15 @@ def test_rows_in_a_write_ahead_log_are_seen(tmp_path):
             assert ask(path) == {"a": rows}
 
 
-def test_a_frame_that_is_changed_in_place_is_seen():
-    frame = pd.DataFrame({"v": ["a"] * 100})
-    assert ask(frame) == {"a": 100}
+@pytest.mark.parametrize("dtype", ["str", "object", "category"])
+def test_a_frame_is_kept_until_it_is_changed_in_place(dtype, reads):
+    frame = pd.DataFrame({"v": ["a"] * 99 + ["b"]}, dtype=dtype)
+    assert [ask(frame) for _ in range(4)] == [{"a": 99, "b": 1}] * 4
+    assert len(reads) == 2
     frame.loc[50, "v"] = "b"
-    assert ask(frame) == {"a": 99, "b": 1}
+    assert ask(frame) == ask(frame) == {"a": 98, "b": 2}
+    frame["v"] = frame.v.map({"a": "c", "b": "d"})  # of a category, only the names change
+    assert ask(frame) == {"c": 98, "d": 2}
 
 
 def test_a_file_that_was_just_written_is_not_kept(file, reads, monkeypatch):
