@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from flwr.app import Message, MessageType
 
-from fedvis_app.coordinator.control import Postponed
+from fedvis_app.coordinator.control import Event, Postponed
 from fedvis_app.coordinator.deployed_grid import POLL_SECONDS, DeployedGrid
 from fedvis_app.coordinator.study import Study
 from fedvis_app.federation.files import DeploymentError
@@ -73,7 +73,10 @@ class _ControlHandler(StreamRequestHandler):
             members = self._wait_until_online(study)
             others = self._inquire(Inquiry(study.dataset), self._state.members().keys() - members)
             words = [each.consent for each in others.values() if isinstance(each, Statement)]
-            self._run(Hello(spec_text, request, list(filter(None, words))), study, members, timeout)
+            hello = Hello(spec_text, request, list(filter(None, words)))
+            finished = self._run(hello, study, members, timeout)
+        if finished:  # after its turn, since a large output may be slow to leave
+            self._send(done=True, **finished)
 
     @contextmanager
     def _turn(self, study: Study) -> Iterator[None]:
@@ -89,7 +92,9 @@ class _ControlHandler(StreamRequestHandler):
         finally:
             self.server.exact_turn.release()
 
-    def _run(self, hello: Hello, study: Study, members: dict[str, int], timeout: float) -> None:
+    def _run(
+        self, hello: Hello, study: Study, members: dict[str, int], timeout: float
+    ) -> Event | None:
         with self._state.running() as run_id:
             name = run_name(run_id)
             requester = hello.request.signer if hello.request else THE_COORDINATOR
@@ -103,9 +108,9 @@ class _ControlHandler(StreamRequestHandler):
                 cause, postponed = study.explain(stopped, members, grid.lost)
                 self._fail(cause, postponed=postponed)
                 grid.await_aborted(timeout)
-                return
+                return None
         log(f"run {name} is done")
-        self._send(done=True, run=name, sites=list(members), output=strategy.sealed_output)
+        return {"run": name, "sites": list(members), "output": strategy.sealed_output}
 
     def _inquire(self, inquiry: Inquiry, sites: Collection[str]) -> dict[str, Statement | str]:
         """By site, its statement or why there is none."""

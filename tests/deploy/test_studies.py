@@ -67,6 +67,16 @@ def test_consent_in_advance_holds_while_the_site_is_away(folders, west, ask, con
         assert ask(spec) == [""] and is_pooled_from(folders, spec.get("sites", folders.sites))
 
 
+def test_a_box_of_three_sites_does_not_keep_the_figures_of_four(
+    folders, north, west, ask, configure
+):
+    configure(west, allow=CONSENT)
+    box = {"charts": {"it": PAYMENT | {"type": "box", "y": "fare"}}}
+    assert ask(box) + ask(box | {"sites": THREE}) == [""] * 2
+    expected = local_tables(box, [folders.root / f"{name}.csv" for name in THREE])
+    assert tables(north.path / "charts/latest") == expected
+
+
 def test_a_site_that_sits_out_can_consent_and_withdraw(folders, west, ask, configure):
     ask(ALL)
     forged, _ = sign(SiteKeys.generate("west"), west.roster(), "consent", "null")

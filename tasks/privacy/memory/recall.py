@@ -84,7 +84,9 @@ def recall_figures(
 ) -> Program[None]:
     """Finds `table.previous`, and holds the cells in which too few people have changed."""
     figure, cells = table.figure, table.pooled.cells
-    same = [each for each in records if each.table.figure == figure]
+    same = [
+        each for each in records if each.table.figure == figure and not _of_more_sites(table, each)
+    ]
     if not same or table.min_count < 2:
         return
     comparisons = _comparisons(table, same, overlaps)
@@ -128,10 +130,23 @@ def _net_change(
 ) -> Ints:
     """A lower bound on the people who have changed, which also counts a site that has left."""
     people = table.pooled.people if at is None else table.pooled.people[at]
-    if not _count_alike(table, then) or not (table.states_counts and then.states_counts):
+    if not _shows_net_change(table, then):
         return np.zeros_like(shown_at)
     net = np.abs(people - np.append(then.pooled.people, 0)[shown_at])
     return np.where(shown_at < 0, 0, net).astype(np.int64)
+
+
+def _shows_net_change(table: Tabulation, then: Tabulation) -> bool:
+    return _count_alike(table, then) and table.states_counts and then.states_counts
+
+
+def _of_more_sites(table: Tabulation, earlier: Earlier) -> bool:
+    """Whether it had a site that this study leaves out, whose absence no count would show.
+
+    Its figures would then stand for good, in a chart of other sites.
+    """
+    study, then = table.spec.sites, earlier.record.stored.members
+    return bool(study and set(then) - set(study)) and not _shows_net_change(table, earlier.table)
 
 
 def _count_alike(table: Tabulation, then: Tabulation) -> bool:
