@@ -13,6 +13,7 @@ import numpy as np
 
 from tasks.binning import tally_rows
 from tasks.pooling.cell_sums import pool_cells
+from tasks.privacy.differencing.pairs import Pair
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.members import apply_member_rule
 from tasks.privacy.memory.recall import Earlier
@@ -30,13 +31,8 @@ def recount(
     if not any(table.min_count and table.fresh.any() for table in page):
         return {}
     chosen: list[Earlier] = []
-    figures = [table.figure for table in page]
     for each in reversed(earlier):
-        then = each.table
-        is_chart = then.channels == tuple(then.grid.axes)
-        if is_chart and then.min_count and then.figure not in figures:
-            if all(overlaps.are_disjoint(then, table) for table in page):
-                continue
+        if _adds_to(page, each.table, overlaps):
             cells = sum(len(other.table.known) for other in [*chosen, each])
             is_latest = not chosen or each.record.stored.moment == chosen[0].record.stored.moment
             if not is_latest and (len(chosen) >= MAX_CHARTS or cells > MAX_CELLS):
@@ -45,6 +41,16 @@ def recount(
     by_people = PEOPLE in page[0].pooled.features
     found = yield from concealed(together([_recount(each, by_people, peers) for each in chosen]))
     return dict(filter(None, found))
+
+
+def _adds_to(page: Sequence[Tabulation], then: Tabulation, overlaps: Overlaps) -> bool:
+    """Whether it is a chart of some of the page's rows, which no chart of the page repeats."""
+    if not then.min_count or then.channels != tuple(then.grid.axes):
+        return False
+    same = (Pair(then, table, overlaps) for table in page if table.figure == then.figure)
+    if any(pair.repeats_all_cells for pair in same):
+        return False
+    return not all(overlaps.are_disjoint(then, table) for table in page)
 
 
 def _recount(

@@ -42,7 +42,6 @@ def recovered_from_two_runs(seed, charts=1):
     federation = PlainFederation()
     earlier, later = (tables(federation, each, frame) for each in (first, second))
 
-
     def reader(published):
         result = {name: SimpleNamespace(csv=text) for name, text in published.items()}
         return Reader(frame, first | second, result, [range(size) for size in VALUES.values()])
@@ -51,7 +50,12 @@ def recovered_from_two_runs(seed, charts=1):
     # even if the second shows nothing at all, and then no withholding could help.
     alone, both = reader(earlier | dict.fromkeys(later, "")), reader(earlier | later)
     recovered = [
-        cell for cell in both.recovered() if not all(map(alone.determined, both.hidden[cell]))
+        cell
+        for cell in both.recovered()
+        if any(
+            both.determined(rows) and not alone.determined(rows)
+            for rows in both.parts.get(cell, both.hidden[cell])
+        )
     ]
     return recovered, len(both.hidden)
 
@@ -67,9 +71,9 @@ def pages_around_one_new_row(seed):
     ]
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_the_solver_recovers_nothing_under_nested_filters_or_shifted_edges(seed):
-    assert recovered_from_two_runs(seed)[0] == []
+@pytest.mark.parametrize(("seed", "charts"), [*((seed, 1) for seed in range(6)), (0, 5), (42, 5)])
+def test_the_solver_recovers_nothing_under_nested_filters_or_shifted_edges(seed, charts):
+    assert recovered_from_two_runs(seed, charts)[0] == []
 
 
 @pytest.mark.parametrize("seed", range(6))

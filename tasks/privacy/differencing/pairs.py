@@ -55,6 +55,12 @@ class Pair:
         return not any(_is_split(positions).any() for positions in self.matches.values())
 
     @property
+    def repeats_all_cells(self) -> bool:
+        """Whether each cell of `one`'s grid is also one of `other`'s."""
+        shared = [_shared(each).shape[1] for each in self.matches.values()]
+        return self.has_same_positions and shared == list(self.one.pooled.grid.shape)
+
+    @property
     def has_shifted_edges(self) -> bool:
         """Whether some two positions overlap, and neither holds the other."""
         return any(_is_split(positions).all(axis=0).any() for positions in self.matches.values())
