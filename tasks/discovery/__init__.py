@@ -13,6 +13,7 @@ from tasks.discovery.ranges import find_extent
 from tasks.grid.findings import Extent, Finding
 from tasks.grid.layout import undeclared
 from tasks.spec import ChartSpec
+from tasks.spec.spelling import MAX_LABELS
 from tasks.sums.program import Peers, Program, together
 
 Findings = dict[str, dict[str, Finding]]  # by chart and channel
@@ -52,6 +53,7 @@ def _question(rows: SiteRows, chart: ChartSpec, channel: str) -> Hashable:
     axis = chart.axes[channel]
     manner = (
         axis.log,
+        axis.top,
         chart.is_longitude(channel),
         chart.may_get_bins(channel),
         chart.is_daily(channel),
@@ -81,8 +83,11 @@ def _find(
         if by_people:
             extent = yield from narrow_extent(rows, values, extent, fewest, **manner)
         return extent
+    top = axis.top if axis.top and axis.top <= MAX_LABELS else None
     manner = {"unless_numbers": chart.may_get_bins(channel), "by_people": by_people}
-    labels = yield from find_labels(rows, values, axis.renames, fewest, peers, called, **manner)
+    labels = yield from find_labels(
+        rows, values, axis.renames, fewest, peers, called, top=top, **manner
+    )
     return labels or (
         yield from _find(rows, name, chart.with_bins(channel), channel, fewest, peers, by_people)
     )

@@ -18,16 +18,13 @@ import numpy as np
 
 from tasks.arrays import Ints
 from tasks.binning import SiteRows
-from tasks.binning.columns import axis_column
 from tasks.discovery.hashed_counts import SMALLEST_PART, OwnCounts, read_counts, take_census
 from tasks.discovery.largest import Counts, find_largest, least_of_top
 from tasks.discovery.sketch import PRIME, Item, Sketch, keyed_numbers, keyed_rows
 from tasks.errors import LimitError
 from tasks.grid.findings import LabelCounts
-from tasks.grid.layout import undeclared
 from tasks.reading.cell_text import is_missing
 from tasks.reading.numbers import is_number
-from tasks.spec import Spec
 from tasks.spec.spelling import MAX_LABELS, label_key, renamed
 from tasks.sums.program import Ask, Peers, Program, concealed, summed
 from tasks.sums.wide import blinded, random_weight
@@ -102,9 +99,9 @@ def find_labels(
     *,
     unless_numbers: bool,
     by_people: bool,
+    top: int | None,
 ) -> Program[LabelCounts | None]:
     """Each label of at least `fewest` pooled people; none if they are many numbers, and may be."""
-    top = _largest_top(rows.spec, axis)
     most = MAX_LABELS_WITH_TOP if top else MAX_LABELS
     own = _OwnLabels(rows, values, renames, most, peers.secret)
     # A vote, since a site that stopped here would show that the many labels are its.
@@ -139,20 +136,6 @@ def find_labels(
     best = {label_key(text): text for text in sorted(texts, key=plainness, reverse=True)}
     found = {text: common[keyed_numbers(peers.secret, k.encode(), 2)] for k, text in best.items()}
     return LabelCounts(found, has_rare)
-
-
-def _largest_top(spec: Spec, axis: str) -> int | None:
-    """Axes that ask the same of a column share one answer, which must serve them all."""
-    asked = {
-        f"{name}: {channel}": (
-            (axis_column(spec, chart, channel), chart.where, chart.may_get_bins(channel)),
-            chart.axes[channel].top or 0,
-        )
-        for name, chart in spec.charts.items()
-        for channel in undeclared(chart)
-    }
-    tops = [top for question, top in asked.values() if question == asked[axis][0]]
-    return max(tops) if all(0 < top <= MAX_LABELS for top in tops) else None
 
 
 def _too_many(axis: str, top: int | None) -> LimitError:
