@@ -34,7 +34,8 @@ TOO_SMALL_NOTE = (
 _VIEWS, _TRIES = 150, 40
 _MOST_ROWS = 600_000  # synthetic ones; each stands for several if there are more
 _FACTORS = np.geomspace(0.6, 20, 36)
-_USUAL_FACTOR, _PRIOR_WIDTH, _SPREAD_OF_TABLES = 1.1, 0.15, 0.2  # widths of the logarithm
+_USUAL_FACTORS = {1: 1.1, 2: 1.2}  # by number of filters, as on public tables
+_PRIOR_WIDTH, _SPREAD_OF_TABLES = 0.15, 0.2  # widths of the logarithm
 _DRAWS = 40
 
 
@@ -70,16 +71,14 @@ class Scene:
 
 def measure_accuracy(
     mixture: Mixture,
-    world: Mixture,
     fit: Callable[[Sequence[Measurement]], Mixture],
     fitted: Sequence[tuple[Measurement, Noise]],
     held_out: Sequence[tuple[Measurement, Noise]],
     scenes: Sequence[Scene],
 ) -> Accuracy:
-    """`world` gives the synthetic rows. The model is so smooth that a fit finds it too easily."""
     random = np.random.default_rng(0)
     count = int(min(mixture.rows, _MOST_ROWS))
-    rows, weight = world.sample(count, random), mixture.rows / count
+    rows, weight = mixture.sample(count, random), mixture.rows / count
     ones = np.ones(count, np.int64)
 
     def counted(marginal: Marginal) -> Floats:
@@ -175,7 +174,8 @@ def _factor(tests: Sequence[_Test], filters: int, random: np.random.Generator) -
     logs, mean = np.log(_FACTORS), simulated.mean(axis=1)
     variance = simulated.var(axis=1) + (np.gradient(mean, logs) * _SPREAD_OF_TABLES) ** 2 + 1e-9
     # Student's t with 4 degrees of freedom, so that clear evidence overrules the prior.
-    posterior = -2.5 * np.log1p(((logs - np.log(_USUAL_FACTOR)) / _PRIOR_WIDTH) ** 2 / 4)
+    unusual = (logs - np.log(_USUAL_FACTORS[filters])) / _PRIOR_WIDTH
+    posterior = -2.5 * np.log1p(unusual**2 / 4)
     posterior -= ((seen - mean) ** 2 / variance + np.log(variance)) / 2
     return float(np.exp(np.average(logs, weights=np.exp(posterior - posterior.max()))))
 

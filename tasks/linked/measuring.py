@@ -111,7 +111,7 @@ def _noisy_sum(own: Ints, noise: Noise) -> Program[_Summed]:
 
 @lru_cache(maxsize=1)  # slow, and the same at each site of a rehearsal
 def _model(released: _Released) -> bytes:
-    from tasks.regressors.mixture.mixture_network import MixtureTraining
+    from tasks.regressors.mixture.mixture_network import fit_mixture
 
     attributes, states = released.attributes, released.states
     wide = {at: each for marginal, each in released.first.items() for at in marginal.attributes}
@@ -132,9 +132,8 @@ def _model(released: _Released) -> bytes:
         for attribute, each in zip(attributes, states, strict=True)
         for part in attribute.parts[:1]
     ]
-    training_on = partial(MixtureTraining, [int(each.max()) + 1 for each in states], ordered)
-    training = training_on([measurement for measurement, _ in fitted])
-    mixture = training.fit()
+    fit = partial(fit_mixture, [int(each.max()) + 1 for each in states], ordered)
+    mixture = fit([measurement for measurement, _ in fitted])
 
     groupings = [Grouping(each, np.ones(len(each))) for each in states]
     for at, each in wide.items():
@@ -143,14 +142,7 @@ def _model(released: _Released) -> bytes:
         shares = shares_within(table, inside, each.noise, states[at], totals)
         groupings[at] = Grouping(states[at], shares, each.noise.deviation)
     scenes = list(_scenes(attributes, groupings))
-    accuracy = measure_accuracy(
-        mixture,
-        training.loosen(),
-        lambda synthetic: training_on(synthetic).fit(),
-        fitted,
-        measurements(released.held_out),
-        scenes,
-    )
+    accuracy = measure_accuracy(mixture, fit, fitted, measurements(released.held_out), scenes)
     budget, today = released.budget, datetime.now(UTC).date().isoformat()
     facts = budget.sites, float(budget.epsilon), released.min_count, today
     return encode_model(

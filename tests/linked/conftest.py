@@ -28,6 +28,6 @@ def joint_model(linked_folder):
 @pytest.fixture
 def quick_fit(monkeypatch):
     """A smaller model, for tests that are not about its accuracy."""
-    for name, value in {"COMPONENTS": 32, "STEPS": 60, "_LOOSE_STEPS": 10}.items():
+    for name, value in {"COMPONENTS": 32, "STEPS": 60}.items():
         monkeypatch.setattr(f"tasks.regressors.mixture.mixture_network.{name}", value)
     monkeypatch.setattr("tasks.linked.accuracy._VIEWS", 20)

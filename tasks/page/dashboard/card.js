@@ -36,6 +36,7 @@ export class Card {
     holder.before(this.controls);
     const footer = /** @type {HTMLElement} */ (section.querySelector("footer"));
     this.line = /** @type {HTMLElement} */ (footer.querySelector(".method"));
+    this.line.textContent = this.errorInWords;
     this.refreshTable = addActions(footer, {
       words: () => this.words,
       table: () => tableOf(chart, this.views),
@@ -86,6 +87,7 @@ export class Card {
       this.views = estimator.panels(applied, this.frame);
       this.basis = basis;
       this.refreshTable();
+      this.line.textContent = this.errorInWords;
     }
     this.comparison.disabled = !applied.length;
     this.panels.forEach((panel, at) => {
@@ -96,18 +98,17 @@ export class Card {
     this.legend.forEach((button, position) => {
       button.ariaPressed = String(filters.chosen(estimator.axes[1]).includes(position));
     });
-    this.line.textContent = this.errorInWords;
   }
 
   get errorInWords() {
     const { chart, views } = this;
     const view = views.reduce((worst, other) => (other.error > worst.error ? other : worst));
     if (views.every(({ unsure }) => unsure)) return "Mostly noise: ask for exact figures";
-    const shown = view.margins.filter((_, at) => !Number.isNaN(view.values[at])).sort();
-    if (!shown.length) return "Estimate: no cell has enough rows";
+    if (view.values.every(Number.isNaN)) return "Estimate: no cell has enough rows";
     const inRegions = view.regions ? " by region" : "";
     const how = view.unmeasured ? "off by at least" : "typically";
     if (chart.upper.length || (view.grouping && !view.regions)) {
+      const shown = view.margins.filter((_, at) => !Number.isNaN(view.values[at])).sort();
       const margin = plusMinus(shown[shown.length >> 1], chart.fraction);
       return `Estimate${inRegions}, ${how} ${margin}${view.regions || !view.grouping ? "" : " a cell"}`;
     }

@@ -228,8 +228,14 @@ export class Estimator {
     }
     if (involved === 1 && !this.isSparse) return { selected, whole, sums, spread: null };
 
-    const drawn = this.occupied.slice();
-    for (let at = 0; at < drawn.length; at++) if (!selected.counts[at]) drawn[at] = 0;
+    const drawn = new Uint8Array(regions.length);
+    const [inDrawn, drawnCells] = [size, size].map((length) => new Float64Array(length));
+    for (let at = 0; at < drawn.length; at++) {
+      if (!this.occupied[at] || !selected.counts[at]) continue;
+      drawn[at] = 1;
+      drawnCells[regions[at]]++;
+      inDrawn[regions[at]] += selected.counts[at];
+    }
     const everywhere = (/** @type {Float64Array} */ byRegion) => {
       const cells = new Float64Array(drawn.length);
       for (let at = 0; at < cells.length; at++) cells[at] = drawn[at] * byRegion[regions[at]];
@@ -241,8 +247,7 @@ export class Estimator {
       divisors,
     });
     // The cells that are not drawn hold a part of the rows, which must not darken the others.
-    const inDrawn = added(selected.counts.map((count, at) => count * drawn[at]));
-    const cells = added(drawn).map((number, at) => number && (number * totals[at]) / inDrawn[at]);
+    const cells = drawnCells.map((number, at) => number && (number * totals[at]) / inDrawn[at]);
     return { selected: flat(selected), whole: flat(whole), sums, spread: everywhere(cells) };
   }
 }

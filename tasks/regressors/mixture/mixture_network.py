@@ -30,7 +30,6 @@ _ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay
 _ADAM |= {"amsgrad": False, "maximize": False}
 _START = 0.1  # the standard deviation of the first logits
 _RESTRAINT = 3  # see `_information_weight`
-_LOOSE_STEPS, _LOOSE_PART = 50, 0.2
 _ROUGHNESS = 0.2  # a count's variance around a smooth model, as a part of the count
 _LEAST_LOG = -25.0  # smaller chances would become subnormal numbers, which are slow
 _BUMPS = 32  # at most, of the narrower kind
@@ -63,42 +62,29 @@ class MixtureNetwork(nn.Module):
         ]
 
 
-class MixtureTraining:
-    def __init__(
-        self, states: Sequence[int], ordered: Sequence[int], measurements: Sequence[Measurement]
-    ) -> None:
-        """Every attribute must be in some marginal with all its states."""
-        overall = [_rough_counts(at, size, measurements) for at, size in enumerate(states)]
-        self._rows, self._cells = estimate_rows(measurements), _Cells(states, measurements)
-        self._information_weight = _information_weight(self._rows, measurements)
-        self._network = network = MixtureNetwork(overall, ordered)
-        self._groups = _Adam([*network.own, *network.shared]), _Adam(list(network.overall))
-
-    def fit(self) -> Mixture:
-        return self._descend(STEPS, self._information_weight)
-
-    def loosen(self) -> Mixture:
-        """Goes on from `fit` with little restraint, to dependence that the noise leaves open."""
-        return self._descend(_LOOSE_STEPS, self._information_weight * _LOOSE_PART)
-
-    def _descend(self, steps: int, information_weight: float) -> Mixture:
-        cells = self._cells
-        with one_thread(), torch.enable_grad():
-            for step in range(steps):
-                logs = self._network()
-                factors = [each.exp() for each in logs]
-                fitted = cells.shares(factors) * self._rows
-                variance = cells.variance + _ROUGHNESS * fitted.detach()
-                misfit = ((fitted - cells.counts).square() / variance).sum() / 2
-                loss = misfit + information_weight * sum(map(_information, factors, logs))
-                self._network.zero_grad()
-                torch.autograd.backward(loss)
-                for group, rate in zip(self._groups, _RATES, strict=True):
-                    group.step(rate * min(1, 2 * (1 - step / steps)))
-            logs = self._network()
-        return Mixture(
-            self._rows, tuple(each.detach().double().softmax(0).numpy() for each in logs)
-        )
+def fit_mixture(
+    states: Sequence[int], ordered: Sequence[int], measurements: Sequence[Measurement]
+) -> Mixture:
+    """Every attribute must be in some marginal with all its states."""
+    overall = [_rough_counts(at, size, measurements) for at, size in enumerate(states)]
+    rows, cells = estimate_rows(measurements), _Cells(states, measurements)
+    information_weight = _information_weight(rows, measurements)
+    network = MixtureNetwork(overall, ordered)
+    groups = _Adam([*network.own, *network.shared]), _Adam(list(network.overall))
+    with one_thread(), torch.enable_grad():
+        for step in range(STEPS):
+            logs = network()
+            factors = [each.exp() for each in logs]
+            fitted = cells.shares(factors) * rows
+            variance = cells.variance + _ROUGHNESS * fitted.detach()
+            misfit = ((fitted - cells.counts).square() / variance).sum() / 2
+            loss = misfit + information_weight * sum(map(_information, factors, logs))
+            network.zero_grad()
+            torch.autograd.backward(loss)
+            for group, rate in zip(groups, _RATES, strict=True):
+                group.step(rate * min(1, 2 * (1 - step / STEPS)))
+        logs = network()
+    return Mixture(rows, tuple(each.detach().double().softmax(0).numpy() for each in logs))
 
 
 class _Adam:
