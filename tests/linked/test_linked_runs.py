@@ -60,7 +60,11 @@ def test_filters_find_what_pandas_finds_and_the_stated_error_is_the_true_one(
     axes = {"map": PLANE, "hours": HOUR, "days": CHARTS["days"]["x"], "payment": PAYMENT}
     table = PooledTable(taxi_rides, axes | {"firms": FIRM, "km": KM})
     data = benchmark.binned(table)
-    placed = benchmark.placements(joint_model, table, table.regions())
+    # By the model's own regions, as the page draws a filtered map.
+    states = joint_model.groupings[0].states.reshape(joint_model.attributes[0].shape)[:72, :36]
+    regions = np.append(states, states.max() + 1)
+    data.rows[0], data.sizes[0] = regions[table.positions(PLANE)[0]], regions[-1]
+    placed = benchmark.placements(joint_model, table, regions)
     shuffled = np.random.default_rng(0).permuted(data.rows, axis=1)
     for brushes in (1, 2):
         views = benchmark.random_views(table, data, brushes)

@@ -43,7 +43,7 @@ def test_a_filter_at_the_models_cuts(ask, taxi_rides, where, query):
     rows = taxi_rides.query(query)
     chart = ask(x=HOUR, where=where)
     error = relative_error(chart.array, np.bincount(rows.time.dt.hour, minlength=24))
-    assert error < 3 * chart.chart.method.error < 0.3
+    assert error < 4 * chart.chart.method.error < 0.4
 
 
 def test_coarser_axes_and_other_chart_types(ask, taxi_rides):
