@@ -35,7 +35,7 @@ def answer(spec: Spec, model: JointModel) -> Outcome:
     charts = {name: estimated_chart(model, spec, name) for name in spec.charts}
     linked = spec.linked and any(map(follows_filters, spec.charts.values()))
     content = encode_model(model) if linked else None
-    return Outcome(spec.title, charts, [], linked=content, date=model.date).of_spec(spec)
+    return Outcome(spec.title, charts, [], linked=content, date=model.date)
 
 
 def estimated_chart(model: JointModel, spec: Spec, name: str) -> Chart:
