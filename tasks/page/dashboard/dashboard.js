@@ -66,6 +66,7 @@ function offerExactSpec(payload, filters) {
   const text = /** @type {HTMLTextAreaElement} */ (byId("exact-spec"));
   byId("exact").onclick = () => {
     text.value = exactSpec(payload, filters);
+    text.setSelectionRange(0, 0);
     byId("exact-split").hidden = ![...filters.active.keys()].some(
       ({ exact }) => exact.kind === "part",
     );
