@@ -12,7 +12,7 @@ import fedvis_app
 from scripts.page_browser import chromium, visit
 from tasks.page import Basemap, full_csv, private_page, public_page
 from tests.charts.made_up import bins, chart_of, contents, labels, outcome_of
-from tests.charts.on_screen import DRAWN, hover_at, screen_point
+from tests.charts.on_screen import DRAWN, hover_at, saved, screen_point
 from tests.pooled import deal
 
 pytestmark = pytest.mark.browser
@@ -185,15 +185,18 @@ def test_tiles_are_fetched_only_from_the_server_that_the_site_named(browser, tmp
         public_page("", [chart_of("heatmap", axes, [5], [9])], basemap)
     )
     tile = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+    headers = {"content-type": "image/svg+xml", "access-control-allow-origin": "*"}
     with browser.new_context() as context:
         context.route(
             re.compile("^http"),
-            lambda route: route.fulfill(body=tile, content_type="image/svg+xml"),
+            lambda route: route.fulfill(body=tile, headers=headers),
         )
         seen = visit(context, path)
         seen.page.wait_for_load_state("networkidle")
         sources = "all => all.map(image => image.href.baseVal)"
         drawn = seen.page.locator(".imagelayer image").evaluate_all(sources)
+        picture = saved(seen.page, ".svg")[1]
+    assert picture.count(b"<image") == len(drawn) + 1 and b"Tiles: tiles.example" in picture
     assert set(drawn) == set(seen.requests)
     assert {url.split("/")[2] for url in seen.requests} == {"tiles.example"}
     assert seen.errors == []

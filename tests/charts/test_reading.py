@@ -68,10 +68,18 @@ def charts():
     plane = {"x": bins(0, 4, 4, "a"), "y": bins(0, 4, 4, "b")}
     sample = {"x": labels("one", "none", ordered=True), "y": bins(0, 100, 100, "size")}
     path = {"path1": labels("Asymptomatic", "b", column="pain"), "path2": SEXES}
+    lon, lat = bins(13, 13.4, 4, "lon"), bins(52, 52.2, 4, "lat")
+    ends = {
+        "x": lon,
+        "y": lat,
+        "x2": replace(lon, column="lon2"),
+        "y2": replace(lat, column="lat2"),
+    }
     spokes = labels("Asymptomatic", "b", "c", ordered=True)
     return [
         shares(),
         city(),
+        chart_of("flow-map", ends, [3 * 4], [50], "flows"),
         chart_of("line", {"x": days}, [0, 1, 3, 4, 5], [9, 8, 7, 8, 9], "line"),
         chart_of(
             "area", layers, [0, 1, 2, 3, 5, 6, 7, 8, 9], [30, 9, 30, 9, 9, 30, 9, 30, 9], "area"
@@ -260,6 +268,13 @@ def test_a_hovered_map_cell_names_its_region_and_is_found_in_the_download(page):
         "13.06",
     )
     expect(hover_at(page, 13.155, 52.055, "city")).to_contain_text("<Eastend>")
+
+
+def test_a_flow_names_the_regions_of_both_ends(page):
+    plot_of(page, "flows").scroll_into_view_if_needed()
+    page.locator("#chart-flows .point").last.hover(force=True)
+    expect(page.locator("#chart-flows .hovertext")).to_contain_text("Westend → <Eastend>")
+    expect(page.locator("#chart-flows .largest li")).to_contain_text("(Westend → <Eastend>)")
 
 
 def test_a_picture_has_the_title_the_caption_and_the_present_frame(page):

@@ -79,6 +79,11 @@ def draw(chart: Chart) -> Figure:
         }
         return [*drawn, dots | _at(places, ratio), heads | _at(arcs[:, len(ALONG) // 2], ratio)]
 
+    middles = arrows_of(chart)  # which may bend out beyond the flows' ends
+    x, y = (
+        [min(low, _extent(along)[0]), max(high, _extent(along)[1])]
+        for (low, high), along in zip((x, y), middles.T, strict=True)
+    )
     sides = [
         {"range": span, "showgrid": False, "type": "linear", "title": {"text": axis_title(axis)}}
         for span, axis in ((x, chart.grid.axes["x"]), (y, chart.grid.axes["y"]))
