@@ -22,8 +22,7 @@ def chart_csv(chart: Chart) -> str:
         _keys(chart.grid.axes[channel])[positions].tolist()
         for channel, positions in chart.grid.positions(chart.cells).items()
     ]
-    values, codes = coded(chart.values, chart.digits)
-    rows = map(",".join, zip(*columns, np.array(values, object)[codes].tolist(), strict=True))
+    rows = map(",".join, zip(*columns, _values(chart), strict=True))
     return "\n".join([_header(chart), *rows, ""])
 
 
@@ -46,13 +45,18 @@ def _keys(axis: Axis) -> NDArray[Any]:
     return np.array(axis.keys() if axis.scale else [*map(csv_field, axis.keys())], object)
 
 
-def coded(values: Floats, digits: tuple[str, ...] | None) -> tuple[list[str], Ints]:
-    """The distinct values as text, and which of them each cell has."""
-    if digits is not None:
-        return list(digits), np.arange(len(digits))
+def coded(values: Floats) -> tuple[list[float], Ints]:
+    """The distinct values, and which of them each cell has."""
     distinct = np.unique(values)
     which = np.searchsorted(distinct, values)  # quicker than the sort that an inverse takes
-    return [repr(value + 0.0).removesuffix(".0") for value in distinct.tolist()], which
+    return (distinct + 0.0).tolist(), which
+
+
+def _values(chart: Chart) -> Iterable[str]:
+    if chart.digits is not None:
+        return chart.digits
+    distinct, which = coded(chart.values)
+    return list(np.array([repr(value).removesuffix(".0") for value in distinct], object)[which])
 
 
 def csv_field(text: str) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -125,9 +126,13 @@ def _texts(chart: Chart, column: TableColumn) -> tuple[list[str], Ints | None]:
         texts = entries.astype(str).tolist()
     elif column.role == "edge":
         texts = [f"{edge:.15g}" for edge in entries.tolist()]
+    elif column.role == "value" and chart.digits is not None:
+        return list(chart.digits), np.arange(len(entries))
     else:
-        texts, codes = coded(entries, chart.digits if column.role == "value" else None)
-    return ["" if text in ("nan", "NaT", "inf", "-inf") else text for text in texts], codes
+        distinct, codes = coded(entries)  # as JSON, which is ten times as quick as `repr`
+        numbers = msgspec.json.encode(distinct)[1:-1].decode() + ","
+        return numbers.replace(".0,", ",").replace("null", "").split(",")[: len(distinct)], codes
+    return ["" if text in ("NaT", "inf", "-inf") else text for text in texts], codes
 
 
 def _fields(column: TableColumn, texts: list[str]) -> list[str]:

@@ -24,6 +24,14 @@ def plot_of(page, name=None):
     return page.locator(f"#chart-{name} .plot" if name else ".plot").first
 
 
+def resize(page, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    page.wait_for_function(
+        """() => [...document.querySelectorAll(".js-plotly-plot:not(.wider)")]
+            .every(plot => !plot.clientWidth || plot.layout.width === plot.clientWidth)"""
+    )
+
+
 def screen_point(page, x, y, name=None):
     """Where a point of a chart is on the screen, once it is scrolled into view."""
     return plot_of(page, name).evaluate(

@@ -25,6 +25,7 @@ from tests.charts.on_screen import (
     hover_at,
     lines_of,
     plot_of,
+    resize,
     rows_of,
     saved,
     screen_point,
@@ -391,11 +392,7 @@ def test_paper_has_no_tooltip_and_no_buttons(page):
 @pytest.mark.parametrize("name", ["every", "made", "private"])
 def test_no_label_is_overprinted_and_the_toolbar_covers_nothing(opened, name, width):
     page = opened(name)
-    page.set_viewport_size({"width": width, "height": 900})
-    page.wait_for_function(
-        """() => [...document.querySelectorAll(".js-plotly-plot:not(.wider)")]
-            .every(plot => !plot.clientWidth || plot.layout.width === plot.clientWidth)"""
-    )
+    resize(page, width)
     assert page.evaluate(OVERPRINTED) == []
     assert page.evaluate("document.documentElement.scrollWidth") == width
     overlaps = page.locator(".modebar").evaluate_all(
@@ -419,7 +416,7 @@ def test_axe_finds_no_fault(opened, name):
 
 def test_a_small_site_sees_its_shape_against_the_rest_and_no_thin_rest(opened):
     page = opened("private")
-    page.set_viewport_size({"width": 1000, "height": 900})
+    resize(page, 1000)
     expect(page.locator("#chart-it h3:visible").first).to_have_text("Small against the other sites")
     rows = rows_of(saved(page, "#chart-it .download")[1])
     own, rest = (
