@@ -96,7 +96,7 @@ class AtMember(Requester):
                 raise DeploymentError(f"run {done['run']} left no charts in {study}. Run again.")
             return Finished(done["run"], sites.names, max(filed))
 
-        with hold_room(study / "run", spec):
+        with hold_room(study.parent, spec):
             done = self.post(request, text, watch, timeout=timeout)
         sealed = base64.b64decode(done["output"])
         if not (output := open_output(keys.identity, once, sites.members[0], sealed)):

@@ -92,7 +92,7 @@ class DeployedSite(Site):
             approval = ApprovalRequest.of(spec, self._pinned, requester)
             self._folder.approvals.require(approval)
         self._output = self._folder.output(settings) / study_name(spec) / self._run
-        self._room.enter_context(hold_room(self._output, spec))
+        self._room.enter_context(hold_room(self._folder.output(settings), spec))
         self._dataset = settings.datasets[name]
         if spec.privacy:
             self._reserve(Reservation(name, spec.privacy.epsilon, approval))

@@ -41,9 +41,11 @@ def study_name(spec: Spec) -> str:
     return name if name not in ("", LATEST) else f"study-{name}".strip("-")
 
 
-def hold_room(folder: Path, spec: Spec) -> BinaryIO:
+def hold_room(output: Path, spec: Spec) -> BinaryIO:
     """A nameless file that takes up the room for a run's output, until it is closed."""
+    folder = output / study_name(spec) / "run"
     check_writable(folder)
+    check_writable(output / ".run")  # or its `latest` would stay at an earlier run
     declared = (name for name, chart in spec.charts.items() if is_declared(chart))
     cells = sum(min(lay_out(spec, name).size, _MOST_CELLS) for name in declared)
     size = _ROOM_FOR_PAGES + _ROOM_FOR_A_CELL * cells

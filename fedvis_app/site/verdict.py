@@ -52,7 +52,7 @@ def _check_folder(spec: Spec, folder: SiteFolder) -> Verdict:
     rows, faults = _read(dataset.counting_people(spec), dataset.source(folder.path))
     faults += [
         *_failure(lambda: folder.basemap(settings)),
-        *_failure(lambda: hold_room(folder.output(settings) / "run", spec).close()),
+        *_failure(lambda: hold_room(folder.output(settings), spec).close()),
     ]
     broken = folder.violations(settings, spec, sites)
     broken += unconsented(folder, spec, name) if roster else []
