@@ -107,8 +107,7 @@ def test_the_hospitals_hidden_cells_cannot_be_recovered(real_data, primary_only)
 def test_two_shown_cells_under_nested_filters_do_not_differ_by_a_small_one():
     result = run(ROWS, {"all": bar(), "most": bar(where=[["b", "==", 0]])})
     assert [list(cells(result[name])) for name in ("all", "most")] == [list("012"), list("12")]
-    assert hiding.FURTHER in result["most"].chart.method.notes
-    assert hiding.FURTHER not in result["all"].chart.method.notes
+    assert "differencing" in result["most"].chart.method.rules
 
 
 def test_a_trained_chart_does_not_give_an_exact_one_away():

@@ -16,7 +16,6 @@ from tasks.privacy.suppression.totals import Totals, settle_totals, tables_of
 from tasks.spec import ChartSpec, Spec
 from tasks.statistics.features import Tally
 
-FURTHER = "Further cells are hidden, so that no small cell follows from a total or another chart."
 _AMPLE = 64  # hidden rows, and room for more: enough to make up for any change in a total
 
 
@@ -162,5 +161,4 @@ def _notes(one: Pooled, keep: Bools) -> tuple[str, ...]:
         # Every absent cell holds min-count - 1 rows. A note whose rounding steps up at exactly
         # this total would tell a reader so.
         hidden, rows = hidden - 1, replace(rows, binned=rows.binned - 1)
-    further = (FURTHER,) if (one.large & ~keep).any() else ()
-    return left_out_notes(rows, hidden, one.min_count) + further
+    return left_out_notes(rows, hidden, one.min_count)

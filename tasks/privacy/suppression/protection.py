@@ -91,12 +91,16 @@ class Protection:
             numbers = np.concatenate([data.rows_in(entry) for entry in entries])
             at = data.entries[numbers]
             costs = (self.search.prices[at] * (self.search.down[at] == 0)).sum(axis=1)
-            costs[targets.measure(target, at[None])[0] == 0] = IMPOSSIBLE
-            if costs.min(initial=IMPOSSIBLE) < IMPOSSIBLE:  # else an earlier run has shown a cell
+            measures = targets.measure(target, at[None])[0]
+            costs[measures == 0] = IMPOSSIBLE
+            if costs.min(initial=IMPOSSIBLE) < IMPOSSIBLE:
                 change = np.array([[numbers[costs.argmin()], 0]])
                 self._accept(
                     Chains(change[:, :1], data.rows[change[:, 1:]], data.entries[change], costs[:1])
                 )
+            else:  # An earlier run has shown a cell of each row, so no new cell may add to that.
+                cells = self.linked.entries.cell[at[measures != 0]]
+                self._hide(cells[self.costs[cells] < IMPOSSIBLE])
 
     def _affordable(self, pending: Ints) -> int:
         """The greatest effort that would leave half of the work undone."""
