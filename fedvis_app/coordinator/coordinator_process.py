@@ -80,7 +80,10 @@ def _listen(address: str) -> socket.socket:
     host, port = split_address(address)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
+        server = socket.create_server((host, port), family=family)
+        # Connections inherit it. Without it, a small response may wait for a round trip.
+        server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return server
     except OSError as error:
         raise DeploymentError(
             f"cannot listen on {address}: {error.strerror}. Change `listen` in coordinator.toml."
