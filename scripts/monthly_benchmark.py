@@ -7,6 +7,7 @@ sites' files, and its CPU time is counted. The rows are those of a year from the
 month.
 """
 
+import secrets
 import sys
 import tempfile
 import time
@@ -58,7 +59,9 @@ def year(way: str, rides: pd.DataFrame, root: Path) -> Iterator[str]:
         for name, file in files.items()
     }
     sites = list(Loopback(root, settings).sites.values())
-    runs = LiveRuns(lambda node: DeployedSite(sites[node.node_id - 1], time.time_ns(), BUNDLE_HASH))
+    runs = LiveRuns(
+        lambda node: DeployedSite(sites[node.node_id - 1], secrets.randbits(63), BUNDLE_HASH)
+    )
     for month, (rows, where) in enumerate(months(way, rides), 1):
         for at, file in enumerate(files.values()):
             rows[rows.index % 3 == at].to_parquet(file)
