@@ -30,6 +30,7 @@ from scripts.points import (
     write_table,
 )
 from tasks.arrays import Floats
+from tasks.regressors.saved import load_chart_model
 
 PUBLISHED_ERROR = 0.049  # after 20,000 rounds
 
@@ -63,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print(f"paper: {rows[-1]['true']:.1%} after {rows[-1]['round']:,} rounds", flush=True)
         if len(training.rows) >= options.rounds:
             break
-    trained = {"paper": fedvis_app.load_chart_model(training.file).predict(), "field": field_map}
+    trained = {"paper": load_chart_model(training.file).predict(), "field": field_map}
     np.savez_compressed(folder / "maps.npz", pooled=pooled, paper=trained["paper"], field=field_map)
     write_plot(folder / "errors.html", errors_figure(rows))
     write_plot(folder / "maps.html", maps_figure(pooled, trained))

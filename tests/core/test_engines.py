@@ -22,7 +22,7 @@ from fedvis_app.flower.telemetry import TELEMETRY_OFF
 from fedvis_app.site import participant
 from fedvis_app.synthetic import LAT, LON, city_rides
 from scripts.superlink import own_superlink
-from tasks.binning import site_rows
+from tasks.binning import kept_rows
 from tasks.errors import RunFailed
 from tasks.page.assets import bundled
 from tests.pooled import pooled_map
@@ -73,9 +73,9 @@ def assets_are_in(page):
 
 
 def test_a_site_opens_its_rows_once(job, monkeypatch):
-    opened, open_rows = [], site_rows.open_rows
+    opened, open_rows = [], kept_rows.open_rows
     monkeypatch.setattr(
-        site_rows, "open_rows", lambda *a, **k: opened.append(a) or open_rows(*a, **k)
+        kept_rows, "open_rows", lambda *a, **k: opened.append(a) or open_rows(*a, **k)
     )
     fedvis_app.run(job / "spec.toml", sorted(job.glob("*.csv")))
     assert len(opened) == 3

@@ -82,6 +82,7 @@ def test_the_coordinator_receives_no_key_value_label_or_count(coordinator, keys)
                 "coalition": 1,
                 "min_sites": 0,
                 "by_people": 0,
+                "consents": 0,
             }
             if answer.keyless_context:
                 assert not tenseal.context_from(answer.keyless_context).has_secret_key()

@@ -123,9 +123,9 @@ def test_of_very_many_ties_the_same_few_are_spelt_in_every_run(monkeypatch):
 def test_charts_of_one_column_each_get_the_labels_they_need():
     frame, few = with_counts(np.arange(12, 2, -1)), {"column": "v", "top": 2}
     assert len(discovered(frame, few).counts) == 2
-    assert len(discovered(frame, few, others=[few | {"top": 5}]).counts) == 5
+    assert len(discovered(frame, few | {"top": 5}, others=[few]).counts) == 5
     listed = {"column": "v", "labels": {"a": "b"}}
-    assert len(discovered(frame, listed | few, others=[listed]).counts) == 10
+    assert len(discovered(frame, listed, others=[listed | few]).counts) == 10
 
 
 @pytest.mark.parametrize("labels", [2500, 6003])

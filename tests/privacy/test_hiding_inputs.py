@@ -95,10 +95,10 @@ def test_a_cell_that_an_earlier_run_hid_does_not_follow_from_a_new_margin():
     assert hidden(spec, margin, as_earlier(fine, ~only(0))) == [[0], [0]]
 
 
-def test_nothing_is_hidden_for_a_cell_that_earlier_runs_gave_away():
+def test_a_cell_that_earlier_runs_leave_unprotected_costs_only_the_new_cells_with_its_rows():
     spec, (fine, margin, new) = page([[2, 10, 30], [20, 20, 20]], FINE, MARGIN, MARGIN)
     earlier = as_earlier(fine, ~only(0)), as_earlier(margin, only(0, 1, of=2))
-    assert hidden(spec, new, *earlier) == [[], [0], []]
+    assert hidden(spec, new, *earlier) == [[0], [0], []]
 
 
 @pytest.mark.parametrize("hits", [0, 1, 2])
