@@ -16,6 +16,7 @@ from tasks.binning import SiteRows, tally_rows
 from tasks.grid.cell_grid import Grid
 from tasks.linked.attributes import attributes_of, linked_charts, read_values
 from tasks.linked.outlook import check_linked, describe_linked, model_budget
+from tasks.privacy.differential.caveats import discovery_notes
 from tasks.publish.chart import Outcome
 from tasks.sums.program import Peers, Program, concealed, together
 
@@ -50,7 +51,10 @@ def analyse_linked(
     content, *apart = yield from concealed(together(programs))
 
     model = load_joint_model(content)
-    estimated = {name: estimated_chart(model, spec, name) for name in linked}
+    estimated = {
+        name: estimated_chart(model, spec, name, discovery_notes(spec, name, grids[name]))
+        for name in linked
+    }
     outcome = with_own_charts(spec, site, estimated, dict(zip(others, apart, strict=True)), binned)
     return replace(outcome, linked=content)
 

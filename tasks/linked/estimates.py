@@ -1,5 +1,6 @@
 """Charts from the joint model. Each says that it is an estimate, and gives its typical error."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from tasks.linked.joint_model import JointModel
 from tasks.linked.measuring import SUMS
 from tasks.linked.posing import PosedChart, check_reads_alike, pose
 from tasks.privacy import Shown
+from tasks.privacy.differential.caveats import with_low_ends
 from tasks.publish.chart import Chart, Method, Outcome
 from tasks.publish.publication import finished, rounded
 from tasks.publish.values import make_chart
@@ -38,7 +40,8 @@ def answer(spec: Spec, model: JointModel) -> Outcome:
     return Outcome(spec.title, charts, [], linked=content, date=model.date)
 
 
-def estimated_chart(model: JointModel, spec: Spec, name: str) -> Chart:
+def estimated_chart(model: JointModel, spec: Spec, name: str, found: tuple[str, ...] = ()) -> Chart:
+    """`found` has the notes on how its axes were found, which only the sites' run knows."""
     question = pose(model, spec, name)
     stated, axes = question.chart, list(question.axes.values())
     features = {COUNT: model.counts(axes, question.filters).ravel()}
@@ -46,6 +49,9 @@ def estimated_chart(model: JointModel, spec: Spec, name: str) -> Chart:
         upper = model.counts(axes, question.filters + question.upper).ravel()
         features |= stated.statistic.from_sides(np.array([upper, features[COUNT] - upper]))
     error = model.error(axes, question.filters)
+    # From a cell's mean absolute error to its standard deviation, as for a normal one.
+    deviation = error * float(features[COUNT].mean()) * math.sqrt(math.pi / 2)
+    grid, low_ends = with_low_ends(stated, question.grid, features[COUNT], deviation)
     fewest = max(stated.min_count, model.min_count)
     method = Method(
         model.sites,
@@ -55,9 +61,9 @@ def estimated_chart(model: JointModel, spec: Spec, name: str) -> Chart:
         fewest,
         error=float(f"{error:.2g}"),
         epsilon=model.epsilon,
-        notes=_notes(model, question, error),
+        notes=(*low_ends, *question.notes, *error_notes(model, question), *found),
     )
-    tally = Tally.from_dense(question.grid, features)
+    tally = Tally.from_dense(grid, features)
     chart = chart_of_tally(spec.with_charts({name: stated}), name, tally, method)
     # A share's interval is for sampling alone, and would pass the estimate off as exact.
     return replace(chart, low=None, high=None, method=replace(chart.method, interval=None))
@@ -71,8 +77,10 @@ def chart_of_tally(spec: Spec, name: str, tally: Tally, method: Method) -> Chart
     return finished(make_chart(spec, name, drawn, method), tally, shown)
 
 
-def _notes(model: JointModel, question: PosedChart, error: float) -> tuple[str, ...]:
-    notes, axes = [*question.notes], list(question.axes.values())
+def error_notes(model: JointModel, question: PosedChart) -> tuple[str, ...]:
+    """They hold for the chart as its spec states it, and not under a page's filters."""
+    notes, axes = [], list(question.axes.values())
+    error = model.error(axes, question.filters)
     filtered = len({each.attribute for each in (*axes, *question.filters)}) > 1
     for attribute in model.finer_than_states(axes):
         regions, noise = model.mixture.states[attribute], model.groupings[attribute].noise

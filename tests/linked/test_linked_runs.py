@@ -21,10 +21,22 @@ from scripts.deploy_rig import loopback
 from scripts.linked_tables import PooledTable
 from tasks.errors import OutputError, SpecError
 from tasks.linked import describe_linked
+from tasks.page.dashboard.payload import Payload
 from tasks.pipeline import check_spec
 from tasks.spec import load_spec
 from tests.core.test_docs import example
-from tests.linked.taxi_page import CHARTS, FIRM, HOUR, KM, PAYMENT, PLANE, linked, relative_error
+from tests.linked.taxi_page import (
+    CASH,
+    CHARTS,
+    DAY,
+    FIRM,
+    HOUR,
+    KM,
+    PAYMENT,
+    PLANE,
+    linked,
+    relative_error,
+)
 from tests.pooled import cells, deal, pooled_map
 
 TWO = {"km": {"type": "histogram", "x": KM}, "payment": {"type": "pie", "x": PAYMENT}}
@@ -95,6 +107,32 @@ def test_labels_and_ranges_are_found_within_six_exchanges(taxi_rides, quick_fit)
     again = fedvis_app.run(linked(charts), model=result.model)
     assert all(again[name].csv == result[name].csv for name in charts)
     assert "srcdoc" in again._repr_html_()
+
+
+def test_the_page_says_what_was_not_found_and_marks_a_low_end(taxi_rides, quick_fit, tmp_path):
+    rides = taxi_rides[:40_000].copy()
+    rides = rides[(rides.time.dt.day < 30) | (rides.time.dt.hour < 10)]
+    rides.iloc[:60, rides.columns.get_loc("firm")] = [f"Rare {n}" for n in range(60)]
+    rides.iloc[:120, rides.columns.get_loc("lon")] = np.linspace(-170, 170, 120)
+    charts = {
+        "map": {"type": "heatmap", "x": "lon", "y": "lat"},
+        "firm": {"type": "bar", "x": "firm"},
+        "days": {"type": "line", "x": DAY},
+        "cash": {"type": "line", "x": DAY, "value": CASH},
+    }
+    result = fedvis_app.run(linked(charts, epsilon=8.0), deal(rides), out=tmp_path)
+    about = (tmp_path / "index.html").read_text("utf-8").partition('<section class="about">')[2]
+    said = {"map": "of rows lie beyond", "firm": "counts under “Other", "days": "is marked partial"}
+    for name, words in said.items():
+        assert words in " ".join(result[name].chart.method.notes)
+        assert words in about
+    assert "The error is that of" not in about
+
+    payload = Payload(result.model, None, "")
+    assert all(payload.add(result[name].chart) for name in ("days", "cash"))
+    (shared,) = payload.axes
+    for names in (shared["names"], result["days"].chart.grid.axes["x"].names):
+        assert [at for at, name in enumerate(names) if "partial" in name] == [29]
 
 
 def test_a_model_holds_only_the_rows_that_every_chart_keeps(taxi_rides, quick_fit):

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from html import escape
 from itertools import count
@@ -17,6 +17,7 @@ from tasks.charts.theme import OTHERS
 from tasks.grid.axis import Axis
 from tasks.linked.accuracy import UNSURE
 from tasks.linked.attributes import follows_filters
+from tasks.linked.estimates import error_notes
 from tasks.linked.joint_file import LOG_STEPS, surprisals
 from tasks.linked.joint_model import JointModel, Placement
 from tasks.linked.posing import PosedChart, pose
@@ -33,6 +34,7 @@ Packed = dict[str, Any]
 _MOST_POSITIONS = {"color": 24, "facet": 24}  # a chart with more is drawn as on an ordinary page
 _MOST_COLUMNS = 2000
 _MOST_IN_LISTED_ORDER = 8  # labels; a longer list scrolls, so its largest come first
+_PARTIAL = " (partial)"
 _DATE_FORMATS = {"hour": "{0.day} {0:%b %H}h", "month": "{0:%b %Y}", "quarter": "{0:%b %Y}"}
 
 
@@ -65,7 +67,11 @@ class Payload:
             axes[channel], placed[channel] = _closed(axes[channel], placed[channel])
         channels = {c: self._axis(axes[c], placed[c], spec.axes[c]) for c in axes}
         self.charts[chart.name] = self._chart(chart, question, axes, channels)
-        self._note(*(f"{title_of(chart)}: {note}" for note in question.notes))
+        for channel, at in channels.items():
+            self._mark_partial(self.axes[at], chart.grid.axes[channel])
+        # The page states the error of its current view by itself.
+        unsaid = error_notes(self.model, question)
+        self._note(*(f"{title_of(chart)}: {n}" for n in chart.method.notes if n not in unsaid))
         return True
 
     def packed(self, title: str) -> Packed:
@@ -97,10 +103,16 @@ class Payload:
     def _note(self, *notes: str) -> None:
         self.notes += [note for note in notes if note not in self.notes]
 
+    def _mark_partial(self, packed: Packed, drawn: Axis) -> None:
+        """A period that any chart marks is marked in all that share its axis."""
+        marked = {name.removesuffix(_PARTIAL): name for name in drawn.names if _PARTIAL in name}
+        packed["names"] = [marked.get(name, name) for name in packed["names"]]
+
     def _axis(self, axis: Axis, placed: Placement, stated: AxisSpec) -> int:
         """Its number on the page. Charts with the same axis share its filter."""
         for at, known in enumerate(self.axes):
-            is_alike = known["attribute"] == placed.attribute and known["names"] == axis.names
+            is_alike = known["attribute"] == placed.attribute
+            is_alike &= _unmarked(known["names"]) == _unmarked(axis.names)
             if is_alike and np.array_equal(known["positions"].clip(-1), placed.positions.clip(-1)):
                 return at
         name = re.sub(r"\W+", "_", stated.part or (axis.scale and axis.scale.unit) or axis.column)
@@ -204,6 +216,10 @@ class Payload:
             "tiles": "".join(tiles),
             "regions": figure["layout"]["meta"].get("regions", []),
         }
+
+
+def _unmarked(names: Iterable[str]) -> list[str]:
+    return [name.removesuffix(_PARTIAL) for name in names]
 
 
 def _closed(axis: Axis, placed: Placement) -> tuple[Axis, Placement]:
