@@ -22,7 +22,7 @@ from tasks.regressors import table as table_model
 from tasks.statistics.features import COUNT, COUNTS, PEOPLE, RowCounts, Tally
 from tasks.sums.program import Peers, Program, concealed, summed, together
 
-MAX_CHARTS, MAX_CELLS = 16, 20_000  # beyond those of the latest run
+MAX_CHARTS, MAX_CELLS = 8, 1000  # beyond those of the latest run
 
 
 def recount(

@@ -129,7 +129,12 @@ def _is_measured_across(pair: Pair) -> bool:
     if one.figure == other.figure:
         return pair.has_moved_cells
     same_columns = len(pair.matches) == len(one.channels) == len(other.channels)
-    return (same_columns or one.measured is not None) and _are_comparable(pair)
+    if one.measured is None:
+        # Under nested filters, two counts of the same cell differ by just the rows in between.
+        of_rows = one.states_counts and other.states_counts and PEOPLE not in other.pooled.features
+        is_plain = of_rows and pair.has_same_positions and pair.overlaps.are_nested(one, other)
+        return same_columns and not is_plain and _are_comparable(pair)
+    return _are_comparable(pair)
 
 
 def _is_balanced(pair: Pair) -> bool:

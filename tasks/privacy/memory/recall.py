@@ -56,14 +56,17 @@ class Earlier:
         shifted = then != self.rows.spec.timezone and any(each.kind == "time" for each in columns)
         return not shifted and self.rows.can_read(columns)
 
+    @cached_property
+    def _today(self) -> Fingerprints:
+        with self.rows.read_as(self.table.spec):
+            return fingerprint(self.rows, self.table.chart, self.table.grid, self.table.channels)
+
     def changes(self, most_rows: int) -> tuple[Ints, Ints]:
         """By cell, this site's people who have changed since, and its rows then."""
-        table, cells = self.table, self.table.pooled.cells
+        cells = self.table.pooled.cells
         if not self.can_place or not self.fingerprints:
             return np.zeros_like(cells), np.zeros_like(cells)
-        with self.rows.read_as(table.spec):
-            now = fingerprint(self.rows, table.chart, table.grid, table.channels)
-        changed = now.changed_since(self.fingerprints, cells, cells, most_rows)
+        changed = self._today.changed_since(self.fingerprints, cells, cells, most_rows)
         return changed, self.fingerprints.rows_in(cells)
 
 
