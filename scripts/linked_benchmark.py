@@ -122,6 +122,19 @@ def block_error(model: JointModel, table: PooledTable, data: Binned) -> float:
     return mean_error(estimate, [each for each in views if each[0][0] == 0])
 
 
+def by_own_regions(model: JointModel, table: PooledTable, data: Binned) -> list[float]:
+    """Under one brush and two, with the map in the model's regions, as a page draws it."""
+    at = next(at for at, attribute in enumerate(model.attributes) if attribute.is_map)
+    wide, high = (table.axes["map"][side]["bins"] for side in "xy")
+    states = model.groupings[at].states.reshape(model.attributes[at].shape)[:wide, :high]
+    regions, mapped = np.append(states, states.max() + 1), data.names.index("map")
+    own = Binned(data.names, data.rows.copy(), list(data.sizes))
+    own.rows[mapped] = regions[table.positions(table.axes["map"])[0]]
+    own.sizes[mapped] = int(regions[-1])
+    estimate = partial(from_model, model, placements(model, table, regions))
+    return [mean_error(estimate, random_views(table, own, brushes)) for brushes in (1, 2)]
+
+
 def timed_run(table: PooledTable, folder: Path) -> tuple[float, float]:
     """Seconds and CPU seconds of the whole command, on three Parquet files."""
     (folder / "spec.toml").write_text(tomli_w.dumps(table.spec))
@@ -167,6 +180,8 @@ def score(name: str, table: PooledTable, runs: int, peers: Path | None) -> None:
         axes = placements(model, table, table.regions() if has_map else None)
         errors = [mean_error(partial(from_model, model, axes), each) for each in views]
         blocks = f", map blocks {block_error(model, table, data):.1%}" if has_map else ""
+        if has_map:
+            blocks += f", by the model's regions {percentages(by_own_regions(model, table, data))}"
         print(
             f"  fedvis: {percentages(errors)}, stated {percentages(model.accuracy.typical[1:])}"
             f"{blocks}; {seconds:.1f} s, {cpu:.1f} CPU s, {result.traffic.exchanges} exchanges, "

@@ -96,6 +96,7 @@ FILES = {
     "bikes": "jersey_city_citibike_od",
     "crashes": "berlin_crashes_2019",
     "hospitals": "heart_disease_4_hospitals",
+    "haikou": "haikou_didi_2017_09_20",
 }
 
 
@@ -124,6 +125,9 @@ def pooled_table(folder: Path, name: str) -> PooledTable:
         case "crashes":
             axes = {"hour": _bins("hour", 0, 24, 24), "month": _bins("month", 1, 13, 12)}
             axes |= _labels(rows, "borough", "weekday", "severity", "light", "bicycle")
+        case "haikou":
+            axes = _map((110.14, 110.52), (19.902, 20.07)) | _labels(rows, "kind")
+            axes |= {"hour": _bins("hour", 0, 24, 24)}
         case _:
             axes = _labels(rows, "hospital", "sex", "cp", "num")
             axes |= {"age": _bins("age", 25, 80, 11), "thalach": _bins("thalach", 60, 210, 10)}
