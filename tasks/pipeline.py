@@ -7,13 +7,11 @@ from typing import Any
 from tasks.binning import Binned, SiteRows, tally_query, tally_rows
 from tasks.binning.columns import names_people
 from tasks.discovery import discover
-from tasks.discovery.noisy import discover_noisily
 from tasks.errors import LimitError, SpecError
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
 from tasks.grid.findings import Finding
 from tasks.grid.layout import is_declared, lay_out
-from tasks.linked import analyse_linked, check_linked
 from tasks.pooling.counts import Counted, Counting, count
 from tasks.pooling.exact import protect_and_sum
 from tasks.pooling.sites import among_enough_sites
@@ -36,6 +34,8 @@ def check_spec(spec: Spec) -> None:
     if spec.privacy:
         check_private(spec)
     if spec.linked:
+        from tasks.linked import check_linked  # here, so that other runs start sooner
+
         check_linked(spec)
     for name, chart in spec.charts.items():
         if spec.person and names_people(spec, chart, spec.person):
@@ -134,6 +134,9 @@ def _analyse_noisily(
     rows: SiteRows, site: str, peers: Peers, min_counts: Mapping[str, int], coalition: int
 ) -> Program[Outcome]:
     """Nothing but noisy sums leaves the site. A model is fitted to its chart's, here."""
+    from tasks.discovery.noisy import discover_noisily
+    from tasks.linked import analyse_linked
+
     findings = yield from discover_noisily(rows, peers, coalition)
     spec, grids = rows.spec, _lay_out(rows.spec, findings)
     if spec.linked:

@@ -15,7 +15,6 @@ from fedvis_app.results.run_file import decode_run, encode_run
 from fedvis_app.site.interface import Traffic
 from tasks.charts.dated import earlier_days
 from tasks.errors import OutputError
-from tasks.linked import linked_report
 from tasks.page import Basemap, chart_csv, private_page, public_page
 from tasks.page.words import origin_line
 from tasks.publish.chart import Chart, Outcome
@@ -46,7 +45,13 @@ def report_of(outcome: Outcome, traffic: Traffic) -> dict[str, Any]:
         "exchanges": traffic.exchanges,
         "bytes_sent_per_site": traffic.bytes_sent,
         "charts": charts,
-    } | ({"linked": linked_report(outcome.linked)} if outcome.linked else {})
+    } | (_of_model(outcome.linked) if outcome.linked else {})
+
+
+def _of_model(content: bytes) -> dict[str, Any]:
+    from tasks.linked import linked_report  # here, so that other runs start sooner
+
+    return {"linked": linked_report(content)}
 
 
 def _earlier_figures(chart: Chart) -> dict[str, str]:
