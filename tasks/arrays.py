@@ -35,3 +35,14 @@ def maxima_by(group: Ints, values: NDArray[Any], groups: int) -> NDArray[Any]:
     maxima = np.zeros(groups + 1, values.dtype)
     np.maximum.at(maxima, group, values)
     return maxima[:-1]
+
+
+def equal_pairs(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    """The indices of every two equal numbers, one from each array."""
+    order = np.argsort(right, kind="stable")
+    first, end = (np.searchsorted(right[order], left, side) for side in ("left", "right"))
+    repeated = np.repeat(np.arange(len(left)), end - first)
+    offsets = np.arange(len(repeated)) - np.repeat(
+        np.cumsum(end - first) - (end - first), end - first
+    )
+    return repeated, order[first[repeated] + offsets]

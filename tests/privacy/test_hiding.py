@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -256,3 +258,10 @@ def test_the_notes_give_whole_percents_of_many_rows_and_suggest_coarser_bins():
         "Coarser bins or fewer categories would hide less.",
     )
     assert len(left_out_notes(RowCounts(0, 0, 0, 0, 10_000), 400, 3)) == 1
+
+
+def test_two_maps_with_shifted_edges_do_not_cost_the_charts_of_time_their_cells(real_data):
+    example = Path(__file__).parents[2] / "examples" / "new-york-rides.toml"
+    result = fedvis_app.run(example, data=real_data / "nyc_uber_2014_04.parquet", split_by="base")
+    shown = {name: len(result[name].chart.cells) for name in ("daily", "week", "calendar")}
+    assert shown == {"daily": 30, "week": 168, "calendar": 30}

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tasks.arrays import Bools, Ints, index_in, looked_up
+from tasks.arrays import Bools, Ints, equal_pairs, index_in, looked_up
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.tabulation import Tabulation
 
@@ -121,11 +121,11 @@ class Pair:
         at, key, right_key = admitted[0], np.zeros_like(admitted[0]), np.zeros_like(admitted[1])
         for (channel, its), positions in self.matches.items():
             own, theirs = _shared(positions)
-            repeated, found = _join(left_places[channel][at], own)
+            repeated, found = equal_pairs(left_places[channel][at], own)
             length = len(self.other.grid.axes[its])
             at, key = at[repeated], key[repeated] * length + theirs[found]
             right_key = right_key * length + right_places[its][admitted[1]]
-        repeated, found = _join(key, right_key)
+        repeated, found = equal_pairs(key, right_key)
         links = np.array([left[at[repeated]], right[admitted[1][found]]])
         return links[:, np.lexsort(links[::-1])]
 
@@ -160,14 +160,3 @@ def _is_split(positions: Ints) -> Bools:
     """For each side of each shared pair, whether that position holds other values too."""
     is_split = np.array([np.bincount(side + 1)[side + 1] > 1 for side in positions])
     return is_split[:, (positions >= 0).all(axis=0)]
-
-
-def _join(left: Ints, right: Ints) -> tuple[Ints, Ints]:
-    """The indices of every two equal numbers, one from each array."""
-    order = np.argsort(right, kind="stable")
-    first, end = (np.searchsorted(right[order], left, side) for side in ("left", "right"))
-    repeated = np.repeat(np.arange(len(left)), end - first)
-    offsets = np.arange(len(repeated)) - np.repeat(
-        np.cumsum(end - first) - (end - first), end - first
-    )
-    return repeated, order[first[repeated] + offsets]

@@ -8,12 +8,13 @@ lacking are added. That fits any chart which closes no ring with the earlier one
 
 import numpy as np
 
-from tasks.arrays import Bools, Ints
+from tasks.arrays import Bools, Ints, equal_pairs, index_in, sums_by
 from tasks.privacy.suppression.classified_charts import connected, moved_into
 from tasks.privacy.suppression.count_tables import Certainty
 from tasks.privacy.suppression.linked_tables import LinkedTables
 from tasks.privacy.suppression.stand_in import StandIn, rationed
 
+_MOST_EDGES = 2**21
 _PIECES = 4000  # into which the first table's cells are cut, so that the rows come out varied
 
 
@@ -30,7 +31,10 @@ class Dealer:
         old, new = np.divmod(np.unique((self._alike * len(parts) + parts)[usable]), len(parts))
         # A bin that straddles an earlier edge can take rows from either side, so it waits its turn.
         straddling = np.isin(parts, new[(np.bincount(old)[old] > 1) & (np.bincount(new)[new] > 1)])
-        for waiting in (straddling, *[np.zeros_like(usable)] * (1 + 2 * straddling.any())):
+        passes = [straddling, *[np.zeros_like(usable)] * (1 + 2 * straddling.any())]
+        if straddling.any() and (fitted := self._by_flow(data, table, usable)):
+            data, passes = fitted, passes[-1:]
+        for waiting in passes:
             groups = connected((self._alike, np.ones_like(usable)), (parts, usable & ~waiting))
             data = self._into_cells(data, table, groups, waiting)
         # A row that a filter leaves out is free in its other columns, whatever its group.
@@ -40,6 +44,34 @@ class Dealer:
         self._covered = self._covered + chart.selected
         self.done.append(table)
         return data
+
+    def _by_flow(self, data: StandIn, table: int, usable: Bools) -> StandIn | None:
+        """Under shifted edges a row suits only the few cells that its own overlaps, and shuffling
+        leaves many over. A maximum flow from rows to cells places them all. None if too large."""
+        linked, parts = self.linked, self.linked.parts[table, :-1]
+        cells = linked.entries_in(table)[:-2]
+        cells = cells[linked.entries.certainty[cells] > Certainty.UNKNOWN]
+        pairs, columns = self._alike * len(parts) + parts, np.flatnonzero(linked.reads[table])
+        distinct = np.flatnonzero(usable)[np.unique_all(pairs[usable]).indices]
+        # An edge is a cell, and for each column a class in it that the earlier tables tell apart.
+        cell, classes = np.arange(len(cells)), np.zeros((len(cells), 0), np.int64)
+        for column in columns:
+            own = distinct[linked.classes.column[distinct] == column]
+            wanted = parts[linked.examples[cells[cell], column]]
+            if np.bincount(parts[own], minlength=len(parts))[wanted].sum() > _MOST_EDGES:
+                return None
+            repeated, found = equal_pairs(wanted, parts[own])
+            cell, classes = cell[repeated], np.column_stack([classes[repeated], own[found]])
+        hashes = linked.hashes(pairs.shape)[self._alike]
+        kinds, kind = np.unique_inverse(hashes[data.rows[1:, columns]].sum(axis=1))
+        source = index_in(kinds, hashes[classes].sum(axis=1))
+        cell, classes, source = cell[source >= 0], classes[source >= 0], source[source >= 0]
+        supply = sums_by(kind, data.weights[1:], len(kinds))
+        flow = _maximum_flow(supply, linked.entries.counts[cells], source, cell)
+        numbers, edge, amounts = _matched(linked, (kind, data.weights[1:]), (source, flow))
+        rows = data.rows[1 + numbers]
+        rows[:, columns] = linked.among(pairs, classes[edge])
+        return self._if_harmless(data, 1 + numbers, rows, amounts)
 
     def _into_cells(self, data: StandIn, table: int, groups: Ints, waiting: Bools) -> StandIn:
         linked, parts = self.linked, self.linked.parts[table, :-1]
@@ -105,6 +137,20 @@ class Dealer:
         before, after = map(self.linked.seen, (data.entries[numbers], self.linked.locate(rows)))
         harmless = (before == after)[:, self.done].all(axis=1)
         return data.changed(numbers, rows, amounts * harmless)
+
+
+def _maximum_flow(supply: Ints, demand: Ints, source: Ints, sink: Ints) -> Ints:
+    """By edge, from one of `supply` to one of `demand`. It is exact, and in whole numbers."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_flow
+
+    left, right = 2 + np.arange(len(supply)), 2 + len(supply) + np.arange(len(demand))
+    tails = np.concatenate([0 * left, left[source], right]).astype(np.int32)
+    heads = np.concatenate([left, right[sink], 0 * right + 1]).astype(np.int32)
+    room = np.minimum(np.concatenate([supply, supply[source], demand]), 2**31 - 1).astype(np.int32)
+    size = 2 + len(left) + len(right)
+    flow = maximum_flow(csr_array((room, (tails, heads)), (size, size)), 0, 1, method="dinic").flow
+    return np.asarray(flow[left[source], right[sink]] if len(source) else source, np.int64)
 
 
 def _lacking(data: StandIn, entries: Ints) -> Ints:
