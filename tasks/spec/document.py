@@ -10,19 +10,11 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from tasks.spec.chart_spec import ChartSpec
-from tasks.spec.conditions import Scalar
+from tasks.spec.column_spec import ColumnSpec
 from tasks.spec.privacy_spec import PrivacySpec
 from tasks.spec.toml_table import TomlTable
 
 MAX_CHARTS = 100
-
-
-class ColumnSpec(TomlTable):
-    """What holds for a column wherever a chart uses it."""
-
-    title: str | None = None
-    missing: tuple[Scalar, ...] = ()
-
 
 _THREE_LETTER_ZONES = frozenset(
     ("CET", "EET", "EST", "GMT", "HST", "MET", "MST", "PRC", "ROC", "ROK", "UCT", "UTC", "WET")
