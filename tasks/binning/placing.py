@@ -40,7 +40,7 @@ def read_places(answer: Answer, names: list[str], grid: Grid) -> tuple[Ints, Int
     *placed, state = (answer[name] for name in names)
     axes = grid.axes.values()
     places = np.array([axis.positions(each) for axis, each in zip(axes, placed, strict=True)])
-    fate = np.array(state, np.int64)
+    places, fate = places.reshape(len(axes), len(state)), np.array(state, np.int64)
     for reason in FATES[1:-1]:
         fate[(fate == USABLE) & (places == reason).any(axis=0)] = reason
     cells = np.full(len(fate), -1)

@@ -29,8 +29,8 @@ class Grid:
 
     def cells_at(self, places: Ints) -> Ints:
         """The cells at those indices, which have a row for each axis."""
-        if not places.size:
-            return np.zeros(0, np.int64)
+        if not places.size:  # a grid with no axis has one cell
+            return np.zeros(0 if self.axes else places.shape[1], np.int64)
         return np.asarray(np.ravel_multi_index(tuple(places), self.shape), np.int64)
 
     def positions(self, cells: Ints) -> dict[str, Ints]:

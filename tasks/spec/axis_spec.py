@@ -59,6 +59,11 @@ class AxisSpec(TomlTable):
     part: Literal["hour", "weekday", "month"] | None = None
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """All that it reads."""
+        return (self.column,)
+
+    @property
     def stated_kind(self) -> AxisKind | None:
         """None for a bare column, where the chart type and the values decide."""
         return self.kind or self._implied_kind
