@@ -59,7 +59,8 @@ def _reach(chart: ChartSpec, fewest: int, unit: str) -> str:
 def measure(chart: ChartSpec) -> str:
     what = chart.statistic.sums_in_words()
     columns = " and ".join(dict.fromkeys(axis.column for axis in chart.axes.values()))
-    return f"{what} by {columns}" + (f", where {_conditions(chart.where)}" if chart.where else "")
+    what += f" by {columns}" if columns else ""
+    return what + (f", where {_conditions(chart.where)}" if chart.where else "")
 
 
 def _besides(chart: ChartSpec, *, noised: bool) -> Iterator[str]:
