@@ -1,9 +1,7 @@
 """A deployment on loopback: a process for the coordinator and for each site, over TLS."""
 
-import tempfile
 from collections.abc import Callable
 from dataclasses import fields, replace
-from pathlib import Path
 
 from fedvis_app.coordinator import control
 from fedvis_app.engines import portable
@@ -21,6 +19,7 @@ from tasks.binning import spec_columns
 from tasks.errors import RunFailed
 from tasks.publish.chart import Outcome
 from tasks.reading import Source
+from tasks.reading.scratch import scratch_space
 from tasks.spec import Spec
 from tasks.sums.program import Progress
 
@@ -33,10 +32,10 @@ def run(
     spec = spec.model_copy(update={"sites": None})  # `sources` has them, and they are renamed
     # A user's names may be any text, and a deployed site's name is also a file's.
     names = {f"site-{number:03}": name for number, name in enumerate(sources, 1)}
-    with tempfile.TemporaryDirectory(prefix="fedvis-") as scratch:
-        files = portable(sources, spec_columns(spec), Path(scratch))
+    with scratch_space() as scratch:
+        files = portable(sources, spec_columns(spec), scratch)
         settings = {site: allowing(spec, files[name]) for site, name in names.items()}
-        with Loopback(Path(scratch), settings) as deployment:
+        with Loopback(scratch, settings) as deployment:
             deployment.start_all()
             follow = _follower(next(iter(deployment.sites.values())), report)
             try:

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,7 @@ import pandas as pd
 import pytest
 
 import fedvis_app
+from fedvis_app.engines import ENGINES
 from fedvis_app.flower.grids import LocalGrid, context
 from fedvis_app.flower.telemetry import TELEMETRY_OFF
 from fedvis_app.site import participant
@@ -26,6 +28,7 @@ from tasks.binning import kept_rows
 from tasks.errors import RunFailed
 from tasks.page.assets import bundled
 from tests.pooled import pooled_map
+from tests.reading.test_stopping import wait_until
 
 CHECKOUT, BIN = Path(__file__).parents[2], Path(sys.executable).parent
 ASSETS = ["tasks/page/assets/page.js", "tasks/page/assets/page.css"]
@@ -190,6 +193,43 @@ def test_flwr_run_gives_the_local_tables(job, tmp_path, federation):
     assert f"Open {tmp_path / 'out' / 'index.html'}" in log
     assert tables(tmp_path / "out") == tables(job / "local")
     assert assets_are_in(tmp_path / "out" / "index.html")
+
+
+STOPPED = """
+import sys, time, pandas, fedvis_app
+def pause(progress):
+    print(flush=True)
+    time.sleep(300)
+frames = [pandas.read_csv(f"{name}.csv") for name in "abc"]
+fedvis_app.run("spec.toml", frames, engine=sys.argv[1], progress=pause)
+"""
+
+
+@pytest.mark.processes
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_run_that_is_told_to_stop_leaves_no_folder_and_no_process(job, tmp_path, engine):
+    def processes():
+        """The environment of each that descends from the run."""
+        found = []
+        for file in Path("/proc").glob("[0-9]*/environ"):
+            with suppress(OSError):
+                found.append(file.read_bytes())
+        return [variables for variables in found if f"STOPPED={tmp_path}".encode() in variables]
+
+    environment = os.environ | {"TMPDIR": str(tmp_path), "STOPPED": str(tmp_path)}
+    command = [sys.executable, "-c", STOPPED, engine]
+    with subprocess.Popen(command, cwd=job, env=environment, stdout=subprocess.PIPE) as run:
+        assert run.stdout.readline()
+        folders = {*tmp_path.iterdir()} | {
+            Path(os.fsdecode(folder))
+            for variables in processes()
+            for folder in re.findall(rb"RAY_TMPDIR=([^\0]+)", variables)
+        }
+        run.terminate()
+    assert folders
+    wait_until(lambda: not processes())
+    assert processes() == []
+    assert [each for each in (*folders, *tmp_path.iterdir()) if each.exists()] == []
 
 
 def test_a_copy_of_the_app_takes_no_script_from_other_code(tmp_path):

@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -28,10 +27,11 @@ def run(
     spec: "Spec", sources: "dict[str, Source]", report: "Callable[[Progress], None]"
 ) -> "tuple[Outcome, Traffic]":
     from fedvis_app.engines.rehearsal import gather, open_sites, reading_ahead
+    from tasks.reading.scratch import scratch_space
 
     # Ray's sockets and ours go here, and a socket's path must be short.
-    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
-        folder, log = Path(scratch), Path(scratch, "runtime.log")
+    with scratch_space("/tmp") as folder:
+        log = folder / "runtime.log"
         with (
             listen(folder) as listener,
             _runtime(folder, log) as runtime,
@@ -57,7 +57,7 @@ def _runtime(folder: Path, log: Path) -> Iterator[subprocess.Popen[bytes]]:
             env=os.environ
             | OWN_PROCESS
             | dict.fromkeys((FOLDER_VARIABLE, "TMPDIR", "RAY_TMPDIR"), str(folder)),
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
             start_new_session=True,
