@@ -127,9 +127,17 @@ synthesize.register(app)
 deployment_commands.register(app)
 
 
-def main() -> None:
-    gc.set_threshold(200_000)  # or a tenth of a short run goes on collecting during imports
+def _trim_start_up() -> None:
+    """Imports are most of a short run."""
+    gc.set_threshold(200_000)  # or a tenth of it goes on collecting
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and go unused
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it searches every package for one
+    # Flower imports httpx, which would load its own optional command line, and pygments with it.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
+
+def main() -> None:
+    _trim_start_up()
     try:
         app(prog_name="fedvis", windows_expand_args=False)  # a glob is one site
     except FedvisError as error:

@@ -68,6 +68,7 @@ def reading_ahead(sites: list[RehearsalSite]) -> Iterator[None]:
 def _read_ahead(site: RehearsalSite) -> None:
     try:
         read_ahead(site.rows)
+        site.rows.is_empty()  # which reads them, if every chart waits for discovery
     except DataError as error:
         raise at_site(site.identity.name, error) from None
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
-from filelock import FileLock, Timeout
 from pydantic import model_validator
 
 from tasks.errors import FedvisError
@@ -99,6 +98,8 @@ def require_own_folder(marker: Path, role: str) -> None:
 @contextmanager
 def sole_process(folder: Path) -> Iterator[None]:
     """Hold a folder for as long as its server runs. A kill releases it."""
+    from filelock import FileLock, Timeout  # here, so that a rehearsal starts sooner
+
     try:
         held = FileLock(folder / "running.lock").acquire(blocking=False)
     except Timeout:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
-from tasks.reading.database import interrupt_query
+from tasks.reading.database import _querying, interrupt_query
 
 _STOP_SECONDS = 0.3
 
@@ -34,6 +34,7 @@ def in_background(jobs: Sequence[Callable[[], None]], at_once: int) -> Iterator[
     try:
         for thread in threads:
             thread.start()
+        _give_head_start(threads)
         try:
             yield
             for result in results:
@@ -48,6 +49,12 @@ def in_background(jobs: Sequence[Callable[[], None]], at_once: int) -> Iterator[
         waiting.clear()
         _stop(threads)
         raise
+
+
+def _give_head_start(threads: Sequence[threading.Thread]) -> None:
+    """Until DuckDB has their work, the threads need the interpreter, which the block would hog."""
+    while not all(each.ident in _querying for each in threads if each.is_alive()):
+        time.sleep(0.003)
 
 
 def _stop(threads: Sequence[threading.Thread]) -> None:

@@ -65,10 +65,15 @@ def test_an_interrupt_stops_the_reading_threads():
 
     works = [lambda _: None, lambda c: c.run("SELECT sum(hash(range)) FROM range(10000000000000)")]
     jobs = [*(partial(endless, work) for work in works), partial(stopped.append, "the third")]
-    with pytest.raises(KeyboardInterrupt), in_background(jobs, at_once=2):
+
+    def press_ctrl_c():
         started.wait()
         time.sleep(0.1)  # for the query to start
-        raise KeyboardInterrupt
+        signal.raise_signal(signal.SIGINT)
+
+    threading.Thread(target=press_ctrl_c).start()
+    with pytest.raises(KeyboardInterrupt), in_background(jobs, at_once=2):
+        pass
     wait_until(lambda: len(stopped) == 2)
     assert set(stopped) == set(works)
 

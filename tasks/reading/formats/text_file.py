@@ -11,9 +11,11 @@ from pathlib import Path
 
 from tasks.errors import DataError
 from tasks.reading.database import quote_text
-from tasks.reading.formats.compression import CHUNK_BYTES, open_bytes
+from tasks.reading.formats.compression import open_bytes
 from tasks.reading.scratch import cannot_write
 from tasks.reading.source import setting
+
+_PIECE_LENGTH = 1 << 16  # longer ones would each be fresh memory from the system
 
 
 @contextmanager
@@ -47,7 +49,7 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
 def copy_as_utf8(path: Path, encoding: str | None, folder: Path) -> Path:
     def pieces() -> Iterator[bytes]:
         with open_text(path, encoding) as text:
-            while piece := text.read(CHUNK_BYTES):
+            while piece := text.read(_PIECE_LENGTH):
                 yield piece.encode()
 
     copy = folder / "utf-8.csv"
