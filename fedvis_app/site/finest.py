@@ -8,7 +8,8 @@ import math
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
-from tasks.binning import columns_by_role
+from tasks.binning.columns import columns_by_role, sources_by_role
+from tasks.formula.tree import Formula
 from tasks.grid.axes.periods import period_of
 from tasks.grid.edges import written
 from tasks.grid.layout import lay_out_axis, undeclared
@@ -33,8 +34,14 @@ def finer_than(spec: Spec, column: str, step: float | Unit) -> Iterator[str]:
     for name, chart in spec.charts.items():
         if remedy := _misread(spec, chart, column, "time" if isinstance(step, str) else "number"):
             yield f"{name}: {remedy}"
+        elif not all(_is_coarse(by, step) for by in _readers(spec, chart, column)):
+            part = f", or take a part made of whole {step}s" if isinstance(step, str) else ""
+            yield (
+                f"{name}: a formula may only compare it with a fixed value{part}. For more, the "
+                "site must define the column"
+            )
         elif isinstance(step, str):
-            yield from (f"{name}: {remedy}" for remedy in _times(chart, column, step))
+            yield from (f"{name}: {remedy}" for remedy in _times(spec, chart, column, step))
         else:
             yield from (
                 f"{name}: {r}" for r in _numbers(spec, name, column, step, cuts, closed_ends)
@@ -44,7 +51,7 @@ def finer_than(spec: Spec, column: str, step: float | Unit) -> Iterator[str]:
 
 
 def _misread(spec: Spec, chart: ChartSpec, column: str, kind: str) -> str | None:
-    for role, columns in columns_by_role(spec, chart).items():
+    for role, columns in sources_by_role(spec, chart).items():
         for used in columns:
             if used.name == column and role != "person":
                 if used.kind != kind:
@@ -54,8 +61,24 @@ def _misread(spec: Spec, chart: ChartSpec, column: str, kind: str) -> str | None
     return None
 
 
-def _conditions(chart: ChartSpec, column: str) -> list[Condition]:
-    return [test for test in (*chart.where, *chart.statistic.conditions) if test.column == column]
+def _readers(spec: Spec, chart: ChartSpec, column: str) -> list[Formula | None]:
+    """What the chart's formulas do with the column; none for one that just passes it on."""
+    used = (each for columns in columns_by_role(spec, chart).values() for each in columns)
+    readings = (reading for each in used if each.formula for reading in each.formula.readings())
+    return [by for leaf, by in readings if leaf.column == column]
+
+
+def _is_coarse(reader: Formula | None, step: float | Unit) -> bool:
+    """A comparison is then held to the step as a filter is."""
+    if reader is None or reader.condition:
+        return reader is not None
+    unit = {"date": "day", "month name": "month"}.get(reader.operation, reader.operation)
+    return isinstance(step, str) and unit in _WHOLE_UNITS[step]
+
+
+def _conditions(spec: Spec, chart: ChartSpec, column: str) -> list[Condition]:
+    stated = [test for test in (*chart.where, *chart.statistic.conditions) if test.column == column]
+    return stated + [by.condition for by in _readers(spec, chart, column) if by and by.condition]
 
 
 def _channels(chart: ChartSpec, column: str) -> list[str]:
@@ -75,7 +98,7 @@ def _numbers(
         cuts.update(starts)
         closed_ends.add(end)
         points += [*starts, end]
-    for condition in _conditions(chart, column):
+    for condition in _conditions(spec, chart, column):
         if condition.operator not in (">=", "<") or isinstance(condition.operand, date | tuple):
             yield f'compare with ">=" or "<", not "{condition.operator}"'
             continue
@@ -87,7 +110,7 @@ def _numbers(
         yield f"edges, bounds and filters must be multiples of {step:g}, and {off[0]:.12g} is not"
 
 
-def _times(chart: ChartSpec, column: str, step: Unit) -> Iterator[str]:
+def _times(spec: Spec, chart: ChartSpec, column: str, step: Unit) -> Iterator[str]:
     whole = _WHOLE_UNITS[step]
     tests: list[tuple[str, date]] = []
     for channel in _channels(chart, column):
@@ -98,7 +121,7 @@ def _times(chart: ChartSpec, column: str, step: Unit) -> Iterator[str]:
             yield "state a range, since finding one counts the rows of each day"
         if axis.dates:
             tests += zip((">=", "<="), axis.dates, strict=True)
-    for condition in _conditions(chart, column):
+    for condition in _conditions(spec, chart, column):
         tests += [(condition.operator, at) for at in condition.operands if isinstance(at, date)]
     for operator, moment in tests:
         if not all(_starts_period(cut, step) for cut in _time_cuts(operator, moment)):

@@ -7,8 +7,7 @@ from pydantic import Field, model_validator
 
 from fedvis_app.federation.rules import FEWEST_WITHOUT_NOISE
 from fedvis_app.site.finest import finer_than
-from tasks.binning import columns_by_role
-from tasks.binning.columns import names_people
+from tasks.binning.columns import names_people, sources_by_role, used_columns
 from tasks.errors import suggest
 from tasks.registry import Unit
 from tasks.spec import Spec
@@ -70,6 +69,9 @@ class Allow(TomlTable):
             charts = spec.charts.values()
             if any(names_people(spec, chart, self.person) for chart in charts):
                 yield f"rule person: column {self.person!r} names people. Use another one."
+        computed = (column for column in used_columns(spec) if column.formula)
+        if any(each.name == self.person for column in computed for each in column.sources):
+            yield f"rule person: column {self.person!r} names people, so no formula may read it."
         rules = {
             "axis": ("axes", self.axes),
             "value": ("values", self.values),
@@ -77,7 +79,7 @@ class Allow(TomlTable):
             "person": ("person", (self.person,)),
         }
         for chart in spec.charts.values():
-            for role, columns in columns_by_role(spec, chart).items():
+            for role, columns in sources_by_role(spec, chart).items():
                 rule, allowed = rules[role]
                 for column in columns:
                     if column.name not in allowed:

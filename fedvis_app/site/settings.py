@@ -30,6 +30,7 @@ approval = true               # each new spec waits for `fedvis site approve`
 # [datasets.rides]
 # path = "/srv/data/rides.csv"          # a file, a folder or a glob
 # columns = {{ fare = "Fahrpreis" }}      # agreed name = this site's name
+# formulas = {{ km = "miles * 1.609" }}   # agreed name = how this site computes it
 #
 # [datasets.rides.allow]
 # person = "rider"                      # who a row is of; false if no one has two rows
@@ -52,10 +53,16 @@ output = "charts"
 
 
 class Dataset(ReadOptions):
-    path: str = Field(min_length=1)
+    path: str = ""
     only: tuple[str, str] | None = None  # a column, and the label of the rows to keep
     allow: Allow = Field(default_factory=lambda: Allow())
     privacy: PrivacyRules = Field(default_factory=lambda: PrivacyRules())
+
+    @model_validator(mode="after")
+    def _names_its_data(self) -> Self:
+        if not (self.path or self.postgres):
+            raise ValueError("add the key 'path', or 'postgres' for a table on a server.")
+        return self
 
     @model_validator(mode="after")
     def _person_is_named(self) -> Self:
@@ -70,7 +77,7 @@ class Dataset(ReadOptions):
 
     def source(self, site_folder: Path) -> Source:
         reading = self.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
-        path = site_folder / Path(self.path).expanduser()
+        path = site_folder / Path(self.path or "postgres").expanduser()
         return Source(path, ReadOptions(**reading), self.only)
 
 

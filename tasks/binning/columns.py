@@ -3,16 +3,49 @@
 from dataclasses import replace
 from typing import Literal
 
-from tasks.reading import Column
+from tasks.errors import SpecError
+from tasks.formula.checking import Definitions
+from tasks.formula.syntax import FormulaError
+from tasks.reading import Column, ReadOptions
+from tasks.reading.site_formulas import site_formula
 from tasks.spec import ChartSpec, Condition, Spec
 from tasks.spec.conditions import ColumnKind, Scalar
 
 Role = Literal["axis", "value", "filter", "person"]
 
 
-def _column(spec: Spec, name: str, kind: ColumnKind, missing: tuple[Scalar, ...] = ()) -> Column:
+def _stored(spec: Spec, name: str, kind: ColumnKind, missing: tuple[Scalar, ...] = ()) -> Column:
     everywhere = spec.columns[name].missing if name in spec.columns else ()
     return Column(name, kind, everywhere + missing)
+
+
+def _column(spec: Spec, name: str, kind: ColumnKind, missing: tuple[Scalar, ...] = ()) -> Column:
+    """A formula goes by what it computes, so that no name can make two of one, or one of two."""
+    if name not in spec.columns or spec.columns[name].formula is None:
+        return _stored(spec, name, kind, missing)
+    try:
+        formula = _definitions(spec).formula(name, kind)
+    except FormulaError as error:
+        raise SpecError(f"the formula of {name!r}: {error}") from None
+    return Column(f"={formula.identity}", kind, missing, formula=formula)
+
+
+def _definitions(spec: Spec) -> Definitions:
+    texts = {name: each.formula for name, each in spec.columns.items() if each.formula is not None}
+    return Definitions(texts, {name: each.missing for name, each in spec.columns.items()})
+
+
+def check_formulas(spec: Spec) -> None:
+    """Each is allowed, fits its uses, and leaves the column that names people alone."""
+    person = person_column(spec)
+    for name in _definitions(spec).texts:
+        read = [each.name for each in _column(spec, name, "label").sources]
+        if person and person.name in (name, *read):
+            raise SpecError(
+                f"the formula of {name!r}: {person.name!r} names people, so no formula may read "
+                "or replace it. Use another column."
+            )
+    spec_columns(spec)
 
 
 def axis_column(spec: Spec, chart: ChartSpec, channel: str) -> Column:
@@ -31,7 +64,7 @@ def condition_column(spec: Spec, condition: Condition, missing: tuple[Scalar, ..
 
 def person_column(spec: Spec) -> Column | None:
     person = spec.privacy.person if spec.privacy else spec.person
-    return _column(spec, person, "label") if person else None
+    return _stored(spec, person, "label") if person else None
 
 
 def columns_by_role(spec: Spec, chart: ChartSpec) -> dict[Role, list[Column]]:
@@ -47,7 +80,20 @@ def columns_by_role(spec: Spec, chart: ChartSpec) -> dict[Role, list[Column]]:
     }
 
 
+def sources_by_role(spec: Spec, chart: ChartSpec) -> dict[Role, list[Column]]:
+    """With the columns that a formula reads in its place."""
+    return {
+        role: [source for column in columns for source in column.sources]
+        for role, columns in columns_by_role(spec, chart).items()
+    }
+
+
 def spec_columns(spec: Spec) -> list[Column]:
+    """Those that a site must have."""
+    return list(dict.fromkeys(each for column in used_columns(spec) for each in column.sources))
+
+
+def used_columns(spec: Spec) -> list[Column]:
     roles = (columns_by_role(spec, chart) for chart in spec.charts.values())
     used = (column for by_role in roles for columns in by_role.values() for column in columns)
     return list(dict.fromkeys(used))
@@ -55,23 +101,37 @@ def spec_columns(spec: Spec) -> list[Column]:
 
 def names_people(spec: Spec, chart: ChartSpec, person: str) -> bool:
     """Whether the chart would pool anything by, or of, that column's values."""
-    by_role = columns_by_role(spec, chart)
+    by_role = sources_by_role(spec, chart)
     return any(column.name == person for column in (*by_role["axis"], *by_role["value"]))
 
 
-def marking_hours(spec: Spec, columns: list[Column]) -> list[Column]:
-    """Those of which only the hour is used are marked, since they may be times with no date."""
-    dated: set[str] = set()
+def hour_only(spec: Spec, columns: list[Column], options: ReadOptions) -> set[str]:
+    """The stored columns of which only the hour is used, so that they may be times with no date."""
+    uses: list[tuple[Column, bool]] = []  # with whether that use needs no date
     for chart in spec.charts.values():
-        dated.update(
-            each.column
-            for each in (*chart.where, *chart.statistic.conditions)
-            if each.kind == "time"
+        tests = (*chart.where, *chart.statistic.conditions)
+        uses += [(condition_column(spec, test), False) for test in tests]
+        uses += [
+            (axis_column(spec, chart, at), axis.part == "hour" and not (axis.range or chart.per))
+            for at, axis in chart.axes.items()
+        ]
+    uses += [(column, False) for column in columns if column.formula]
+    agreed = [each for column, clock in uses for each in _clock_uses(column, clock)]
+    stored = [
+        (each.name, each_clock)
+        for column, clock in agreed
+        for each, each_clock in _clock_uses(
+            replace(column, formula=site_formula(column, options)), clock
         )
-        dated.update(
-            axis.column
-            for channel, axis in chart.axes.items()
-            if chart.reads(channel) == "time" and (axis.part != "hour" or axis.range or chart.per)
-        )
-    hours = {a.column for chart in spec.charts.values() for a in chart.axes.values() if a.part}
-    return [replace(column, hour_only=column.name in hours - dated) for column in columns]
+        if each.kind == "time"
+    ]
+    return {name for name, _ in stored} - {name for name, clock in stored if not clock}
+
+
+def _clock_uses(column: Column, clock: bool) -> list[tuple[Column, bool]]:
+    if not column.formula:
+        return [(column, clock)]
+    return [
+        (Column.read_by(leaf), by.operation in ("hour", "minute") if by else clock)
+        for leaf, by in column.formula.readings()
+    ]

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
 
-from tasks.binning.columns import condition_column, marking_hours, spec_columns
+from tasks.binning.columns import condition_column, hour_only, used_columns
+from tasks.binning.computed_rows import ComputedRows
 from tasks.binning.filters import condition_sql
 from tasks.binning.kept_rows import open_kept
 from tasks.errors import DataError
 from tasks.grid.layout import is_declared
 from tasks.reading import Column, Rows, Source
+from tasks.reading.site_formulas import stored_columns
 from tasks.spec import Condition, Spec
 from tasks.spec.conditions import Scalar
 
@@ -25,7 +28,7 @@ class SiteRows:
     def __init__(self, spec: Spec, source: Source, *, reuse: bool = False) -> None:
         """Ask for `reuse` if there will be more questions than the spec's own."""
         self.spec, self._timezone, self._reuse = spec, spec.timezone, reuse
-        self._source, self._columns = source, spec_columns(spec)
+        self._source, self._columns = source, used_columns(spec)
         self._answers: dict[str, Answer] = {}
         self._open = ExitStack()
         self._rows: Rows | None = None
@@ -40,12 +43,22 @@ class SiteRows:
     def query(self, query: str) -> Answer:
         if query not in self._answers:
             if self._rows is None:
-                reuse = self._reuse or not _asks_once(self.spec)
-                columns = marking_hours(self.spec, self._columns)
-                rows = open_kept(self._source, columns, self._timezone, reuse=reuse)
-                self._rows = self._open.enter_context(rows)
+                self._rows = self._read()
             self._answers[query] = self._rows.query(query)
         return self._answers[query]
+
+    def _read(self) -> Rows:
+        options, reuse = self._source.options, self._reuse or not _asks_once(self.spec)
+        hours = hour_only(self.spec, self._columns, options)
+        stored = [
+            replace(column, hour_only=column.name in hours)
+            for column in stored_columns(self._columns, options)
+        ]
+        rows = self._open.enter_context(
+            open_kept(self._source, stored, self._timezone, reuse=reuse)
+        )
+        is_stored = stored == self._columns and not options.formulas
+        return rows if is_stored else ComputedRows(rows, self._columns, options)
 
     def is_empty(self) -> bool:
         """Any group that a query has found shows that there are rows, without another look."""

@@ -28,6 +28,7 @@ from tasks.reading.formats.listing import Listing
 from tasks.reading.formats.postgres import SERVER
 from tasks.reading.join import load_joined, second_source, taken_places
 from tasks.reading.part import FileScan, Part, ReadRequest
+from tasks.reading.site_formulas import stored_columns
 from tasks.reading.source import Column, SharedFile, Source
 from tasks.reading.value_parser import load_parsed
 from tasks.spec.spelling import label_key, label_text
@@ -232,7 +233,7 @@ def save_frame(source: Source, columns: Sequence[Column], path: Path) -> None:
     """Save what is wanted of a frame as a Parquet file, which reads as the frame would."""
     import pyarrow.parquet
 
-    request = _request(source, columns)
+    request = _request(source, stored_columns(columns, source.options))
     if taken_places(request):
         second_source(source)  # which says that frames are not joined
     pyarrow.parquet.write_table(wanted_table(source.data, request), path)

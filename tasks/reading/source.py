@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
+from tasks.formula.checking import Definitions
+from tasks.formula.tree import Formula
 from tasks.spec.toml_table import TomlTable
 
 if TYPE_CHECKING:
@@ -93,6 +95,16 @@ class ReadOptions(TableOptions):
     """How to read a site's table, and the one that is joined to it."""
 
     join: Join | None = None
+    formulas: dict[str, str] = Field(default_factory=dict)  # by the agreed name of what they give
+
+    @property
+    def definitions(self) -> Definitions:
+        return Definitions(self.formulas, {}, of_site=True)
+
+    @model_validator(mode="after")
+    def _formulas_are_allowed(self) -> Self:
+        self.definitions.check()
+        return self
 
 
 def setting(key: str, *values: object) -> str:
@@ -130,4 +142,18 @@ class Column:
     name: str
     kind: Kind
     missing: tuple[float | str, ...] = ()
-    hour_only: bool = False  # only the hour of its times is used, so they need no date
+    # Only the hour of its times is used, so they need no date.
+    hour_only: bool = field(default=False, compare=False)
+    formula: Formula | None = field(default=None, compare=False)  # then `name` is its identity
+
+    @classmethod
+    def read_by(cls, leaf: Formula) -> Self:
+        assert leaf.type != "truth"
+        return cls(leaf.column, leaf.type, leaf.missing)
+
+    @property
+    def sources(self) -> list[Self]:
+        """The columns that its formula reads, or else itself."""
+        if not self.formula:
+            return [self]
+        return list(dict.fromkeys(self.read_by(leaf) for leaf, _ in self.formula.readings()))

@@ -9,3 +9,4 @@ class ColumnSpec(TomlTable):
 
     title: str | None = None
     missing: tuple[Scalar, ...] = ()
+    formula: str | None = None  # it is computed from other columns, and not read

@@ -56,7 +56,7 @@ class Condition(NamedTuple):
         return f"{title or self.column} {sign} {', '.join(map(label_text, self.operands))}"
 
 
-def _triple(given: Any) -> Condition:
+def parse_condition(given: Any) -> Condition:
     if not isinstance(given, list | tuple) or len(given) != 3:
         raise ValueError('write a list of conditions, as in [["hour", ">=", 7]].')
     column, operator, operand = given
@@ -74,6 +74,7 @@ def _triple(given: Any) -> Condition:
     condition = Condition(column, operator, operands if several else operands[0])
     if condition.kind == "label" and operator[0] in "<>":
         remedy = "A condition compares a column with a fixed value, and not with another column."
+        remedy += " For that, define a column by a `formula`."
         if re.fullmatch(r"[-+\d.e ]+", str(operand)):
             remedy = f"Write {operand} without quotes."
         raise ValueError(f"{operator!r} takes a number or a date, not {operand!r}. {remedy}")
@@ -81,7 +82,7 @@ def _triple(given: Any) -> Condition:
 
 
 def _triples(given: Any) -> list[Condition]:
-    return [_triple(item) for item in (given if isinstance(given, list | tuple) else [given])]
+    return list(map(parse_condition, given if isinstance(given, list | tuple) else [given]))
 
 
 Conditions = Annotated[tuple[Condition, ...], BeforeValidator(_triples)]

@@ -19,6 +19,7 @@ CONTENTS = {
         "folders": {
             *("spec", "reading", "grid", "discovery", "binning", "statistics", "sums"),
             *("regressors", "linked", "privacy", "pooling", "publish", "charts", "page"),
+            "formula",
         },
     },
     "fedvis_app": {
