@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
 from tasks.binning.columns import columns_by_role, sources_by_role
-from tasks.formula.tree import Formula
+from tasks.formula.expression import Formula
 from tasks.grid.axes.periods import period_of
 from tasks.grid.edges import written
 from tasks.grid.layout import lay_out_axis, undeclared

@@ -14,8 +14,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from tasks.binning.filters import condition_sql
+from tasks.formula.expression import COLUMN, CONSTANT, TEST, WITHOUT, Formula
 from tasks.formula.operations import OPERATIONS
-from tasks.formula.tree import COLUMN, CONSTANT, TEST, WITHOUT, Formula
 from tasks.grid import sql
 from tasks.reading import Column, ReadOptions, Rows
 from tasks.reading.numbers import read_number

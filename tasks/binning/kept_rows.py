@@ -52,6 +52,18 @@ class _Kept:
 # The least recently used first. None marks rows that were wanted once, and not kept.
 _idle: dict[str, _Kept | None] = {}
 _lock = threading.Lock()
+_keeping = True
+
+
+@contextmanager
+def keeping_nothing() -> Iterator[None]:
+    """For a process that ends after this run."""
+    global _keeping
+    _keeping = False
+    try:
+        yield
+    finally:
+        _keeping = True
 
 
 @contextmanager
@@ -73,7 +85,7 @@ def open_kept(
         # Taken out while in use, since a connection serves one thread.
         again, kept = key in _idle, _idle.pop(key, None)
     # Before reading, so that no change is missed.
-    versions = present() if again or (reuse and is_files) else None
+    versions = present() if _keeping and (again or (reuse and is_files)) else None
     if kept and kept.versions != versions:
         kept.close()
         kept = None

@@ -12,9 +12,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from tasks.errors import suggest
+from tasks.formula.expression import COLUMN, CONSTANT, TEST, WITHOUT, Formula, Type
 from tasks.formula.operations import FUNCTIONS, NAMES, OPERATIONS
 from tasks.formula.syntax import FormulaError, Syntax
-from tasks.formula.tree import COLUMN, CONSTANT, TEST, WITHOUT, Formula, Type
 from tasks.spec.conditions import ColumnKind, Scalar, parse_condition
 from tasks.spec.spelling import label_key, label_text
 

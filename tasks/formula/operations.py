@@ -5,7 +5,7 @@ No SQL here raises an error, whatever the rows hold: a run that stopped would te
 
 from typing import NamedTuple
 
-from tasks.formula.tree import Type
+from tasks.formula.expression import Type
 from tasks.spec.spelling import MONTHS, WEEKDAYS
 
 EARTH_RADIUS_KM = 6371.0088  # the mean one
@@ -20,7 +20,8 @@ class Operation(NamedTuple):
 
 
 def _arithmetic(sql: str, operands: int = 1, *, keeps_undefined: bool = False) -> Operation:
-    return Operation(("number",) * operands, "number", sql, keeps_undefined)
+    number: Type = "number"
+    return Operation((number,) * operands, number, sql, keeps_undefined)
 
 
 def _between(seconds: float) -> Operation:

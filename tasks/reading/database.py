@@ -92,7 +92,7 @@ class _Database:
 
 _by_process: weakref.WeakValueDictionary[int, _Database] = weakref.WeakValueDictionary()
 _starting = threading.Lock()
-_querying: dict[int, Any] = {}  # by thread
+querying: dict[int, Any] = {}  # by thread
 
 
 class Connection:
@@ -154,12 +154,12 @@ class Connection:
             return getattr(result, method)()
 
         with self._database.query_slots, _as_query_error():
-            _querying[threading.get_ident()] = connection
+            querying[threading.get_ident()] = connection
             try:
                 is_main = threading.current_thread() is threading.main_thread()
                 return self._heeding_signals(fetch) if is_main else fetch()
             finally:
-                del _querying[threading.get_ident()]
+                del querying[threading.get_ident()]
 
     def _heeding_signals(self, fetch: Callable[[], Any]) -> Any:
         """DuckDB looks for Ctrl-C only between its tasks, and one task may take minutes."""
@@ -174,7 +174,7 @@ class Connection:
 
 def interrupt_query(thread: int) -> None:
     """The query that a thread is running, if any, raises KeyboardInterrupt there."""
-    if connection := _querying.get(thread):
+    if connection := querying.get(thread):
         with suppress(QueryError), _as_query_error():  # it may have just been closed
             connection.interrupt()
 

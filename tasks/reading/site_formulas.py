@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tasks.errors import DataError
+from tasks.formula.expression import Formula
 from tasks.formula.syntax import FormulaError
-from tasks.formula.tree import Formula
 from tasks.reading.source import Column, ReadOptions, setting
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from tasks.formula.checking import Definitions
-from tasks.formula.tree import Formula
+from tasks.formula.expression import Formula
 from tasks.spec.toml_table import TomlTable
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
-from tasks.reading.database import _querying, interrupt_query
+from tasks.reading.database import interrupt_query, querying
 
 _STOP_SECONDS = 0.3
 
@@ -53,7 +53,7 @@ def in_background(jobs: Sequence[Callable[[], None]], at_once: int) -> Iterator[
 
 def _give_head_start(threads: Sequence[threading.Thread]) -> None:
     """Until DuckDB has their work, the threads need the interpreter, which the block would hog."""
-    while not all(each.ident in _querying for each in threads if each.is_alive()):
+    while not all(each.ident in querying for each in threads if each.is_alive()):
         time.sleep(0.003)
 
 

@@ -223,11 +223,11 @@ def test_formulas_are_axes_values_and_conditions_under_encryption():
     bmi = rows["body mass"] / (rows.height.mask(rows.height.isin([170, 180])) / 100) ** 2
     day, week = rows.start.dt.strftime("%a"), ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
     days, months, heavy, bins = (charts[name].table for name in spec["charts"])
-    assert days["day"].tolist() == week
+    assert days["x"].tolist() == week
     np.testing.assert_allclose(days["value"], bmi.groupby(day).mean()[week])
     np.testing.assert_allclose(heavy["value"], (bmi.dropna() >= 25).groupby(day).mean()[week])
     weekends = rows.start[day.isin(week[5:])].dt.strftime("%b").value_counts()
-    assert dict(zip(months["month"], months["value"], strict=True)) == weekends.to_dict()
+    assert dict(zip(months["x"], months["value"], strict=True)) == weekends.to_dict()
     assert len(bins) < 40 and bins["value"].sum() == bmi[rows.start.dt.month < 3].count()
 
 
