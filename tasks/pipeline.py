@@ -1,11 +1,14 @@
 """A site's whole part in a run, as one program: discover, bin, pool, publish."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from tasks.analyses.evidence import History
+from tasks.analyses.kinds import decide_kinds
+from tasks.analyses.running import run_analyses
 from tasks.binning import Binned, SiteRows, tally_query, tally_rows
-from tasks.binning.columns import names_people
+from tasks.binning.columns import names_people, used_columns
 from tasks.discovery import discover
 from tasks.errors import LimitError, SpecError
 from tasks.grid.axis import Axis
@@ -19,7 +22,7 @@ from tasks.privacy import check_private, check_private_grid, noisy_sum
 from tasks.privacy.memory.recall import Earlier
 from tasks.privacy.memory.records import Memory, Record
 from tasks.privacy.memory.sharing import share_records
-from tasks.publish.chart import Outcome
+from tasks.publish.chart import Chart, Outcome
 from tasks.publish.exact_charts import publish_exactly
 from tasks.publish.noisy_charts import publish_noisily
 from tasks.publish.publication import Published, beside_own
@@ -73,21 +76,24 @@ def analyse(
     min_sites: int = 1,
     by_people: bool = False,
     memory: Memory | None = None,
+    confirm: Callable[[Spec], None] = lambda spec: None,
 ) -> Program[Outcome]:
     """The rules are the strictest site's. `resume` has models to train on.
 
-    `by_people` says that some site names a `person`, as the spec may for all.
+    `by_people` says that some site names a `person`, as the spec may for all. `confirm` is the
+    site's policy again, for the parts that an analysis gains when a column turns out numeric.
     """
-    min_counts = {name: max(each.min_count, min_count) for name, each in rows.spec.charts.items()}
     if rows.spec.privacy:
+        min_counts = _min_counts(rows.spec, min_count)
         return (yield from _analyse_noisily(rows, site, peers, min_counts, coalition))
 
     how = Counting(by_people or bool(rows.spec.person), remembers=memory is not None)
-    first: list[Program[Any]] = [_count(rows, peers, min_counts, how, resume)]
+    first: list[Program[Any]] = [_count(rows, peers, min_count, how, resume, confirm)]
     first += [share_records(memory, peers)] if memory else []
     (charts, *past), sites = yield from among_enough_sites(together(first), rows, peers, min_sites)
     records, moment = past[0] if past else ([], 0)
-    earlier = [Earlier(record, memory, rows) for record in records] if memory else None
+    of_charts = [record for record in records if not record.stored.result]
+    earlier = [Earlier(record, memory, rows) for record in of_charts] if memory else None
     context = yield from protect_and_sum(rows, charts, earlier, peers)
     page = publish_exactly(rows.spec, charts, context.recounted if memory else None, sites)
     if memory:
@@ -96,22 +102,39 @@ def analyse(
                 Record.of(table, shown, moment, memory.members), context.fingerprints[table]
             )
 
+    of_analyses = [record for record in records if record.stored.result]
+    remembered = History(memory, earlier or [], of_analyses, moment) if memory else None
+    results = yield from run_analyses(rows, charts, page.charts, remembered, peers)
+
     fits = {name: each.fit for name, each in charts.items()}
     for name, each in page.charts.items():
         if each.chart.spec.model == "field" and len(each.drawn.cells) < len(
             fits[name].pooled.cells
         ):
             fits[name], page.charts[name] = _without_hidden_cells(fits[name], each, peers)
-    return _outcome(rows.spec, site, page.charts, {n: each.own for n, each in charts.items()}, fits)
+    binned = {name: each.own for name, each in charts.items()}
+    return _outcome(rows.spec, site, page.charts, binned, fits, results)
+
+
+def _min_counts(spec: Spec, floor: int) -> dict[str, int]:
+    return {name: max(chart.min_count, floor) for name, chart in spec.charts.items()}
 
 
 def _count(
     rows: SiteRows,
     peers: Peers,
-    min_counts: Mapping[str, int],
+    min_count: int,
     how: Counting,
     resume: Mapping[str, bytes],
+    confirm: Callable[[Spec], None],
 ) -> Program[dict[str, Counted]]:
+    if (decided := (yield from decide_kinds(rows, peers))) is not rows.spec:
+        confirm(decided)
+        check_spec(decided)
+        rows.spec = decided
+        for column in used_columns(decided):  # all at once, so that the rows are read once more
+            rows.name(column)
+    min_counts = _min_counts(rows.spec, min_count)
     findings = yield from discover(rows, peers, min_counts, by_people=how.by_people)
     grids = _lay_out(rows.spec, findings)
     programs = [
@@ -150,7 +173,7 @@ def _analyse_noisily(
         if spec.charts[name].model != "table":
             fits[name] = fit_alone(name, noisy.tally, spec.charts[name], peers)
         charts[name] = publish_noisily(spec, name, noisy, fits[name], min_counts[name], peers.sites)
-    return _outcome(spec, site, charts, binned, fits)
+    return _outcome(spec, site, charts, binned, fits, {})
 
 
 def _outcome(
@@ -159,8 +182,14 @@ def _outcome(
     published: Mapping[str, Published],
     binned: Mapping[str, Binned],
     fits: Mapping[str, Fit],
+    results: Mapping[str, Chart],
 ) -> Outcome:
-    charts, view = beside_own(spec, site, published, binned)
+    """An analysis takes the place of its parts. The first of those says what became of its rows."""
+    first = {name: next(iter(spec.parts_of(name).values())) for name in results}
+    drawn = {name: published[name] for name in spec.asked if name not in results}
+    binned = {name: binned[first.get(name, name)] for name in spec.asked}
+    charts, view = beside_own(spec, site, drawn, binned)
+    charts = {name: results[name] if name in results else charts[name] for name in spec.asked}
     errors = {name: each.errors for name, each in fits.items() if each.errors}
     models = {name: each.model for name, each in fits.items() if each.model}
     return Outcome(spec.title, charts, [view], errors, models)

@@ -22,20 +22,34 @@ def chart_csv(chart: Chart) -> str:
         _keys(chart.grid.axes[channel])[positions].tolist()
         for channel, positions in chart.grid.positions(chart.cells).items()
     ]
-    rows = map(",".join, zip(*columns, _values(chart), strict=True))
+    columns += map(_numbers, further_columns(chart).values())
+    rows = map(",".join, zip(*columns, chart.digits or _numbers(chart.values), strict=True))
     return "\n".join([_header(chart), *rows, ""])
+
+
+def further_columns(chart: Chart) -> dict[str, Floats]:
+    """What an analysis lists before its value."""
+    arrays = {"low": chart.low, "high": chart.high} | chart.extras
+    names = chart.analysis.csv_columns if chart.analysis else ()
+    return {name: np.asarray(arrays[name]) for name in names}
 
 
 def _header(chart: Chart) -> str:
     name = chart.spec.statistic.csv_name
-    if chart.spec.task.summarise:
+    if chart.analysis:
+        name = chart.analysis.csv_value
+    elif chart.spec.task.summarise:
         name = "value"
     elif chart.spec.groups is not None:
         name = f"{name}_fraction"
     elif chart.spec.per:
         name = f"{name}_per_{chart.spec.per}"
     names: list[str] = []
-    for wanted in [*(axis.column for axis in chart.grid.axes.values()), name]:
+    for wanted in [
+        *(axis.column for axis in chart.grid.axes.values()),
+        *further_columns(chart),
+        name,
+    ]:
         spellings = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
         names.append(next(spelling for spelling in spellings if spelling not in names))
     return ",".join(map(csv_field, names))
@@ -52,11 +66,10 @@ def coded(values: Floats) -> tuple[list[float], Ints]:
     return (distinct + 0.0).tolist(), which
 
 
-def _values(chart: Chart) -> Iterable[str]:
-    if chart.digits is not None:
-        return chart.digits
-    distinct, which = coded(chart.values)
-    return list(np.array([repr(value).removesuffix(".0") for value in distinct], object)[which])
+def _numbers(values: Floats) -> Iterable[str]:
+    distinct, which = coded(values)
+    texts = [repr(value).removesuffix(".0").replace("nan", "") for value in distinct]
+    return list(np.array(texts, object)[which])
 
 
 def csv_field(text: str) -> str:

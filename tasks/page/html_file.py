@@ -56,8 +56,9 @@ def card(chart: Chart, figure: Figure, words: Wording) -> str:
         f"<span>{_SWATCHES.get(mark, escape(mark))} {escape(text)}</span>"
         for mark, text in words.marks
     )
+    table = chart.analysis and chart.analysis.html(chart)
     return (
-        f'<p class="keys">{keys}</p>{_plot(chart, figure, words)}'
+        f'<p class="keys">{keys}</p>{table or _plot(chart, figure, words)}'
         + paragraph(words.caption, "caption")
         + footer(words.method)
     )

@@ -12,6 +12,7 @@ from tasks.arrays import Bools, Floats, Ints
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec, Spec
+from tasks.spec.analysis_spec import AnalysisSpec
 from tasks.statistics.features import RowCounts
 
 PER_CELL = ("cells", "values", "low", "high", "dates", "counts")  # the arrays of a `Chart`
@@ -71,13 +72,22 @@ class Chart:
     dates: Floats | None = None
     counts: Floats | None = None  # the rows behind a mean, a share or a rate, as of the same run
     together: int = 1  # neighbouring panels that are to be compared, and so are not parted
+    # An analysis's further numbers: some for each cell, and some for report.json.
+    extras: dict[str, Floats] = field(default_factory=dict)
+    figures: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def analysis(self) -> AnalysisSpec | None:
+        """Its spec, if it is the result of an analysis. A value of NaN is then one not given."""
+        return self.spec if isinstance(self.spec, AnalysisSpec) else None
 
     def select(self, which: Bools | Ints) -> Self:
         """With only these cells."""
         arrays = {name: getattr(self, name) for name in PER_CELL}
         kept = {name: array[which] for name, array in arrays.items() if array is not None}
         digits = self.digits and tuple(np.array(self.digits, object)[which])
-        return replace(self, digits=digits, **kept)
+        extras = {name: array[which] for name, array in self.extras.items()}
+        return replace(self, digits=digits, extras=extras, **kept)
 
     def moved(self, axes: dict[str, Axis], positions: dict[str, Ints]) -> Self:
         """The same values on another grid, where its wholes have no place."""

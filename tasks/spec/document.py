@@ -5,10 +5,18 @@ from collections.abc import Mapping
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
+from tasks.spec.analysis_spec import AnalysisSpec, PartSpec, expanded, spec_class
 from tasks.spec.chart_spec import ChartSpec
 from tasks.spec.column_spec import ColumnSpec
 from tasks.spec.privacy_spec import PrivacySpec
@@ -21,6 +29,10 @@ _THREE_LETTER_ZONES = frozenset(
 )
 
 
+def _of_its_class(given: Any) -> Any:
+    return given if (checks := spec_class(given)) is ChartSpec else checks.model_validate(given)
+
+
 class Spec(TomlTable):
     title: str = "Pooled charts"
     dataset: str | None = None  # which of a deployed site's data sets; its only one by default
@@ -29,7 +41,10 @@ class Spec(TomlTable):
     person: str | None = Field(None, min_length=1)  # a column: thresholds and noise go by people
     linked: bool = False  # one private model answers all the charts
     columns: dict[str, ColumnSpec] = Field(default_factory=dict)
-    charts: dict[str, ChartSpec] = Field(min_length=1, max_length=MAX_CHARTS)
+    # What is pooled: an analysis is here as its parts. `asked` has the charts as they were written.
+    charts: dict[str, Annotated[ChartSpec, BeforeValidator(_of_its_class)]] = Field(
+        min_length=1, max_length=MAX_CHARTS
+    )
     privacy: PrivacySpec | None = None
 
     @model_validator(mode="before")
@@ -52,7 +67,20 @@ class Spec(TomlTable):
                 raise ValueError(f"{name!r} names files. Use up to 60 letters, digits, - and _.")
         if len({name.casefold() for name in charts}) < len(charts):
             raise ValueError("two charts' names differ only in case. Rename one.")
-        return charts
+        return expanded(charts)
+
+    @field_serializer("charts")
+    def _as_asked(self, charts: Any) -> dict[str, SerializeAsAny[ChartSpec]]:
+        return self.asked
+
+    @model_validator(mode="after")
+    def _analyses_are_exact(self) -> Self:
+        for name, analysis in self.analyses.items() if self.privacy or self.linked else ():
+            raise ValueError(
+                f"{name}: a {analysis.type} needs exact sums, so it cannot go with [privacy] or "
+                "`linked`. Move it to a spec without them."
+            )
+        return self
 
     @field_validator("sites")
     @classmethod
@@ -67,6 +95,54 @@ class Spec(TomlTable):
         if zone is not None and zone not in _zone_names():
             raise ValueError(f'unknown time zone {zone!r}. Use a name such as "Europe/Berlin".')
         return zone
+
+    @property
+    def asked(self) -> dict[str, ChartSpec]:
+        """The charts and analyses of the page, in its order."""
+        return dict(
+            (chart.whole_name, chart.whole) if isinstance(chart, PartSpec) else (name, chart)
+            for name, chart in self.charts.items()
+        )
+
+    @property
+    def analyses(self) -> dict[str, AnalysisSpec]:
+        return {name: each for name, each in self.asked.items() if isinstance(each, AnalysisSpec)}
+
+    def parts_of(self, analysis: str) -> dict[str, str]:
+        """The names in `charts` of its parts, by their keys."""
+        return {
+            chart.key: name
+            for name, chart in self.charts.items()
+            if isinstance(chart, PartSpec) and chart.whole_name == analysis
+        }
+
+    def with_analyses(self, analyses: Mapping[str, AnalysisSpec]) -> Self:
+        """With these in place of the analyses of the same names."""
+        return self.model_copy(update={"charts": expanded(self.asked | dict(analyses))})
+
+    def without_presence_tests(self) -> Self:
+        """For site policy. To leave out the rows that lack a column, which the same analysis has as
+        an axis or a value, is no filter: a chart of that column does so too."""
+        charts = dict(self.charts)
+        for name, analysis in self.analyses.items():
+            parts = {part: self.charts[part] for part in self.parts_of(name).values()}
+            used = {axis.column for part in parts.values() for axis in part.axes.values()}
+            used |= {part.statistic.column or "" for part in parts.values()}
+            tests = {each.present for each in analysis.variables if each.column in used}
+            for part_name, part in parts.items():
+                where = tuple(test for test in part.where if test not in tests)
+                charts[part_name] = part.model_copy(update={"where": where})
+        return self.model_copy(update={"charts": charts})
+
+    def alone(self, name: str, chart: ChartSpec) -> Self:
+        """With no other chart, as a record keeps it. A part takes the name of its analysis."""
+        if isinstance(chart, PartSpec):
+            keys = {key: getattr(chart, key) for key in ChartSpec.model_fields}
+            name, chart = (
+                chart.whole_name,
+                ChartSpec.model_construct(chart.model_fields_set, **keys),
+            )
+        return self.model_copy(update={"charts": expanded({name: chart}), "person": None})
 
     def with_charts(self, charts: Mapping[str, ChartSpec]) -> Self:
         """With these in place of the charts of the same names."""

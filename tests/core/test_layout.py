@@ -17,6 +17,7 @@ CONTENTS = {
     "tasks": {
         "modules": {"arrays", "errors", "pipeline", "registry"},
         "folders": {
+            "analyses",
             *("spec", "reading", "grid", "discovery", "binning", "statistics", "sums"),
             *("regressors", "linked", "privacy", "pooling", "publish", "charts", "page"),
             "formula",

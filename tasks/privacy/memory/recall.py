@@ -24,7 +24,6 @@ from tasks.statistics.features import PEOPLE, Tally
 from tasks.sums.program import Program, concealed, summed
 
 _NEVER = 2**30  # in place of the people who have changed, for a cell that no run has had
-_DAY = 86_400
 
 
 @dataclass(eq=False)
@@ -174,7 +173,7 @@ def _closest(table: Tabulation, compared: list[tuple[_Comparison, Ints, Ints]]) 
         own_rows[at] = prints.rows_in(each.cells_then[closer]) if prints else 0
         exists[at] = looked_up(_may_be_repeated(then, min_count), shown_at, False)
         exists[at] &= _count_alike(table, then) | table.large[at]
-        days[at] = each.earlier.record.stored.moment // _DAY
+        days[at] = each.earlier.record.day
         figures = rescaled(then.pooled, then.chart, decimals - then.chart.value.precision)
         for name, values in figures.features.items():
             features.setdefault(name, np.zeros(len(cells), values.dtype))

@@ -19,9 +19,18 @@ from tasks.spec.conditions import as_moment
 from tasks.statistics.features import Tally
 
 VERSION = 1
+_DAY = 86_400
 
 
-class StoredFigures(msgspec.Struct):
+class StoredResult(msgspec.Struct):
+    """What an analysis published."""
+
+    question: str  # a digest of what was asked
+    basis: str  # a digest of what its parts showed
+    chart: dict[str, Any]
+
+
+class StoredFigures(msgspec.Struct, omit_defaults=True):
     version: int
     moment: float  # of the run, in seconds from 1970
     members: list[str]
@@ -31,6 +40,7 @@ class StoredFigures(msgspec.Struct):
     min_count: int
     cells: list[int]
     features: dict[str, list[str] | bytes]  # exact sums as digits, and others as floats
+    result: StoredResult | None = None  # of an analysis, whose record has no cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +51,11 @@ class Record:
 
     @classmethod
     def of(cls, table: Tabulation, shown: Tally, moment: float, members: list[str]) -> Self:
-        alone = {"charts": {table.name: table.chart}, "person": None}
         stored = StoredFigures(
             VERSION,
             moment,
             members,
-            table.spec.model_copy(update=alone).to_text(),
+            table.spec.alone(table.name, table.chart).to_text(),
             {channel: _stored_axis(axis) for channel, axis in table.grid.axes.items()},
             list(table.channels),
             table.min_count,
@@ -54,6 +63,16 @@ class Record:
             {name: _stored_feature(values) for name, values in sorted(shown.features.items())},
         )
         return cls(msgspec.msgpack.encode(stored))
+
+    @classmethod
+    def of_result(cls, spec: Spec, result: StoredResult, moment: float, members: list[str]) -> Self:
+        stored = StoredFigures(VERSION, moment, members, spec.to_text(), {}, [], 0, [], {}, result)
+        return cls(msgspec.msgpack.encode(stored))
+
+    @property
+    def day(self) -> float:
+        """Of its run, counted from 1970."""
+        return self.stored.moment // _DAY
 
     @cached_property
     def name(self) -> str:

@@ -1,0 +1,106 @@
+"""What an analysis is given once its parts are settled."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tasks.arrays import Bools, Floats, Ints
+from tasks.binning import SiteRows
+from tasks.errors import LimitError
+from tasks.grid.axis import Axis
+from tasks.grid.cell_grid import Grid
+from tasks.pooling.counts import Counted
+from tasks.privacy.memory.recall import Earlier
+from tasks.privacy.memory.records import Memory, Record
+from tasks.privacy.tabulation import Tabulation
+from tasks.publish.chart import Chart, Method
+from tasks.publish.publication import Published
+from tasks.spec.analysis_spec import AnalysisSpec
+from tasks.sums.program import Peers
+
+
+@dataclass(frozen=True)
+class SettledPart:
+    """A part after every rule. Masks have an entry for each occupied cell, in `table.pooled`."""
+
+    counted: Counted  # has the counts of hidden cells too, which must reach no result
+    published: Published  # what an ordinary chart would show, on the grid that was discovered
+
+    @property
+    def table(self) -> Tabulation:
+        return self.counted.cells
+
+    @cached_property
+    def shown(self) -> Bools:
+        return self._among(self.published.drawn.cells)
+
+    @cached_property
+    def held(self) -> Bools:
+        """The cells that show an earlier run's figure."""
+        chart = self.published.chart
+        if chart.dates is None:
+            return np.zeros_like(self.shown)
+        dated = chart.grid.project(chart.cells[~np.isnan(chart.dates)], self.table.channels)[1]
+        return np.isin(self.table.pooled.cells, dated) | self.table.fixed & self.shown
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has rows, and hides none of them: in a cell, or under a rare label."""
+        return bool(self.shown.any() and self.shown.all() and not self.counted.rows.rare)
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether someone has changed in a cell that keeps its figure, or that stays hidden."""
+        if not (previous := self.table.previous):
+            return False
+        stands = self.held | (previous.changed < self.table.min_count)
+        return bool((stands & (previous.changed > 0)).any())
+
+    def _among(self, cells: Ints) -> Bools:
+        return np.isin(np.arange(len(self.table.known)), self.table.index_of(cells))
+
+
+@dataclass(frozen=True)
+class History:
+    """What the sites have published before, oldest first, and this run's place after it."""
+
+    memory: Memory
+    charts: Sequence[Earlier]  # the parts of earlier analyses too
+    results: Sequence[Record]  # of analyses: the `spec` of each has that one alone
+    moment: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    name: str
+    analysis: AnalysisSpec  # with the kinds of its variables decided
+    parts: Mapping[str, SettledPart]  # by their keys in `analysis.parts()`
+    rows: SiteRows
+    peers: Peers
+    page: Mapping[str, Counted]  # every chart and part of the run
+    past: History | None  # none in a rehearsal
+    earlier: Chart | None = None  # its last published result, with its dates
+
+    @property
+    def method(self) -> Method:
+        """With the run's `min_count` and `by_people`, and the rules that held for its parts."""
+        methods = [part.published.chart.method for part in self.parts.values()]
+        rules = tuple(dict.fromkeys(rule for each in methods for rule in each.rules))
+        first = methods[0]
+        return Method(
+            first.sites, "table", 1, 0, first.min_count, by_people=first.by_people, rules=rules
+        )
+
+    def result(
+        self, axes: dict[str, Axis], cells: Ints, values: Floats, value_title: str, **more: Any
+    ) -> Chart:
+        """`more` are further fields of `Chart`, such as `low`, `high`, `extras` and `figures`."""
+        fields: dict[str, Any] = {"method": self.method} | more
+        return Chart(self.name, self.analysis, Grid(axes), cells, values, value_title, **fields)
+
+    def failure(self, cause_and_remedy: str) -> LimitError:
+        """To raise. Every site writes the text down, so it must hold no hidden figure or label."""
+        return LimitError(f"{self.name}: {cause_and_remedy}")

@@ -1,0 +1,1 @@
+"""The analyses. A module here is a chart type, and holds the `AnalysisSpec` of its name."""
