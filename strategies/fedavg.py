@@ -140,7 +140,7 @@ class EncryptedFedAvg(FedAvg):
         if len(pinned) == len(self._names):  # first, or a wrong roster would wait for approval
             _check_rosters(pinned, self._has_roster)
         causes = {
-            name: _describe(name, answers.get(node))
+            name: describe_failure(name, answers.get(node))
             for node, name in self._names.items()
             if isinstance(answers.get(node), Failure | None)
         }
@@ -169,7 +169,7 @@ class EncryptedFedAvg(FedAvg):
         return [Message(content, node, MessageType.TRAIN) for node in nodes]
 
 
-def _describe(site: str, failure: Reply | None) -> str:
+def describe_failure(site: str, failure: Reply | None) -> str:
     if not isinstance(failure, Failure):
         return f"{site} did not answer. Check that it is running and connected, then run again."
     what = f"{site} {_FAILURES[failure.kind]}"

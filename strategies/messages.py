@@ -10,7 +10,8 @@
     Total                                  ->
                                            <-  Done
 
-Only the first site on the roster seals anything. An Inquiry, outside any run, gets a Statement.
+Only the first site on the roster seals anything. Outside any run, an Inquiry gets a Statement, and
+a Proposal gets Done.
 A site may answer with a Failure at any point, and the others are then sent an Abort.
 """
 
@@ -44,6 +45,12 @@ class Hello(_Message, frozen=True):
         """What all sites must have been told alike: the spec, and who asks."""
         asked = self.request
         return f"{asked.signer} {asked.nonce.hex()} {self.spec_text}" if asked else self.spec_text
+
+
+class Proposal(_Message, frozen=True):
+    """Puts a spec before a site's approver, while another site of its study is offline."""
+
+    hello: Hello
 
 
 class Greeting(Struct, frozen=True):
@@ -123,5 +130,5 @@ def start_for(name: str, welcomes: Sequence[Welcome]) -> Start:
     return Start(greetings, proofs, welcomes[0].sealed_keys.get(name, b""))
 
 
-Instruction = Hello | Start | Total | Abort | Inquiry
+Instruction = Hello | Start | Total | Abort | Inquiry | Proposal
 Reply = Welcome | Contribution | Done | Failure | Statement

@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 from flwr.app import Message, MessageType
+from msgspec.structs import replace
 
 from fedvis_app.coordinator.control import Event, Postponed
 from fedvis_app.coordinator.deployed_grid import POLL_SECONDS, DeployedGrid
@@ -21,9 +22,9 @@ from fedvis_app.federation.server_log import log, printable, run_name
 from fedvis_app.federation.signatures import THE_COORDINATOR
 from fedvis_app.flower.link_state import RosterLinkState
 from strategies import wire
-from strategies.fedavg import EncryptedFedAvg, Stopped
+from strategies.fedavg import EncryptedFedAvg, Stopped, describe_failure
 from strategies.inquiry import Inquiry, Statement
-from strategies.messages import Failure, Hello, ProtocolError
+from strategies.messages import Failure, Hello, Proposal, ProtocolError
 from strategies.signed import Signed
 from tasks.errors import FedvisError
 
@@ -68,15 +69,19 @@ class _ControlHandler(StreamRequestHandler):
 
     def _take(self, spec_text: str, request: Signed | None, timeout: float) -> None:
         study = msgspec.json.decode(spec_text, type=Study)
-        self._wait_until_online(study)  # first, so that it holds up no other study
+        hello = Hello(spec_text, request)
+        self._wait_until_online(study, hello)  # first, so that it holds up no other study
         with self._turn(study):
-            members = self._wait_until_online(study)
-            others = self._inquire(Inquiry(study.dataset), self._state.members().keys() - members)
-            words = [each.consent for each in others.values() if isinstance(each, Statement)]
-            hello = Hello(spec_text, request, list(filter(None, words)))
-            finished = self._run(hello, study, members, timeout)
+            members = self._wait_until_online(study, hello)
+            finished = self._run(self._with_consents(hello, study), study, members, timeout)
         if finished:  # after its turn, since a large output may be slow to leave
             self._send(done=True, **finished)
+
+    def _with_consents(self, hello: Hello, study: Study) -> Hello:
+        everyone = self._state.members()
+        others = self._inquire(Inquiry(study.dataset), everyone.keys() - study.among(everyone))
+        words = [each.consent for each in others.values() if isinstance(each, Statement)]
+        return replace(hello, consents=list(filter(None, words)))
 
     @contextmanager
     def _turn(self, study: Study) -> Iterator[None]:
@@ -114,33 +119,38 @@ class _ControlHandler(StreamRequestHandler):
 
     def _inquire(self, inquiry: Inquiry, sites: Collection[str]) -> dict[str, Statement | str]:
         """By site, its statement or why there is none."""
+        return {name: _statement(each) for name, each in self._tell(inquiry, sites).items()}
+
+    def _tell(self, message: Inquiry | Proposal, sites: Collection[str]) -> dict[str, object]:
+        """One exchange outside any run. By site, its reply, or in words why there is none."""
         members, online = self._state.members(), self._state.online()
-        answers: dict[str, Statement | str] = dict.fromkeys(sites, "offline")
+        answers: dict[str, object] = dict.fromkeys(sites, "offline")
         if asked := {name: members[name] for name in sites if members.get(name) in online}:
             answers |= dict.fromkeys(asked, "busy")
             with self._state.running() as run_id, suppress(Stopped):
                 grid = DeployedGrid(self._state, run_id, asked, self._wait)
-                sent = [Message(wire.pack(inquiry), n, MessageType.TRAIN) for n in asked.values()]
+                sent = [Message(wire.pack(message), n, MessageType.TRAIN) for n in asked.values()]
                 names = {node: name for name, node in asked.items()}
                 for reply in grid.send_and_receive(sent, timeout=INQUIRY_SECONDS):
-                    answers[names[reply.metadata.src_node_id]] = _read_statement(reply)
+                    answers[names[reply.metadata.src_node_id]] = _read(reply)
         return answers
 
     def _fail(self, cause: str, *, postponed: bool = False) -> None:
         log(f"a run failed: {cause}")
         self._send(failed=printable(cause), postponed=postponed)
 
-    def _wait_until_online(self, study: Study) -> dict[str, int]:
+    def _wait_until_online(self, study: Study, hello: Hello) -> dict[str, int]:
         deadline = time.monotonic() + ONLINE_WAIT_SECONDS
         while True:
             members, online = study.among(self._state.members()), self._state.online()
             if not (offline := [name for name, node in members.items() if node not in online]):
                 return members
             if time.monotonic() > deadline:
-                raise Postponed(
-                    f"offline: {', '.join(offline)}. Have them run `fedvis site start`."
-                    + study.line_without(offline, members)
-                )
+                proposal = Proposal(self._with_consents(hello, study))
+                replies = self._tell(proposal, members.keys() - offline).items()
+                causes = {n: describe_failure(n, r) for n, r in replies if isinstance(r, Failure)}
+                text, waits = study.explain_absence(offline, causes, members)
+                raise (Postponed if waits else DeploymentError)(text)
             if reason := self._wait(offline):
                 raise DeploymentError(reason)
             time.sleep(POLL_SECONDS)
@@ -168,12 +178,15 @@ class _ControlHandler(StreamRequestHandler):
             self.wfile.write(msgspec.json.encode(event) + b"\n")
 
 
-def _read_statement(reply: Message) -> Statement | str:
+def _read(reply: Message) -> object:
     try:
-        answer = None if reply.has_error() else wire.unpack(reply.content)
+        return None if reply.has_error() else wire.unpack(reply.content)
     except ProtocolError:
         return "on another release of fedvis"
-    if isinstance(answer, Statement):
+
+
+def _statement(answer: object) -> Statement | str:
+    if isinstance(answer, Statement | str):
         return answer
     reason = answer.rule if isinstance(answer, Failure) else ""
     return f"unable to say: {reason or 'the reason is shown at that site.'}"

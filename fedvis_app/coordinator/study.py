@@ -40,9 +40,16 @@ class Study(Struct):
         text, causes = str(stopped), stopped.causes
         for name, how in lost.items():
             text = text.replace(f"{name} did not answer.", f"{name} {how} during the run.")
-        failed = [n for n, cause in causes.items() if not any(r in cause for r in _ABOUT_THE_STUDY)]
-        waits = bool(causes) and all(WAITING in cause for cause in causes.values())
-        return text + self.line_without(failed, members), waits
+        waits = bool(causes) and _await_approval(causes)
+        return text + self.line_without(_at_fault(causes), members), waits
+
+    def explain_absence(
+        self, offline: list[str], causes: Mapping[str, str], members: Collection[str]
+    ) -> tuple[str, bool]:
+        """The same for a run that cannot start. `causes` are of the sites that are online."""
+        absent = f"offline: {', '.join(offline)}. Have them run `fedvis site start`."
+        remedy = self.line_without([*offline, *_at_fault(causes)], members)
+        return "\n".join([absent, *sorted(causes.values())]) + remedy, _await_approval(causes)
 
     def line_without(self, absent: Collection[str], members: Collection[str]) -> str:
         rest = [name for name in members if name not in absent]
@@ -50,3 +57,11 @@ class Study(Struct):
             return ""
         names = ", ".join(absent)
         return f"\nTo run without {names}, start the spec with:\nsites = {json.dumps(rest)}"
+
+
+def _at_fault(causes: Mapping[str, str]) -> list[str]:
+    return [name for name, cause in causes.items() if not any(r in cause for r in _ABOUT_THE_STUDY)]
+
+
+def _await_approval(causes: Mapping[str, str]) -> bool:
+    return all(WAITING in cause for cause in causes.values())

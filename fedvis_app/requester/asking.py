@@ -19,7 +19,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 def ask(requester: Requester, spec: Spec, timeout: int, watch: Watch, *, wait: bool) -> Finished:
     """Raises `Postponed` unless it is to wait. A run that fails midway is never repeated."""
     check_spec(spec)
-    pauses = _pauses()
+    pauses, offered = _pauses(), set[str]()
     while True:
         submitted = Submitted.of(requester, spec)
         submitted.note(requester, "submitted, and no end is known")
@@ -30,7 +30,7 @@ def ask(requester: Requester, spec: Spec, timeout: int, watch: Watch, *, wait: b
             if not wait:
                 raise
             watch({"postponed": str(reason)})
-            _await_sites(requester, submitted, pauses, watch)
+            _await_sites(requester, submitted, pauses, offered, watch)
         except DeploymentError as error:
             submitted.note(requester, f"failed: {error}")
             raise
@@ -40,9 +40,16 @@ def ask(requester: Requester, spec: Spec, timeout: int, watch: Watch, *, wait: b
 
 
 def _await_sites(
-    requester: Requester, submitted: Submitted, pauses: Iterator[float], watch: Watch
+    requester: Requester,
+    submitted: Submitted,
+    pauses: Iterator[float],
+    offered: set[str],
+    watch: Watch,
 ) -> None:
-    """Until a new attempt could get further, or would learn of a refusal."""
+    """Until a new attempt could get further, or would learn of a refusal.
+
+    A site that comes back while another is still offline is `offered` the spec, once.
+    """
     awaited: list[str] = []
     for pause in pauses:
         time.sleep(pause)
@@ -56,7 +63,9 @@ def _await_sites(
             for site, state in standing.sites.items()
             if state in ("waiting", "offline", "busy")
         ]
-        if not held or ("offline" not in states and states & {"declined", "not seen"}):
+        unseen = {site for site, state in standing.sites.items() if state == "not seen"}
+        if not held or "declined" in states or unseen - (offered if "offline" in states else set()):
+            offered |= unseen
             return
         if held != awaited:
             watch({"waiting": (awaited := held)})

@@ -56,41 +56,13 @@ class DeployedSite(Site):
     def receive(self, hello: Hello) -> None:
         self._hello = hello
 
+    def consider(self, spec: Spec) -> None:
+        self._judge(spec)
+        self._record("postponed")
+
     def admit(self, spec: Spec) -> Terms:
-        self.roster = self._pinned.roster.among(spec.sites)
-        requester = self._record_request(spec)
-        if self._bundle_hash != BUNDLE_HASH:
-            raise Refusal(
-                "the run came with an app bundle of its own, which was not run. A site runs only "
-                "the fedvis that it installed. Use `fedvis submit`."
-            )
-        if self.identity.name not in self.roster.names:
-            raise Refusal("rule sites: it is not among the spec's `sites`.")
-        settings = self._settings()  # once, so that an edit cannot split a run
-        allowed, asked_by = settings.policy.requesters, requester or THE_COORDINATOR
-        if allowed is not None and asked_by not in allowed:
-            raise Refusal(f"rule requesters: it takes no spec from {asked_by}. Ask the site why.")
-        try:
-            broken = self._folder.violations(settings, spec, len(self.roster.members))
-        except LedgerError as error:
-            log(str(error))
-            write_file(self._folder.error_file, str(error))
-            raise Refusal(
-                "its privacy ledger cannot be used. The reason is shown at that site."
-            ) from None
-        if broken:
-            raise Refusal("\n  ".join(broken[:MAX_VIOLATIONS]))
-        check_spec(spec)
-        name = self._dataset_name = settings.dataset_name(spec)
-        self._exposures = exposures(
-            spec, self.roster.names, self._pinned.roster.names, name, self._folder.audit
-        )
-        said = signed_consents(self._hello.consents, self._pinned, spec.dataset)
-        self._require_consent(said, undecided=self.roster.names)
-        approval = None
-        if settings.policy.approval:
-            approval = ApprovalRequest.of(spec, self._pinned, requester)
-            self._folder.approvals.require(approval)
+        settings, approval, asked_by = self._judge(spec)
+        name = self._dataset_name
         self._output = self._folder.output(settings) / study_name(spec) / self._run
         self._room.enter_context(hold_room(self._folder.output(settings), spec))
         self._dataset = settings.datasets[name]
@@ -169,6 +141,44 @@ class DeployedSite(Site):
                 write_file(self._folder.error_file, text)
         except FedvisError as unrecorded:
             log(str(unrecorded))
+
+    def _judge(self, spec: Spec) -> tuple[SiteSettings, ApprovalRequest | None, str]:
+        """Gives the settings that allow it, its approval if it needs one, and who asks."""
+        self.roster = self._pinned.roster.among(spec.sites)
+        requester = self._record_request(spec)
+        if self._bundle_hash != BUNDLE_HASH:
+            raise Refusal(
+                "the run came with an app bundle of its own, which was not run. A site runs only "
+                "the fedvis that it installed. Use `fedvis submit`."
+            )
+        if self.identity.name not in self.roster.names:
+            raise Refusal("rule sites: it is not among the spec's `sites`.")
+        settings = self._settings()  # once, so that an edit cannot split a run
+        allowed, asked_by = settings.policy.requesters, requester or THE_COORDINATOR
+        if allowed is not None and asked_by not in allowed:
+            raise Refusal(f"rule requesters: it takes no spec from {asked_by}. Ask the site why.")
+        try:
+            broken = self._folder.violations(settings, spec, len(self.roster.members))
+        except LedgerError as error:
+            log(str(error))
+            write_file(self._folder.error_file, str(error))
+            raise Refusal(
+                "its privacy ledger cannot be used. The reason is shown at that site."
+            ) from None
+        if broken:
+            raise Refusal("\n  ".join(broken[:MAX_VIOLATIONS]))
+        check_spec(spec)
+        name = self._dataset_name = settings.dataset_name(spec)
+        self._exposures = exposures(
+            spec, self.roster.names, self._pinned.roster.names, name, self._folder.audit
+        )
+        said = signed_consents(self._hello.consents, self._pinned, spec.dataset)
+        self._require_consent(said, undecided=self.roster.names)
+        approval = None
+        if settings.policy.approval:
+            approval = ApprovalRequest.of(spec, self._pinned, requester)
+            self._folder.approvals.require(approval)
+        return settings, approval, asked_by
 
     def _record_request(self, spec: Spec) -> str | None:
         """Gives the member who asks. Only a signature that holds puts a name in the log."""

@@ -71,8 +71,12 @@ class Site(ABC):
     def answer(self, inquiry: Inquiry) -> Statement:
         raise ProtocolError("only a deployed site answers an inquiry.")
 
+    def consider(self, spec: Spec) -> None:
+        """Judge a spec that cannot run yet, and hold nothing for it. Raises `Refusal`."""
+        raise ProtocolError("only a deployed site takes a proposal.")
+
     def receive(self, hello: Hello) -> None:  # noqa: B027
-        """Called before `admit`, with who asks."""
+        """Called before `admit` and `consider`, with who asks."""
 
     def agree(self, terms: Mapping[str, Terms]) -> None:  # noqa: B027
         """Called with every site's terms, before any row is read. Raises `Refusal`."""

@@ -28,6 +28,7 @@ from strategies.messages import (
     Failure,
     FailureKind,
     Hello,
+    Proposal,
     ProtocolError,
     Reply,
     Start,
@@ -119,6 +120,11 @@ class Participant:
             case Inquiry() as inquiry if self._session is None:
                 self.ended = True
                 return self.site.answer(inquiry)
+            case Proposal(hello) if self._session is None:
+                self.ended = True
+                self.site.receive(hello)
+                self.site.consider(Spec.from_text(hello.spec_text))
+                return Done()
             case Start() as start:
                 self.session.start(start)
                 terms = {greeting.name: Terms(**greeting.terms) for greeting in start.greetings}

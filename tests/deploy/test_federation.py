@@ -271,10 +271,29 @@ def test_a_member_with_no_data_waits_for_approval_and_gets_the_published_charts(
         federation.coordinator.remove("office")
 
 
+def stop(federation, name):
+    federation.processes[name].terminate()
+    federation.processes[name].wait(30)
+    federation.kill(name)
+
+
+def test_approvers_see_a_spec_while_another_site_is_offline(federation, configure):
+    east, south = federation.sites["east"], federation.sites["south"]
+    for site in (east, south):
+        configure(site, policy={"approval": True})
+    stop(federation, "north"), stop(federation, "south")
+    run = by_command(federation, MAP | {"title": "Early"}, "--wait").until("east (approval)")
+    east.decide(east.approvals.waiting()[0].name, approved=True)
+    federation.start("south")
+    run.until("north (offline), south (approval)")
+    assert [entry["event"] for entry in last_run(east)] == ["asked", "postponed"]
+    south.decide(south.approvals.waiting()[0].name, approved=False)
+    ending = run.ending()
+    assert ending.status == 1 and re.search("offline: north.*\nsouth .* was declined", ending.text)
+
+
 def test_waiting_outlasts_a_site_that_is_offline(federation):
-    federation.processes["north"].terminate()
-    federation.processes["north"].wait(30)
-    federation.kill("north")
+    stop(federation, "north")
     spec = write_spec(federation.root / "noised.toml", MAP | {"privacy": {"epsilon": 0.01}})
     run = Submission(spec, federation.sites["east"].path, "--wait").until("north (offline)")
     federation.start("north")
