@@ -65,8 +65,12 @@ def run(
         check_spec(checked)
     elif sites is not None or data is not None or split_by or read or resume or engine != "local":
         raise SpecError("a model answers with no site. Give either the model or the sites' data.")
+    elif checked.analyses:
+        raise SpecError(
+            f"{next(iter(checked.analyses))}: a model holds only counts. Ask the sites."
+        )
     if out is not None:
-        check_writable(Path(out), checked.charts, linked=checked.linked)
+        check_writable(Path(out), checked.asked, linked=checked.linked)
     basemap = Basemap.load(Path(outline) if outline else None, tiles) if outline or tiles else None
     if model is None:
         sources = of_study(checked.sites, name_sources(sites, data, split_by, read or {}))

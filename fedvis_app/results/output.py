@@ -32,6 +32,7 @@ def report_of(outcome: Outcome, traffic: Traffic) -> dict[str, Any]:
             "shown_cells": len(chart.cells),
             **{key: value for key, value in vars(chart.method).items() if key != "sites"},
             "as_of": _earlier_figures(chart),
+            **chart.figures,
         }
         for name, chart in outcome.charts.items()
     }

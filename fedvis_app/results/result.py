@@ -23,6 +23,7 @@ from tasks.page import (
     notebook_html,
     plotly_figure,
 )
+from tasks.page.csv_table import further_columns
 from tasks.page.rest import compare
 from tasks.page.words import origin_line
 from tasks.publish.chart import Chart, Outcome
@@ -54,7 +55,14 @@ class ChartResult:
         """The shown cells by channel, then "value". `pandas.DataFrame` takes it as it is."""
         axes, places = self.chart.grid.axes, self.chart.grid.positions(self.chart.cells)
         columns = {channel: axis.starts()[places[channel]] for channel, axis in axes.items()}
-        return columns | {"value": self.chart.values}
+        return columns | further_columns(self.chart) | {"value": self.chart.values}
+
+    @property
+    def html(self) -> str:
+        """A summary's table, with its notes and its own styles, to paste into a document."""
+        if not (table := self.chart.analysis and self.chart.analysis.html(self.chart)):
+            raise SpecError(f"a {self.chart.spec.type} is a drawing. Use `figure` or `export`.")
+        return table
 
     @property
     def full_table(self) -> dict[str, NDArray[Any]]:
@@ -132,6 +140,8 @@ class Result(Mapping[str, ChartResult]):
 
     def compare(self, name: str, site: str | None = None) -> SiteResult:
         """A site's own figures in a chart against the rest. A rehearsal has to name the site."""
+        if self[name].chart.analysis:
+            raise SpecError(f"{name} is made of pooled figures only. Compare a chart of a mean.")
         views = {
             view.site: view for view in self.outcome.views if self[name].chart.name in view.charts
         }

@@ -86,6 +86,10 @@ class DeployedSite(Site):
     def agree(self, terms: Mapping[str, Terms]) -> None:
         self._require_consent({site: bool(each.consents) for site, each in terms.items()}, [])
 
+    def confirm(self, spec: Spec) -> None:
+        if broken := self._folder.violations(self._settings(), spec, len(self.roster.members)):
+            raise Refusal("\n  ".join(broken[:MAX_VIOLATIONS]))
+
     def open_rows(self, spec: Spec) -> SiteRows:
         source = self._dataset.source(self._folder.path)
         return SiteRows(self._dataset.counting_people(spec), source, reuse=not spec.privacy)

@@ -20,7 +20,10 @@ def who_learns_what(
     yield "  - no value, label, row count or error text"
     manner = "with noise" if spec.privacy else "exactly"
     yield f"Each of the {sites} sites would learn, of all sites' rows together, {manner}:"
-    for name, chart in spec.charts.items():
+    for name, chart in spec.asked.items():
+        if name in spec.analyses:
+            yield from _of_analysis(spec, name, max(chart.min_count, terms.min_count), unit)
+            continue
         yield f"  - {name}: {measure(chart)}"
         if not spec.privacy:
             yield f"      {_reach(chart, max(chart.min_count, terms.min_count), unit)}"
@@ -34,10 +37,26 @@ def who_learns_what(
     yield "Readers of the page and the tables would see:"
     if spec.linked:
         yield "  - the model, and so an estimate of any count over its axes, under any filter"
-    for name, chart in spec.charts.items():
+    for name, chart in spec.asked.items():
         fewest = max(chart.min_count, terms.min_count)
         cells = f"cells of {fewest} {unit} or more" if fewest > 1 else "every cell, even of one row"
+        if analysis := spec.analyses.get(name):
+            cells = analysis.shown_in_words()
         yield f"  - {name}: {'noised cells' if spec.privacy else cells}"
+
+
+def _of_analysis(spec: Spec, name: str, fewest: int, unit: str) -> Iterator[str]:
+    analysis = spec.analyses[name]
+    charts = spec.without_presence_tests().charts
+    parts = [charts[part] for part in spec.parts_of(name).values()]
+    yield f"  - {name}, a {analysis.type}:"
+    yield from (f"      {line}" for line in dict.fromkeys(map(measure, parts)))
+    if bare := [each.column for each in analysis.variables if each.is_undecided]:
+        yield f"      and which of these hold numbers: {', '.join(bare)}"
+    yield "      and their labels or a fine histogram, and how many rows lack a value"
+    yield from (f"      and {line}" for line in analysis.pooled_in_words())
+    if fewest > 1:
+        yield f"      counts however few rows they have, and sums only over {fewest} {unit} or more"
 
 
 def _noise(spec: Spec, sites: int, coalition: int, own_rows: int | None) -> list[str]:

@@ -36,7 +36,7 @@ def dated(run: str) -> str:
 
 def study_name(spec: Spec) -> str:
     """A folder's name, from the title or else from the charts' names."""
-    words = spec.title if "title" in spec.model_fields_set else " ".join(spec.charts)
+    words = spec.title if "title" in spec.model_fields_set else " ".join(spec.asked)
     name = "-".join(re.findall(r"[^\W_]+", words.lower()))[:60].strip("-")
     return name if name not in ("", LATEST) else f"study-{name}".strip("-")
 

@@ -81,6 +81,9 @@ class Site(ABC):
     def agree(self, terms: Mapping[str, Terms]) -> None:  # noqa: B027
         """Called with every site's terms, before any row is read. Raises `Refusal`."""
 
+    def confirm(self, spec: Spec) -> None:  # noqa: B027
+        """Called once the columns' kinds have settled the analyses' parts. Raises `Refusal`."""
+
     def release(self, outcome: Outcome, traffic: Traffic) -> bytes:
         """The published output, sealed for a requester who took no part; usually nothing."""
         return b""

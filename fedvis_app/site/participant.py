@@ -165,6 +165,7 @@ class Participant:
             min_sites=max(FEWEST_WITHOUT_NOISE, *(term.min_sites for term in terms)),
             by_people=any(term.by_people for term in terms),
             memory=self.site.memory,
+            confirm=self.site.confirm,
         )
 
     def _advance(self, pooled: Ints | None) -> Reply:

@@ -51,7 +51,7 @@ def _job(config: Mapping[str, object]) -> tuple[Spec, dict[str, Source]]:
         raise SpecError('add spec="FILE" to the run config.')
     spec = load_spec(spec_file[0] if spec_file else DEMO_SPEC)
     check_spec(spec)
-    check_writable(_out(config), spec.charts, linked=spec.linked)
+    check_writable(_out(config), spec.asked, linked=spec.linked)
     sources = name_sources(
         (sites or None) if spec_file else demo_sites(),
         data[0] if data else None,
