@@ -152,15 +152,22 @@ def as_of(day: float, in_part: bool = False) -> str:
     return "" if math.isnan(day) else f"{AS_OF}{day_text(day)}{', in part' * in_part}</i>"
 
 
+def interval_lines(chart: Chart) -> list[str]:
+    """For each cell, its interval in words; nothing where it has none."""
+    if chart.low is None or chart.high is None:
+        return [""] * len(chart.cells)
+    title, known = interval_title(chart), np.isfinite(chart.high - chart.low)
+    ends = (amounts(chart, np.where(known, end, 0).tolist()) for end in (chart.low, chart.high))
+    pairs = zip(*ends, known.tolist(), strict=True)
+    return [f"{title}: {low} to {high}" * has for low, high, has in pairs]
+
+
 def readings(chart: Chart) -> list[str]:
     """For each cell, its value as hover text, with its interval, rows and date if it has them."""
     title = literal(value_title(chart))
     lines = [[f"{title}: <b>{text}</b>" for text in amounts(chart, chart.values.tolist(), 6)]]
-    if chart.low is not None and chart.high is not None:
-        interval, known = interval_title(chart), np.isfinite(chart.high - chart.low)
-        ends = (amounts(chart, np.where(known, end, 0).tolist()) for end in (chart.low, chart.high))
-        pairs = zip(*ends, known.tolist(), strict=True)
-        lines.append([f"<br>{interval}: {low} to {high}" * has for low, high, has in pairs])
+    if chart.low is not None:
+        lines.append([line and f"<br>{line}" for line in interval_lines(chart)])
     if chart.counts is not None:
         counts, noun = chart.counts.tolist(), rows_title(chart)
         lines.append(["" if math.isnan(rows) else f"<br>{noun}: {rows:,.0f}" for rows in counts])

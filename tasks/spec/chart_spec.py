@@ -126,6 +126,14 @@ class ChartSpec(Look):
         in_order = (tuple(name for name in self.axes if name in each) for each in kept)
         return list(dict.fromkeys(in_order))
 
+    @model_validator(mode="before")
+    @classmethod
+    def _lone_value(cls, given: Any) -> Any:
+        """A value with no axis needs no type."""
+        if isinstance(given, dict) and "value" in given and not given.keys() & {*PLANE, "path"}:
+            return {"type": "number"} | given
+        return given
+
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
         try:
@@ -137,7 +145,8 @@ class ChartSpec(Look):
             raise ValueError(f"a {self.type} has no {name!r}. It takes {', '.join(task.channels)}.")
         for name, channel in task.channels.items():
             if channel.required and name not in given:
-                raise ValueError(f'a {self.type} needs {name!r}. Add {name} = "COLUMN".')
+                alone = "" if given else ' A value with no axis is type = "number".'
+                raise ValueError(f'a {self.type} needs {name!r}. Add {name} = "COLUMN".{alone}')
         for name in self.axes:
             if self.kind(name) not in (kinds := self.channel(name).kinds):
                 wanted = " or ".join(KINDS[kind].described for kind in kinds)
@@ -152,6 +161,8 @@ class ChartSpec(Look):
     def _consistent(self) -> Self:
         if self.model != "table" and not self.statistic.counts_rows:
             raise ValueError(f'{self.model!r} fits counts. Use model = "table" for this value.')
+        if not self.axes and (self.model != "table" or self.groups is not None):
+            raise ValueError("one number has no model or percentages. Remove model and normalize.")
         if (self.groups is not None or self.per) and not self.statistic.adds_up:
             raise ValueError("normalize and per apply to a count or a sum. Remove them.")
         for name in self.groups or ():

@@ -38,6 +38,11 @@ def test_every_type_has_an_example_and_a_test():
         assert any(name.startswith(f"test_{kind.replace('-', '_')}_") for name in globals())
 
 
+def test_number_writes_each_pooled_mean(examples, rides):
+    written = [float(trace.text[0]) for trace in examples["number"].figure.data[::2]]
+    assert sorted(written) == pytest.approx(sorted(rides.groupby("payment").fare.mean()), abs=0.01)
+
+
 def test_heatmap_is_a_map_of_true_aspect_on_a_log_scale(examples, rides):
     figure = examples["heatmap"].figure
     expected = pooled(rides, [index(rides.lon, *LON, 360), index(rides.lat, *LAT, 180)])
