@@ -15,8 +15,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.arrays import Bools, Floats, Ints, maxima_by, sums_by
+from tasks.arrays import Bools, Floats, Ints, looked_up, maxima_by, sums_by
 from tasks.binning.columns import person_column
+from tasks.binning.power_sums import clamped
 from tasks.binning.site_rows import Answer, SiteRows
 from tasks.statistics.features import COUNT
 
@@ -41,6 +42,14 @@ def entries_sql(rows: SiteRows, number: str | None) -> list[str]:
     return selected
 
 
+def spread_sql(rows: SiteRows, number: str) -> list[str]:
+    """What `Entries.deviations` needs besides. With a `person`, the entries' sums will do."""
+    if person_sql(rows):
+        return []
+    variance = f"var_pop({clamped(number, (-1e100, 1e100))}) AS variance"  # infinity would raise
+    return [variance, f"min({number}) AS lowest", f"max({number}) AS highest"]
+
+
 @dataclass(frozen=True)
 class Entries:
     """Every method takes each entry's group, or -1 for none, and answers by group."""
@@ -50,6 +59,9 @@ class Entries:
     signed: Floats | None = None  # the sum of the values
     absolute: Floats | None = None  # the sum of their sizes
     largest: Floats | None = None  # the largest size
+    variance: Floats | None = None  # these three come from `spread_sql`
+    lowest: Floats | None = None
+    highest: Floats | None = None
 
     @classmethod
     def read(cls, answer: Answer) -> Self:
@@ -57,7 +69,7 @@ class Entries:
         if "person" in answer:
             hashes = np.append(np.uint64(_NAMELESS), np.asarray(answer["person"], np.uint64))
             person = np.unique_inverse(hashes).inverse_indices[1:]
-        sums = (answer.get(name) for name in ("signed", "absolute", "largest"))
+        sums = (answer.get(name) for name in [field.name for field in fields(cls)][2:])
         return cls(np.asarray(answer[COUNT], np.int64), person, *sums)
 
     def select(self, which: Bools) -> Self:
@@ -89,6 +101,24 @@ class Entries:
             largest = absolute = np.abs(sums_by(part_of_entry, parts, len(group)))
         return np.array(
             [total, maxima_by(group, largest, groups), sums_by(group, absolute, groups)]
+        )
+
+    def deviations(self, group: Ints, means: Floats) -> Floats:
+        """(2, groups): people's squared deviations from these means, in all and at most."""
+        assert self.signed is not None
+        centre = looked_up(means, group, 0)
+        excess = self.signed - self.rows * centre
+        if self.person is None:
+            assert self.variance is not None and self.lowest is not None
+            assert self.highest is not None
+            squares = self.rows * self.variance + excess**2 / self.rows
+            largest = np.maximum(self.highest - centre, centre - self.lowest) ** 2
+        else:
+            parts = excess[group >= 0]
+            group, _, part_of_entry = self._by_person(group)
+            squares = largest = sums_by(part_of_entry, parts, len(group)) ** 2
+        return np.array(
+            [sums_by(group, squares, len(means)), maxima_by(group, largest, len(means))]
         )
 
     def _by_person(self, group: Ints) -> tuple[Ints, Ints, NDArray[Any]]:

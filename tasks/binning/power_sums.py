@@ -28,6 +28,10 @@ def widths(value: ValueSpec) -> dict[str, int]:
     return {name: _width(value) * power for name, power in value.statistic.power_sums.items()}
 
 
+def squares_width(value: ValueSpec) -> int:
+    return 2 * _width(value)
+
+
 def _width(value: ValueSpec) -> int:
     further = value.precision - USUAL_DECIMALS if value.precision > FIXED_DECIMALS else 0
     return WIDTH + math.ceil(further / 9)  # a value holds nine digits

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tasks.arrays import Ints, index_in
 from tasks.binning.condition_counts import condition_counts_sql, read_condition_counts
-from tasks.binning.entries import Entries, entries_sql, person_sql
+from tasks.binning.entries import Entries, entries_sql, person_sql, spread_sql
 from tasks.binning.placing import (
     FATES,
     USABLE,
@@ -30,9 +30,11 @@ from tasks.statistics.features import (
     HITS,
     OTHER_PEOPLE,
     PEOPLE,
+    STANDARD_ERROR,
     RowCounts,
     Tally,
 )
+from tasks.statistics.mean import standard_errors
 
 
 def tally_query(rows: SiteRows, chart: ChartSpec, grid: Grid) -> str:
@@ -43,6 +45,7 @@ def tally_query(rows: SiteRows, chart: ChartSpec, grid: Grid) -> str:
         columns.append(f"count(*) FILTER ({rows.meets(conditions, chart.value.missing)}) AS {HITS}")
     columns += condition_counts_sql(rows, chart)
     columns += power_sums_sql(number, chart.value) if number else []
+    columns += spread_sql(rows, number) if number and _has_spread(rows, chart) else []
     return f"SELECT {', '.join(columns)} FROM {_bounded_rows(rows, chart)} GROUP BY ALL"
 
 
@@ -91,9 +94,23 @@ def tally_rows(rows: SiteRows, chart: ChartSpec, grid: Grid) -> Binned:
     features = {name: np.asarray(groups[name])[usable] for name in (COUNT, HITS) if name in groups}
     features |= read_power_sums(groups, usable, chart.value)
     tally = Tally.added_up(grid, cells[usable], features)
+    if _has_spread(rows, chart):
+        tally = _with_errors(tally, entries, index_in(tally.cells, cells[usable]), chart)
     meeting = np.fromiter(read_condition_counts(rows, chart, groups), np.int64)
     finest = finest_magnitude(groups, usable)
     return Binned(tally, fates, meeting, finest, entries, cells[usable], features)
+
+
+def _has_spread(rows: SiteRows, chart: ChartSpec) -> bool:
+    return chart.has_interval and not rows.spec.privacy
+
+
+def _with_errors(tally: Tally, entries: Entries, group: Ints, chart: ChartSpec) -> Tally:
+    """For the intervals of this site's own means."""
+    squares = entries.deviations(group, chart.statistic.finish(tally).values)[0]
+    if entries.person is not None:
+        tally = tally.with_features({PEOPLE: entries.people(group, len(tally.cells))})
+    return tally.with_features({STANDARD_ERROR: standard_errors(tally, squares, chart.value)})
 
 
 def _bounded_rows(rows: SiteRows, chart: ChartSpec) -> str:

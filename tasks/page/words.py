@@ -18,6 +18,7 @@ SMALLEST_ERROR = 1e-4  # that an estimate is worth stating
 MOST_MEMBERS_NAMED = 20
 
 _SIGNS = {"==": "is", "!=": "is not", "<=": "≤", ">=": "≥", "in": "is", "not in": "is not"}
+_NO_INTERVAL = "A mean has no interval where that could give away a person’s value."
 _RULES: dict[Rule, str] = {
     "dominance": "one person accounts for over 90% of its total",
     "members": "a member could subtract its own rows and be left with a small group",
@@ -163,6 +164,7 @@ def _hiding(chart: Chart) -> list[str]:
     return [
         f"To protect privacy, a {thing} is not shown {rules}.",
         f"Empty cells look the same{unlisted}.",
+        *[_NO_INTERVAL] * (chart.spec.has_interval and method.epsilon is None),
     ]
 
 

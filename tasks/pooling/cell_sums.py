@@ -7,11 +7,12 @@ import numpy as np
 from tasks.binning import SiteRows, tally_rows
 from tasks.binning.power_sums import widths
 from tasks.pooling.counts import Counted
+from tasks.pooling.spread import keep_safe_errors, pool_squares, pools_spread
 from tasks.privacy.dominance import dominated
 from tasks.privacy.tabulation import Tabulation
 from tasks.regressors.table import sum_features
 from tasks.spec import ChartSpec
-from tasks.statistics.features import COUNTS, PEOPLE
+from tasks.statistics.features import COUNTS, PEOPLE, STANDARD_ERROR
 from tasks.statistics.precision import decimals_needed, vote_on_decimals
 from tasks.sums.program import Peers, Program, concealed, together
 
@@ -23,20 +24,22 @@ def pool_values(rows: SiteRows, counted: Counted, peers: Peers) -> Program[None]
         return
     if (held := cells.previous) and held.decimals > cells.chart.value.precision:
         _bin_again(rows, counted, cells.chart.value.decimals or held.decimals)
+    has_spread, by_people = pools_spread(cells), PEOPLE in cells.pooled.features
     while True:  # a second time if the chart turns out to need more decimals
         parts: list[Program[Any]] = [
             vote_on_decimals(cells.chart, counted.own.finest, peers),
             *(pool_cells(table, peers) for table in counted.tabulations),
+            *([pool_squares(counted, peers)] if has_spread and not by_people else []),
         ]
-        wanted, *_ = yield from concealed(together(parts))
+        wanted, *_, squares = yield from concealed(together(parts))
         pooled = cells.pooled.select(cells.fresh)
         if not wanted or not (decimals := decimals_needed(cells.name, cells.chart, pooled, wanted)):
             break
         _bin_again(rows, counted, decimals)
+    checks = [keep_safe_errors(counted, squares, peers)] if has_spread else []
     if cells.chart.statistic.column and cells.min_count:
-        yield from together(
-            [_apply_dominance(counted, each, peers) for each in counted.tabulations]
-        )
+        checks += [_apply_dominance(counted, each, peers) for each in counted.tabulations]
+    yield from together(checks)
 
 
 def pool_cells(table: Tabulation, peers: Peers) -> Program[None]:
@@ -44,7 +47,7 @@ def pool_cells(table: Tabulation, peers: Peers) -> Program[None]:
     own, cells, wanted = table.own, table.pooled.cells, table.fresh
     if table.chart.statistic.conditions:
         wanted = table.large & ~table.fixed & ~table.objected
-    own = own.only(own.features.keys() - set(COUNTS))
+    own = own.only(own.features.keys() - {*COUNTS, STANDARD_ERROR})
     sums = yield from sum_features(own, cells[wanted], widths(table.chart.value), peers)
     table.pooled = table.pooled.with_features(sums.at(cells).features)
     table.summed = wanted | table.fixed

@@ -103,6 +103,13 @@ class ChartSpec(Look):
         return self.value.statistic
 
     @property
+    def has_interval(self) -> bool:
+        """Whether its means get one. A map has no room to draw them, and would triple its sums."""
+        if not self.value.mean or self.value.interval is not None:
+            return bool(self.value.interval)
+        return not all(name in self.axes and self.kind(name) == "bins" for name in "xy")
+
+    @property
     def groups(self) -> tuple[str, ...] | None:
         """The channels within each of whose cells values add up to 1; none if not normalised."""
         if isinstance(self.normalize, bool):

@@ -38,6 +38,7 @@ class ValueSpec(_Statistics):
     missing: tuple[Scalar, ...] = ()
     decimals: int | None = Field(None, ge=0, le=MAX_DECIMALS)  # by default they follow the data
     bounds: tuple[float, float] | None = None  # values beyond them count as the nearer one
+    interval: bool | None = None  # of a mean; see `ChartSpec.has_interval`
 
     @property
     def precision(self) -> int:
@@ -68,4 +69,6 @@ class ValueSpec(_Statistics):
             raise ValueError("bounds are two finite numbers, the lower one first.")
         if self.bounds and not self.statistic.column:
             raise ValueError("bounds go with a value of a column, such as a mean. Remove them.")
+        if self.interval is not None and not self.mean:
+            raise ValueError("interval goes with a mean. Remove it.")
         return self

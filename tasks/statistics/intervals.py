@@ -1,10 +1,32 @@
-"""Intervals for a fraction. Noisy sums have the shape (2, cells): its numerator, and the rest."""
+"""95% intervals. A fraction's noisy sums have the shape (2, cells): its numerator, and the rest."""
+
+import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tasks.arrays import Floats
 
 _Z95 = 1.959964
+_MOST_FREEDOM = 1e7  # beyond which t changes by less than a millionth
+_NODES, _STEPS = 32, 10
+
+
+def student(freedom: NDArray[Any]) -> Floats:
+    """Student's t for these degrees of freedom. Importing scipy for it would slow every mean.
+
+    With t = sqrt(n) tan(a), the angle has a density in cos(a)^(n - 1). Newton's method finds where
+    its integral, by Gauss's rule, reaches 47.5%.
+    """
+    n, at = np.unique_inverse(np.clip(freedom, 1, _MOST_FREEDOM))
+    scale = np.exp([math.lgamma((each + 1) / 2) - math.lgamma(each / 2) for each in n.tolist()])
+    wanted, angles = 0.475 * math.sqrt(math.pi) / scale, np.arctan(_Z95 / np.sqrt(n))
+    nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+    for _ in range(_STEPS):
+        area = angles / 2 * (weights @ np.cos(np.outer(nodes + 1, angles / 2)) ** (n - 1))
+        angles = angles + (wanted - area) / np.cos(angles) ** (n - 1)
+    return np.asarray((np.sqrt(n) * np.tan(angles)).round(8)[at])
 
 
 def wilson(share: Floats, count: Floats) -> tuple[Floats, Floats]:

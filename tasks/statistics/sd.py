@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
-from tasks.statistics.features import TOTAL, Tally
+from tasks.statistics.features import SQUARES, TOTAL, Tally
 from tasks.statistics.of_column import OfColumn
 from tasks.statistics.statistic import Interval, Values, figure
 
-SQUARES = "squares"
 _ROOT_BITS = 64  # a root is taken in integers, since a variance may be too small for a float
 
 # How much of each side goes into the sum of t, and into that of t².

@@ -14,7 +14,7 @@ from tasks.statistics.statistic import Interval, Statistic, Values, figure
 
 
 class Share(Statistic):
-    is_fraction = True
+    is_fraction = is_average = True
     sides = 2  # the rows that meet the conditions, and the others
 
     @property

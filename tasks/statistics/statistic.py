@@ -42,6 +42,7 @@ class Statistic(ABC):
     counts_rows: ClassVar[bool] = False  # the value is the COUNT itself, which a model can fit
     adds_up: ClassVar[bool] = False  # two cells' values add up to that of their union
     is_fraction: ClassVar[bool] = False  # it is written as a percentage
+    is_average: ClassVar[bool] = False  # it is a total over the COUNT
 
     # The sums that it needs
 
