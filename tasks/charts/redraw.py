@@ -25,6 +25,10 @@ def restyled(chart: Chart, keys: Mapping[str, Any]) -> Chart:
 def sliced(chart: Chart, channel: str, wanted: str) -> Chart:
     """Only one label, number or date of an axis, or all of them in LOW..HIGH."""
     axis = chart.grid.axes[channel]
+    if chart.analysis:
+        raise SpecError(
+            f"{chart.name}: a {chart.spec.type} is read as a whole. Slice another chart."
+        )
     if chart.spec.task.summarise and channel not in ("x", "color", "facet", "frame"):
         raise SpecError(f"{chart.name}: {channel} holds statistics. Slice another channel.")
     positions = axis.window(wanted)

@@ -37,6 +37,7 @@ class TableColumn:
 def table_columns(chart: Chart) -> list[TableColumn]:
     columns = [each for channel in chart.grid.axes for each in _of_axis(chart, channel)]
     columns += value_columns(chart, value_title(chart), "95% interval")
+    columns += [TableColumn(name, "other", each) for name, each in chart.extras.items()]
     if chart.counts is not None:
         columns.append(TableColumn(rows_title(chart), "other", chart.counts))
     if chart.dates is not None and not np.isnan(chart.dates).all():

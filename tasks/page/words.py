@@ -100,6 +100,8 @@ def subject(chart: Chart) -> str:
     if is_map(chart):
         text += f" {'between' if 'x2' in axes else 'in'} cells of {cell_size(chart)}"
         told = {"x", "y", "x2", "y2"}
+    if chart.analysis:
+        text, told = chart.analysis.subject(chart), set(axes)
     if by := [axis.noun for channel, axis in axes.items() if channel not in told]:
         text += f", by {listed(by)}"
     if groups := [axes[channel].title for channel in spec.groups or () if channel in axes]:
@@ -128,6 +130,8 @@ def _made(chart: Chart) -> str:
 def method_line(chart: Chart, notes: list[str]) -> str:
     """How it was made, the notes that it gathered for a reader, and what may be hidden."""
     method, told = chart.method, [note for note in notes if note != COARSER]
+    if chart.analysis:  # whose notes say what is exact, and what may be withheld
+        return " ".join([f"Pooled from {method.sites} sites.", *dating(chart), *told])
     hidden = _hiding(chart)
     if chart.spec.totals and not chart.wholes:  # saved before totals were kept
         hidden.append("Percentages are of the shown cells only.")
