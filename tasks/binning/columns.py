@@ -1,5 +1,6 @@
 """Which columns a spec reads, and as what."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
 
@@ -20,14 +21,13 @@ def _stored(spec: Spec, name: str, kind: ColumnKind, missing: tuple[Scalar, ...]
 
 
 def _column(spec: Spec, name: str, kind: ColumnKind, missing: tuple[Scalar, ...] = ()) -> Column:
-    """A formula goes by what it computes, so that no name can make two of one, or one of two."""
     if name not in spec.columns or spec.columns[name].formula is None:
         return _stored(spec, name, kind, missing)
     try:
         formula = _definitions(spec).formula(name, kind)
     except FormulaError as error:
         raise SpecError(f"the formula of {name!r}: {error}") from None
-    return Column(f"={formula.identity}", kind, missing, formula=formula)
+    return Column.computed(formula, kind, missing)
 
 
 def _definitions(spec: Spec) -> Definitions:
@@ -60,6 +60,11 @@ def value_column(spec: Spec, chart: ChartSpec) -> Column | None:
 
 def condition_column(spec: Spec, condition: Condition, missing: tuple[Scalar, ...] = ()) -> Column:
     return _column(spec, condition.column, condition.kind, missing)
+
+
+def identified(spec: Spec, conditions: Iterable[Condition]) -> set[Condition]:
+    """With each formula's identity for its name, so that two specs' conditions can be compared."""
+    return {test._replace(column=condition_column(spec, test).name) for test in conditions}
 
 
 def person_column(spec: Spec) -> Column | None:

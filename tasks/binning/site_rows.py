@@ -32,12 +32,13 @@ class SiteRows:
         self._answers: dict[str, Answer] = {}
         self._open = ExitStack()
         self._rows: Rows | None = None
+        self._stored: tuple[str, Rows] | None = None  # with the columns that were read
 
     def name(self, column: Column) -> str:
         """In SQL. A column that is now wanted as another kind makes the rows be read again."""
         if column not in self._columns:
             self._columns.append(column)
-            self.close()
+            self._rows = None
         return f"c{self._columns.index(column)}"
 
     def query(self, query: str) -> Answer:
@@ -54,9 +55,11 @@ class SiteRows:
             replace(column, hour_only=column.name in hours)
             for column in stored_columns(self._columns, options)
         ]
-        rows = self._open.enter_context(
-            open_kept(self._source, stored, self._timezone, reuse=reuse)
-        )
+        if not self._stored or self._stored[0] != repr(stored):  # a new formula may need no more
+            self.close()
+            opened = open_kept(self._source, stored, self._timezone, reuse=reuse)
+            self._stored = repr(stored), self._open.enter_context(opened)
+        rows = self._stored[1]
         is_stored = stored == self._columns and not options.formulas
         return rows if is_stored else ComputedRows(rows, self._columns, options)
 
@@ -90,7 +93,7 @@ class SiteRows:
             self.spec = own
 
     def close(self) -> None:
-        self._rows = None
+        self._rows = self._stored = None
         self._open.close()
 
     def meets(self, conditions: Sequence[Condition], missing: tuple[Scalar, ...] = ()) -> str:

@@ -144,7 +144,12 @@ class Column:
     missing: tuple[float | str, ...] = ()
     # Only the hour of its times is used, so they need no date.
     hour_only: bool = field(default=False, compare=False)
-    formula: Formula | None = field(default=None, compare=False)  # then `name` is its identity
+    formula: Formula | None = field(default=None, compare=False)
+
+    @classmethod
+    def computed(cls, formula: Formula, kind: Kind, missing: tuple[float | str, ...] = ()) -> Self:
+        """It goes by what it computes, so that no name makes two columns of one, or one of two."""
+        return cls(f"={formula.identity}", kind, missing, formula=formula)
 
     @classmethod
     def read_by(cls, leaf: Formula) -> Self:
