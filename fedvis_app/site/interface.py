@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 
 from fedvis_app.federation.rules import FEWEST_WITHOUT_NOISE
 from strategies.inquiry import Inquiry, Statement
@@ -16,6 +17,20 @@ from tasks.spec import Spec
 from tasks.sums.program import Progress
 
 
+class Consent(IntEnum):
+    """What a site lets charts with and without it give away. Each includes those before it."""
+
+    NOTHING = 0
+    ROW_COUNT = 1
+    ANY_FIGURE = 2
+
+    @classmethod
+    def of(cls, with_and_without: bool | str) -> "Consent":
+        if with_and_without == "row-count":
+            return cls.ROW_COUNT
+        return cls.ANY_FIGURE if with_and_without else cls.NOTHING
+
+
 @dataclass(frozen=True)
 class Terms:
     """A site's conditions, which all sites see. The strictest of each applies to the run."""
@@ -24,7 +39,7 @@ class Terms:
     coalition: int = 1
     min_sites: int = 0
     by_people: int = 0  # 1 if its data set names a `person`
-    consents: int = 0  # 1 if it consents to charts with and without it
+    consents: int = 0  # a `Consent`
 
 
 @dataclass(frozen=True)
