@@ -87,8 +87,9 @@ def run_spec(
     checked = load_spec(spec)  # first, so that a mistake in it is reported at once
     from fedvis_app.api import run
     from fedvis_app.engines.sources import read_settings
+    from tasks.binning.kept_rows import keeping_nothing
 
-    with training_bars() as show:
+    with training_bars() as show, keeping_nothing():
         result = run(
             checked,
             site or None,
