@@ -53,6 +53,12 @@ def axis_column(spec: Spec, chart: ChartSpec, channel: str) -> Column:
     return _column(spec, axis.column, chart.reads(channel), axis.missing)
 
 
+def axis_columns(spec: Spec, chart: ChartSpec, channel: str) -> list[Column]:
+    """`axis_column`, and for an axis of places the latitude after it."""
+    axis = chart.axes[channel]
+    return [_column(spec, name, chart.reads(channel), axis.missing) for name in axis.columns]
+
+
 def value_column(spec: Spec, chart: ChartSpec) -> Column | None:
     name = chart.statistic.column
     return _column(spec, name, "number", chart.value.missing) if name else None
@@ -78,7 +84,7 @@ def columns_by_role(spec: Spec, chart: ChartSpec) -> dict[Role, list[Column]]:
         condition_column(spec, condition, value.missing) for condition in chart.statistic.conditions
     ]
     return {
-        "axis": [axis_column(spec, chart, channel) for channel in chart.axes],
+        "axis": [each for channel in chart.axes for each in axis_columns(spec, chart, channel)],
         "value": [summed] if summed else shared,
         "filter": [condition_column(spec, condition) for condition in chart.where],
         "person": [person] if person else [],

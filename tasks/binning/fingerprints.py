@@ -17,7 +17,7 @@ from typing import Self
 import numpy as np
 
 from tasks.arrays import Ints, index_in, looked_up, sums_by
-from tasks.binning.columns import axis_column
+from tasks.binning.columns import axis_columns
 from tasks.binning.entries import person_sql
 from tasks.binning.placing import number_sql, numbered, placing_sql, read_places, selected
 from tasks.binning.site_rows import SiteRows
@@ -116,6 +116,6 @@ def _content(rows: SiteRows, chart: ChartSpec) -> dict[str, str]:
         return {"hit": rows.meets(conditions, chart.value.missing)}
     if rows.spec.person and not chart.task.summarise:
         return {}
-    columns = (axis_column(rows.spec, chart, channel) for channel in chart.axes)
+    columns = (each for channel in chart.axes for each in axis_columns(rows.spec, chart, channel))
     told_apart = {column.name: rows.name(column) for column in columns if column.kind != "label"}
     return dict(sorted(told_apart.items()))
