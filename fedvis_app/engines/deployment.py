@@ -55,6 +55,7 @@ def allowing(spec: Spec, source: Source) -> SiteSettings:
     dataset = Dataset(
         path=str(source.data),
         only=source.only,
+        mixed_by=columns,
         allow=Allow(axes=columns, values=columns, filters=columns, person=person or False),
         **source.options.model_dump(exclude_unset=True),
     )

@@ -31,6 +31,7 @@ approval = true               # each new spec waits for `fedvis site approve`
 # path = "/srv/data/rides.csv"          # a file, a folder or a glob
 # columns = {{ fare = "Fahrpreis" }}      # agreed name = this site's name
 # formulas = {{ km = "miles * 1.609" }}   # agreed name = how this site computes it
+# mixed-by = ["test"]                   # in a long table, what says which kind of value a row has
 #
 # [datasets.rides.allow]
 # person = "rider"                      # who a row is of; false if no one has two rows
@@ -55,6 +56,7 @@ output = "charts"
 class Dataset(ReadOptions):
     path: str = ""
     only: tuple[str, str] | None = None  # a column, and the label of the rows to keep
+    mixed_by: tuple[str, ...] = ()  # filters on these may leave out rows with unreadable values
     allow: Allow = Field(default_factory=lambda: Allow())
     privacy: PrivacyRules = Field(default_factory=lambda: PrivacyRules())
 
@@ -78,7 +80,7 @@ class Dataset(ReadOptions):
     def source(self, site_folder: Path) -> Source:
         reading = self.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
         path = site_folder / Path(self.path or "postgres").expanduser()
-        return Source(path, ReadOptions(**reading), self.only)
+        return Source(path, ReadOptions(**reading), self.only, mixed_by=self.mixed_by)
 
 
 class SiteSettings(VersionedFile):

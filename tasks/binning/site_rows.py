@@ -12,6 +12,7 @@ from tasks.binning.columns import condition_column, hour_only, used_columns
 from tasks.binning.computed_rows import ComputedRows
 from tasks.binning.filters import condition_sql
 from tasks.binning.kept_rows import open_kept
+from tasks.binning.needed_rows import needed_rows
 from tasks.errors import DataError
 from tasks.grid.layout import is_declared
 from tasks.reading import Column, Rows, Source
@@ -29,6 +30,8 @@ class SiteRows:
         """Ask for `reuse` if there will be more questions than the spec's own."""
         self.spec, self._timezone, self._reuse = spec, spec.timezone, reuse
         self._source, self._columns = source, used_columns(spec)
+        self._specs = [spec]  # and those of earlier runs, whose charts are laid over these rows
+        self._only_needed = False  # values in the rows that their filters leave out are skipped
         self._answers: dict[str, Answer] = {}
         self._open = ExitStack()
         self._rows: Rows | None = None
@@ -43,16 +46,27 @@ class SiteRows:
 
     def query(self, query: str) -> Answer:
         if query not in self._answers:
-            if self._rows is None:
-                self._rows = self._read()
-            self._answers[query] = self._rows.query(query)
+            self._answers[query] = self._ask(query)
         return self._answers[query]
+
+    def _ask(self, query: str) -> Answer:
+        """Rows that can be read whole are, since those can be kept for a run with other filters."""
+        try:
+            self._rows = self._rows or self._read()
+            return self._rows.query(query)
+        except DataError:
+            if self._only_needed or not needed_rows(self._specs, self._source):
+                raise
+        self._only_needed = True
+        self.close()
+        return self._ask(query)
 
     def _read(self) -> Rows:
         options, reuse = self._source.options, self._reuse or not _asks_once(self.spec)
         hours = hour_only(self.spec, self._columns, options)
+        needed = needed_rows(self._specs, self._source) if self._only_needed else {}
         stored = [
-            replace(column, hour_only=column.name in hours)
+            replace(column, hour_only=column.name in hours, needed_in=needed.get(column.name, ()))
             for column in stored_columns(self._columns, options)
         ]
         if not self._stored or self._stored[0] != repr(stored):  # a new formula may need no more
@@ -70,22 +84,30 @@ class SiteRows:
             return False
         return not self.query("SELECT count(*) AS n FROM rows")["n"][0]
 
-    def can_read(self, columns: Sequence[Column]) -> bool:
-        """Whether the source has these columns too, with readable values."""
-        known = len(self._columns)
-        names = [self.name(column) for column in columns]
+    def can_read(self, spec: Spec) -> bool:
+        """Whether the source has another spec's columns too, with readable values."""
+        columns, specs = len(self._columns), len(self._specs)
+        self._read_for(spec)
         try:
-            if len(self._columns) > known:
-                self.query(f"SELECT count({'), count('.join(names)}) FROM rows")
+            for column in used_columns(spec):
+                self.name(column)
+            if len(self._columns) > columns or self._only_needed:
+                self._ask("SELECT count(COLUMNS(*)) FROM rows")
         except DataError:
-            del self._columns[known:]
+            del self._columns[columns:], self._specs[specs:]
             self.close()
             return False
         return True
 
+    def _read_for(self, spec: Spec) -> None:
+        if not any(spec is each for each in self._specs):
+            self._specs.append(spec)
+            self._rows = None if self._only_needed else self._rows
+
     @contextmanager
     def read_as(self, spec: Spec) -> Iterator[None]:
         """For a chart of another spec, which has its own words for a missing value."""
+        self._read_for(spec)
         own, self.spec = self.spec, spec.model_copy(update={"person": self.spec.person})
         try:
             yield

@@ -1,8 +1,9 @@
 """What to read: a site's data, the columns wanted of it, and what its files cannot tell."""
 
 import threading
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
@@ -133,6 +134,18 @@ class Source:
     options: ReadOptions = field(default_factory=ReadOptions)
     only: tuple[str, str] | None = None
     shared: SharedFile | None = field(default=None, compare=False, repr=False)
+    mixed_by: tuple[str, ...] | None = None  # what `Column.needed_in` may test; any by default
+
+
+class RowTest(Protocol):
+    @property
+    def column(self) -> "Column": ...
+
+    def sql(self, value: str, labels: Callable[[], Iterable[str]]) -> str:
+        """True of a value that passes. `labels` lists the column's."""
+
+
+Filters = tuple[tuple[RowTest, ...], ...]  # a row meets them if it passes all tests of any one
 
 
 @dataclass(frozen=True)
@@ -145,6 +158,7 @@ class Column:
     # Only the hour of its times is used, so they need no date.
     hour_only: bool = field(default=False, compare=False)
     formula: Formula | None = field(default=None, compare=False)
+    needed_in: Filters = field(default=(), compare=False)  # with none, in every row
 
     @classmethod
     def computed(cls, formula: Formula, kind: Kind, missing: tuple[float | str, ...] = ()) -> Self:

@@ -21,6 +21,7 @@ from tasks.reading.cell_text import for_kind
 from tasks.reading.conversion import Conversion, checked_rows, conversions, final_columns
 from tasks.reading.database import Connection, IrregularInput, quote_text
 from tasks.reading.inference import Parsers, decimal_mark, inferred_format
+from tasks.reading.left_out import empty_left_out
 from tasks.reading.part import Part, ReadRequest, StoredColumn
 from tasks.reading.source import DATE_NUMBERS, setting
 from tasks.reading.time_layouts import format_like, formatted_time_sql
@@ -35,6 +36,7 @@ _CORRECT_IT = (
 def load_parsed(connection: Connection, request: ReadRequest, part: Part, table: str) -> None:
     """Add a part's rows to a table, or say which value is wrong."""
     columns = conversions(request, part, _copy(connection, request, part))
+    empty_left_out(connection, columns, "copied")
     values, joins = [], []
     for index, column in enumerate(columns):
         value, join = (

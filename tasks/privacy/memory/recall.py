@@ -53,7 +53,7 @@ class Earlier:
             return False
         columns, then = spec_columns(self.record.spec), self.record.spec.timezone
         shifted = then != self.rows.spec.timezone and any(each.kind == "time" for each in columns)
-        return not shifted and self.rows.can_read(columns)
+        return not shifted and self.rows.can_read(self.record.spec)
 
     @cached_property
     def _today(self) -> Fingerprints:
