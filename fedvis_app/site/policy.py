@@ -48,7 +48,8 @@ class Allow(TomlTable):
     )
     finest: dict[str, Positive | Unit] = Field(default_factory=dict)
     timezone: str | None = None
-    with_and_without: bool = False  # consent to exact charts that differ by this site's rows
+    # Consent to exact charts that differ by this site's rows.
+    with_and_without: bool | Literal["row-count"] = False
 
     @model_validator(mode="after")
     def _finest_of_listed_columns(self) -> Self:

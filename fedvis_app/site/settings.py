@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from fedvis_app.federation.files import VERSION, VersionedFile
-from fedvis_app.site.interface import Terms
+from fedvis_app.site.interface import Consent, Terms
 from fedvis_app.site.policy import Allow, Policy, PrivacyRules
 from tasks.errors import Refusal
 from tasks.reading import ReadOptions, Source
@@ -39,7 +39,8 @@ approval = true               # each new spec waits for `fedvis site approve`
 # values = ["fare"]
 # filters = ["time"]
 # finest = {{ lon = 0.001, lat = 0.001, time = "day" }}
-# with-and-without = true               # consent to charts that differ by this site's rows
+# with-and-without = "row-count"        # studies without this site may reveal its number of rows;
+#                                       # with true, any of its figures
 #
 # [datasets.rides.privacy]
 # epsilon-per-run = 1.0
@@ -94,7 +95,7 @@ class SiteSettings(VersionedFile):
     def terms(self, dataset: str) -> Terms:
         rules, policy = self.datasets[dataset], self.policy
         by_people = int(bool(rules.allow.person))
-        consents = int(rules.allow.with_and_without)
+        consents = Consent.of(rules.allow.with_and_without).value
         return Terms(
             policy.min_count, rules.privacy.coalition, policy.min_sites, by_people, consents
         )

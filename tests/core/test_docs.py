@@ -17,7 +17,7 @@ def example(page, language):
     return re.search(rf"```{language}\n(.*?)```", text, re.DOTALL)[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/spec.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/spec.md", "docs/formulas.md"])
 def test_the_example_spec_draws_every_chart(page):
     result = fedvis_app.run(tomllib.loads(example(page, "toml")), taxi_firms(30_000))
     assert all(len(chart.table["value"]) > 3 for chart in result.values())
