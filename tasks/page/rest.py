@@ -146,7 +146,8 @@ def _of_totals(site: str, pooled: Chart, own: Chart, thin: Bools) -> Comparison:
         sides = own.select(~thin), others.select(~thin), share and share.select(~thin)
         return Comparison(site, pooled.select(~thin), elsewhere, *sides)
 
-    if min(mine.min(initial=0), rest.min(initial=0)) < 0:  # parts of a total mean nothing
+    is_signed = min(mine.min(initial=0), rest.min(initial=0)) < 0
+    if is_signed or set(pooled.grid.axes) <= set(spec.panels):  # parts of a total mean nothing
         interval = (noise[0] - mine, noise[1] - mine) if noise else None
         return compared(Side(mine, rows), Side(rest, None, None, interval), None)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from tasks.binning import SiteRows
 from tasks.binning.fingerprints import Fingerprints, fingerprint
@@ -12,6 +13,7 @@ from tasks.privacy.differencing.protect import protect_differences, protect_domi
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.members import apply_member_rule
 from tasks.privacy.memory.recall import Earlier, recall_figures
+from tasks.privacy.suppression.occupancy import pool_occupancy
 from tasks.privacy.tabulation import Tabulation
 from tasks.statistics.features import RowCounts
 from tasks.sums.program import Peers, Program, together
@@ -47,9 +49,13 @@ def protect_and_sum(
         [each.cells for each in charts.values()], records, overlaps, peers
     )
     overlaps.add(recounted)
-    measured = yield from protect_differences(
-        rows, list(tables), records, list(recounted), overlaps, peers
-    )
+    steps: list[Program[Any]] = [
+        protect_differences(rows, list(tables), records, list(recounted), overlaps, peers),
+        pool_occupancy(rows, [*tables, *recounted], peers),
+    ]
+    measured, occupancy = yield from together(steps)
+    for each in charts.values():
+        each.occupancy = occupancy
     rows.close()
     yield from together([pool_values(rows, each, peers) for each in charts.values()])
     yield from protect_dominated_differences(measured, peers)

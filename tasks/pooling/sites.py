@@ -26,9 +26,9 @@ def among_enough_sites(
     ask = next(program)
     first = yield replace(ask, length=ask.length + 1, compute=partial(_first_vector, ask, rows))
     pooled, sites = first[:-1], peers.sites - int(first[-1])
-    if sites < min_sites:
+    if sites < min_sites:  # the coordinator reads this, so it does not say how many have rows
         raise Refusal(
-            f"rule min-sites: it needs {min_sites} sites with rows, and {sites} of the "
+            f"rule min-sites: it needs {min_sites} sites with rows, and too few of the "
             f"{peers.sites} have any. Check that each site's data is in place, or add [privacy]."
         )
     if sites < peers.sites:

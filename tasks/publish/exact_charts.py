@@ -47,7 +47,7 @@ def publish_exactly(
     by_people = any(PEOPLE in each.cells.pooled.features for each in charts.values())
     spec = spec.model_copy(update={"person": PEOPLE if by_people else None})
     # Hidden together, because one chart may give another's cell away.
-    hidden = hide(spec, [*candidates, *before])
+    hidden = hide(spec, [*candidates, *before], next(iter(charts.values())).occupancy)
     page = ExactPage({}, [])
     for counted, pooled, found in zip(charts.values(), candidates, hidden, strict=False):
         table, fit, shown = counted.cells, counted.fit, with_held_totals(counted, found)

@@ -78,5 +78,5 @@ def test_one_sites_person_column_counts_for_all_without_leaving_it(folders, nort
 def test_the_strictest_min_sites_counts_sites_with_rows(folders, north, ask):
     file = north.path.parent / "north.csv"
     file.write_text(file.read_text().splitlines()[0])
-    assert "needs 3 sites with rows, and 2 of the 3" in ask(REPORT)[0]
+    assert "needs 3 sites with rows, and too few of the 3" in ask(REPORT)[0]
     assert not (folders.sites["east"].path / "charts" / "latest").exists()

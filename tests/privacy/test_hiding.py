@@ -36,7 +36,7 @@ def read(frame, charts, values=None):
 @pytest.fixture
 def primary_only(monkeypatch):
     """Turns complementary suppression off, to show that a test's page would leak."""
-    only_large = lambda spec, charts: [one.large for one in charts]  # noqa: E731
+    only_large = lambda spec, charts, occupancy: [one.large for one in charts]  # noqa: E731
     return lambda: monkeypatch.setattr(hiding, "publishable_cells", only_large)
 
 
@@ -265,3 +265,15 @@ def test_two_maps_with_shifted_edges_do_not_cost_the_charts_of_time_their_cells(
     result = fedvis_app.run(example, data=real_data / "nyc_uber_2014_04.parquet", split_by="base")
     shown = {name: len(result[name].chart.cells) for name in ("daily", "week", "calendar")}
     assert shown == {"daily": 30, "week": 168, "calendar": 30}
+
+
+def test_no_cell_is_covered_by_a_value_that_its_column_never_has():
+    reader = read(*random_case(20134), [range(size) for size in VALUES.values()])
+    assert reader.hidden
+    assert reader.recovered() == []
+
+
+def test_totals_under_nested_filters_do_not_differ_by_a_small_group_on_other_axes():
+    rows = pd.concat([ROWS.assign(d=0), ROWS[:1].assign(d=1)])
+    result = run(rows, {"all": bar(), "most": bar(B, where=[["d", "==", 0]])})
+    assert len(cells(result["all"])) + len(cells(result["most"])) == 4

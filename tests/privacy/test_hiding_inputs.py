@@ -34,7 +34,7 @@ def page(counts, *charts):
 
 
 def hidden(spec, *pooled):
-    return [np.flatnonzero(~shown.keep).tolist() for shown in hide(spec, pooled)]
+    return [np.flatnonzero(~shown.keep).tolist() for shown in hide(spec, pooled, {})]
 
 
 def only(*cells, of=6):

@@ -217,7 +217,7 @@ def test_sites_without_rows_do_not_count():
     first, second, third = deal(crowd("a"))
     result = run([first, second, third, NO_ONE], value="count")
     assert (cells(result["it"]), result["it"].chart.method.sites) == ({"a": 30}, 3)
-    with pytest.raises(Refusal, match="needs 3 sites with rows, and 2 of the 4"):
+    with pytest.raises(Refusal, match="needs 3 sites with rows, and too few of the 4"):
         run([first, second, NO_ONE, NO_ONE], value="count")
 
 

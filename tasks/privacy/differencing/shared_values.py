@@ -6,14 +6,12 @@ for all the tabulations that use it, and only if two of them use it differently.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields
 from functools import cache
 
 import numpy as np
 
 from tasks.arrays import Bools, Ints
 from tasks.binning.columns import axis_column, condition_column
-from tasks.grid.axis import Axis
 from tasks.privacy.suppression.value_classes import ColumnUse, classify
 from tasks.privacy.tabulation import Tabulation
 
@@ -34,7 +32,7 @@ class Overlaps:
         for table in tables:
             self._keys[table] = defaultdict(list)
             for channel, use in _uses_of(table):
-                domain, key = (use.column, use.kind == "time"), _key(use)
+                domain, key = (use.column, use.kind == "time"), use.key
                 self._uses[domain][key] = use
                 self._keys[table][domain].append((channel, key))
 
@@ -107,12 +105,3 @@ def _uses_of(table: Tabulation) -> Iterator[tuple[str, ColumnUse]]:
     for test in chart.where:
         column = condition_column(spec, test)
         yield FILTER, ColumnUse(column.name, column.kind, "filter", column.missing, test)
-
-
-def _key(use: ColumnUse) -> str:
-    """Equal for uses that place every value alike."""
-    test: object = use.test
-    if isinstance(use.test, Axis):
-        placing = (field.name for field in fields(use.test) if field.name != "title")
-        test = [getattr(use.test, name) for name in placing]
-    return repr((use.kind, use.missing, test))

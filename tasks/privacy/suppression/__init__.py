@@ -13,6 +13,7 @@ there is an *alternative*: other data, here with 22 and 1, that would give the s
 
     hiding             the entry point: primary suppression, and whether more may be needed
     pooled             its input: a chart with nothing hidden yet
+    occupancy          its other input: the kinds of value that a tested column really holds
     box_groups         what a box or a violin tells of its groups' sizes
     totals             the totals that a chart's percentages state, and what they make it hide
     notes              what a chart says of the rows that it leaves out
@@ -26,5 +27,6 @@ there is an *alternative*: other data, here with 22 and 1, that would give the s
       protection         finds `chains` of `changes` to them, and hides the cells that those alter
 
 Only `protection` decides what is safe, and it counts rows to do so. The searches may fail, which
-hides more. None of it reads a site's rows. A "row" here is a list of classes, one for each column.
+hides more. Only `occupancy` reads a site's rows. A "row" here is a list of classes, one for each
+column.
 """

@@ -16,24 +16,25 @@ Codes and regions have the shape (classes,).
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
 from tasks.arrays import Bools, Ints
 from tasks.grid.axis import MISSING
+from tasks.privacy.suppression.occupancy import Occupancy, may_hold_rows
 from tasks.privacy.suppression.pooled import Pooled
-from tasks.privacy.suppression.value_classes import ColumnUse, classify
-from tasks.spec import Condition, Spec
-from tasks.spec.conditions import Scalar
+from tasks.privacy.suppression.value_classes import ColumnUse, classify, uses_in
+from tasks.spec import Spec
 
 
 @dataclass(frozen=True)
 class ValueClasses:
     column: Ints  # (classes,): the column of each; sorted
+    occupied: Bools  # (classes,): false if it is known to hold no row
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -83,9 +84,9 @@ class ClassifiedChart:
 
 
 def classify_charts(
-    spec: Spec, charts: Sequence[Pooled]
+    spec: Spec, charts: Sequence[Pooled], occupancy: Occupancy
 ) -> tuple[ValueClasses, list[ClassifiedChart]]:
-    uses = [list(_uses(spec, pooled)) for pooled in charts]
+    uses = [_uses(spec, pooled) for pooled in charts]
     every = [use for of_chart in uses for use in of_chart]
     splits_days = {use.column for use in every if use.splits_days}
     by_column: dict[tuple[str, bool, bool], list[ColumnUse]] = defaultdict(list)
@@ -100,8 +101,10 @@ def classify_charts(
         for column, of_column in enumerate(by_column.values())
         for use, outcome in zip(of_column, outcomes[column], strict=True)
     }
+    occupied = map(partial(may_hold_rows, occupancy=occupancy), by_column.values(), outcomes)
     classes = ValueClasses(
-        np.repeat(np.arange(len(outcomes)), [each.shape[1] for each in outcomes])
+        np.repeat(np.arange(len(outcomes)), [each.shape[1] for each in outcomes]),
+        np.concatenate(list(occupied)),
     )
     labelled = {
         outcome_of[id(use)][0] for use in every if (use.role, use.kind) == ("axis", "label")
@@ -115,30 +118,14 @@ def classify_charts(
     return classes, classified
 
 
-def _uses(spec: Spec, pooled: Pooled) -> Iterator[ColumnUse]:
-    def missing(column: str, own: tuple[Scalar, ...] = ()) -> tuple[Scalar, ...]:
-        return (spec.columns[column].missing if column in spec.columns else ()) + own
-
-    chart, value = pooled.chart, pooled.chart.value
-    for channel, stated in chart.axes.items():
-        name, kind, codes = (
-            stated.column,
-            chart.reads(channel),
-            missing(stated.column, stated.missing),
-        )
+def _uses(spec: Spec, pooled: Pooled) -> list[ColumnUse]:
+    both = {**pooled.tally.grid.axes, **pooled.summed_over}
+    axes = {channel: both[channel] for channel in pooled.chart.axes}
+    uses = list(uses_in(spec, pooled.chart, axes, is_flag=pooled.hits is not None))
+    for at, channel in enumerate(axes):
         if channel in pooled.summed_over:
-            yield ColumnUse(name, kind, "summed over", codes, pooled.summed_over[channel])
-        else:
-            yield ColumnUse(name, kind, "axis", codes, pooled.tally.grid.axes[channel])
-    for test in chart.where:
-        yield ColumnUse(test.column, test.kind, "filter", missing(test.column), test)
-    for test in chart.statistic.conditions:
-        yield ColumnUse(test.column, test.kind, "share", missing(test.column, value.missing), test)
-    if summed := chart.statistic.column:
-        yield ColumnUse(summed, "number", "value", missing(summed, value.missing))
-        if pooled.hits is not None:
-            yield ColumnUse(summed, "number", "share", (), Condition(summed, ">", 0))
-            yield ColumnUse(summed, "number", "flag", (), Condition(summed, "in", (0, 1)))
+            uses[at] = replace(uses[at], role="summed over")
+    return uses
 
 
 def _classify_chart(

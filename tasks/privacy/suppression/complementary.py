@@ -16,6 +16,7 @@ from tasks.privacy.suppression.classified_charts import classify_charts
 from tasks.privacy.suppression.count_tables import tabulate
 from tasks.privacy.suppression.fitting import fit_stand_in
 from tasks.privacy.suppression.linked_tables import LinkedTables
+from tasks.privacy.suppression.occupancy import Occupancy
 from tasks.privacy.suppression.pooled import Pooled
 from tasks.privacy.suppression.protection import Protection
 from tasks.privacy.suppression.targets import Targets
@@ -32,7 +33,7 @@ _latest: dict[bytes, list[Bools]] = {}
 _searching = threading.Lock()
 
 
-def publishable_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
+def publishable_cells(spec: Spec, charts: Sequence[Pooled], occupancy: Occupancy) -> list[Bools]:
     """For each chart, which of its tally's cells may be shown."""
     question = hashlib.sha256(spec.to_text().encode())
     for one in charts:
@@ -42,17 +43,19 @@ def publishable_cells(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
         masks = one.large, one.unlisted, one.was_published, one.is_summed, one.sizes
         for values in (one.tally.cells, one.counts, one.tally.people, one.hits, *masks):
             question.update(b"" if values is None else values.tobytes())
+    for key, outcomes in occupancy.items():
+        question.update(key.encode() + outcomes.tobytes())
     with _searching:
         if question.digest() not in _latest:
             if len(_latest) == MAX_SEARCHES:
                 del _latest[next(iter(_latest))]
-            _latest[question.digest()] = _search(spec, charts)
+            _latest[question.digest()] = _search(spec, charts, occupancy)
         return _latest[question.digest()]
 
 
-def _search(spec: Spec, charts: Sequence[Pooled]) -> list[Bools]:
+def _search(spec: Spec, charts: Sequence[Pooled], occupancy: Occupancy) -> list[Bools]:
     with closing(Connection()):  # so that one database serves every column
-        classes, classified = classify_charts(spec, charts)
+        classes, classified = classify_charts(spec, charts, occupancy)
     linked = LinkedTables(classes, tabulate(classes, classified))
     targets = Targets(linked)
     if not targets.count:

@@ -33,6 +33,7 @@ class _Side:
     region: Bools
     entries: Ints  # those that lie in the region
     views: list[_View]
+    whole_views: list[_View]  # if it leaves no row out, it has counted every class that it selects
 
 
 class _Blocks(NamedTuple):
@@ -44,13 +45,13 @@ class _Blocks(NamedTuple):
 
 
 def small_differences(linked: LinkedTables) -> Iterator[Terms]:
-    """Of each two tables that share an axis, where a filter makes the difference."""
+    """Of each two tables, where a filter makes the difference. With no axis shared, of totals."""
     blocks = cache(_blocks)
     for wide, narrow in permutations(_sides(linked), 2):
         filtered = wide.region & ~narrow.chart.selected
-        if not filtered.any() or not wide.chart.cell_codes.keys() & narrow.chart.cell_codes:
+        if not filtered.any():
             continue
-        options = [blocks(*pair) for pair in zip(wide.views, narrow.views, strict=True)]
+        options = [blocks(*pair) for pair in zip(wide.whole_views, narrow.views, strict=True)]
         for choice in range(max(map(len, options))):
             by_column = [each[choice % len(each)] for each in options]
             if (np.concatenate([each.in_wide for each in by_column]) & filtered).any():
@@ -58,6 +59,7 @@ def small_differences(linked: LinkedTables) -> Iterator[Terms]:
 
 
 def _sides(linked: LinkedTables) -> Iterator[_Side]:
+    spans = linked.classes.spans
     for number, table in enumerate(linked.tables):
         chart, entries, parts = table.chart, linked.entries_in(number)[:-2], linked.parts[number]
         # The rows that fail a share of several columns are no block.
@@ -65,9 +67,12 @@ def _sides(linked: LinkedTables) -> Iterator[_Side]:
         entries = entries[region[linked.examples[entries]].all(axis=1)]
         known = (linked.entries.certainty[entries] >= Certainty.SUPPOSED).any()
         if known and chart.pooled.sizes is None:
-            spans = linked.classes.spans
-            views = [((parts[s] - parts[s].min()).tobytes(), region[s].tobytes()) for s in spans]
-            yield _Side(chart, region, entries, views)
+            is_whole = region is chart.binned and not chart.pooled.left_out
+            views = [
+                [((parts[s] - parts[s].min()).tobytes(), each[s].tobytes()) for s in spans]
+                for each in (region, chart.selected if is_whole else region)
+            ]
+            yield _Side(chart, region, entries, *views)
 
 
 def _small(

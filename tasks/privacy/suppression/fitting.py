@@ -50,7 +50,7 @@ def fit_stand_in(linked: LinkedTables, work: int) -> StandIn:
         data = _mended(data, *pooled, linked.work // 2)
     data = _mended(data, *bounds, linked.work // 2)
     if _errors(data, *bounds).any():
-        linked.allow(np.ones_like(linked.on_axes))
+        linked.allow(linked.classes.occupied)
     return _mended(data, *bounds, 0)
 
 
@@ -90,8 +90,8 @@ def _exchanged(data: StandIn, table: int, others: Ints, wanted: tuple[Ints, Ints
         slow += 8 * error > 7 * before
         if linked.work < 0 or slow > (2 if error <= _FEW else 16):
             break
-        if error > _FEW and slow >= 2 and not linked.plausible.all():
-            linked.allow(np.ones_like(linked.on_axes))
+        if error > _FEW and slow >= 2 and (linked.plausible[:-1] < linked.classes.occupied).any():
+            linked.allow(linked.classes.occupied)
         elif error > _FEW and (slow >= 4 or linked.work < share):
             # Give up the cells that are furthest off, so that they take up the others' errors.
             off = np.flatnonzero(errors * (linked.entries.cell >= 0))
@@ -129,7 +129,7 @@ def _mended(data: StandIn, least: Ints, most: Ints, reserve: int) -> StandIn:
             least - data.counts,
             most - data.counts,
             prices,
-            np.ones_like(linked.plausible),
+            np.append(linked.classes.occupied, True),
             -UNBOUNDED,
         )
         targets = linked.weighted(errors, _CHAINS)

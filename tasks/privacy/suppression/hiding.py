@@ -11,6 +11,7 @@ from tasks.arrays import Bools
 from tasks.privacy.suppression.box_groups import by_group
 from tasks.privacy.suppression.complementary import MAX_SEARCHES, publishable_cells
 from tasks.privacy.suppression.notes import left_out_notes
+from tasks.privacy.suppression.occupancy import Occupancy
 from tasks.privacy.suppression.pooled import Pooled
 from tasks.privacy.suppression.totals import Totals, settle_totals, tables_of
 from tasks.spec import ChartSpec, Spec
@@ -33,7 +34,7 @@ class Shown:
         return cls(large, large, np.ones((len(chart.totals), len(large)), bool))
 
 
-def hide(spec: Spec, pooled: Sequence[Pooled]) -> list[Shown]:
+def hide(spec: Spec, pooled: Sequence[Pooled], occupancy: Occupancy) -> list[Shown]:
     """Hide the cells under min-count, and then those that would give them away."""
     boxes = {
         one.name: by_group(one, by_people=bool(spec.person))
@@ -42,14 +43,14 @@ def hide(spec: Spec, pooled: Sequence[Pooled]) -> list[Shown]:
     }
     charts = [boxes[one.name][0] if one.name in boxes else one for one in pooled]
     shown = []
-    for one, totals in zip(charts, _settled(spec, charts), strict=True):
+    for one, totals in zip(charts, _settled(spec, charts, occupancy), strict=True):
         cells = boxes[one.name][1] if one.name in boxes else slice(None)
         masks = one.large[cells], totals.keep[cells], totals.counted[:, cells]
         shown.append(Shown(*masks, _notes(one, totals.keep)))
     return shown
 
 
-def _settled(spec: Spec, pooled: Sequence[Pooled]) -> list[Totals]:
+def _settled(spec: Spec, pooled: Sequence[Pooled], occupancy: Occupancy) -> list[Totals]:
     """Hiding a cell can make a percentage need its true total, and stating that can endanger
     another cell. So the two take turns, until every stated total has been through a search."""
     keep = {one.name: one.large | one.was_published for one in pooled}
@@ -65,7 +66,7 @@ def _settled(spec: Spec, pooled: Sequence[Pooled]) -> list[Totals]:
 
     settled = settle(barred)
     for _ in range(MAX_SEARCHES):
-        keep, unsafe = _search(spec, pooled, settled)
+        keep, unsafe = _search(spec, pooled, settled, occupancy)
         barred = {name: barred[name] | unsafe[name] for name in barred}
         safe = {name: settled[name].stated & ~unsafe[name] for name in barred}
         settled = settle(barred)
@@ -80,7 +81,7 @@ def _settled(spec: Spec, pooled: Sequence[Pooled]) -> list[Totals]:
 
 
 def _search(
-    spec: Spec, pooled: Sequence[Pooled], settled: Mapping[str, Totals]
+    spec: Spec, pooled: Sequence[Pooled], settled: Mapping[str, Totals], occupancy: Occupancy
 ) -> tuple[dict[str, Bools], dict[str, Bools]]:
     """By chart: the cells that may be shown on this page, and the totals that may not."""
     keep = {name: totals.keep for name, totals in settled.items()}
@@ -100,7 +101,7 @@ def _search(
             for one in linked
         ]
         totals = [(one.name, *table) for one in linked for table in tables[one.name]]
-        safe = iter(publishable_cells(spec, charts + [table for *_, table in totals]))
+        safe = iter(publishable_cells(spec, charts + [table for *_, table in totals], occupancy))
         keep |= {one.name: next(safe) & keep[one.name] for one in linked}
         for name, depth, group, table in totals:
             unsafe[name][depth] = (table.large & ~next(safe))[group]

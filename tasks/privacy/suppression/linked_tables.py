@@ -85,7 +85,7 @@ class LinkedTables:
         self.reads = np.array([np.ptp(self.parts[:, span], axis=1) > 0 for span in classes.spans]).T
         self.read_first = np.argsort(~self.reads, kind="stable")
         self._column = np.append(classes.column, -1)
-        self.on_axes = np.any([table.chart.on_axes for table in tables], axis=0)
+        self.on_axes = np.any([table.chart.on_axes for table in tables], axis=0) & classes.occupied
         likely, self.undoubted = self._likely_classes()
         self.allow(likely)
         for table, end in zip(tables, self.starts[1:], strict=True):
@@ -181,7 +181,7 @@ class LinkedTables:
         column, charts = self.classes.column, [table.chart for table in self.tables]
         has_value = np.all([chart.present | ~chart.selected for chart in charts], axis=0)
         undoubted = self.on_axes | has_value & ~np.isin(column, column[self.on_axes])
-        likely, possible = undoubted.copy(), np.ones_like(undoubted)
+        likely, possible = undoubted.copy(), self.classes.occupied.copy()
         for chart in charts:
             if chart.selected.all():
                 possible &= chart.binned | causes_of_leaving_out(chart)

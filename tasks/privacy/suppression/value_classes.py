@@ -10,21 +10,25 @@ Say that one chart bins age by the edges 0, 40 and 100, and another keeps the ro
 That array has the shape (uses, classes). Later steps need the outcomes only, and not the values.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from datetime import datetime
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
 from tasks.arrays import Ints
+from tasks.binning.columns import axis_column, condition_column, value_column
 from tasks.binning.samples import Times, place_samples, turning_times, with_recurring
 from tasks.grid.axis import MISSING, OUTSIDE, RARE, Axis
-from tasks.spec import Condition
+from tasks.reading import Column
+from tasks.spec import ChartSpec, Condition, Spec
 from tasks.spec.conditions import ColumnKind, Scalar
 from tasks.spec.spelling import label_key, label_text
 
+Role = Literal["axis", "summed over", "filter", "share", "value", "flag"]
 _UNLISTED = "\1"  # stands for every label that no chart names
 _ANY_DAY = np.array(["2000-01-01"], "M8[us]")
 
@@ -39,9 +43,18 @@ class ColumnUse:
 
     column: str
     kind: ColumnKind
-    role: Literal["axis", "summed over", "filter", "share", "value", "flag"]
+    role: Role
     missing: tuple[Scalar, ...]
     test: Axis | Condition | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for uses that place every value alike."""
+        test: object = self.test
+        if isinstance(self.test, Axis):
+            placing = (field.name for field in fields(self.test) if field.name != "title")
+            test = [getattr(self.test, name) for name in placing]
+        return repr((self.column, self.kind, self.missing, test))
 
     @property
     def repeat_step(self) -> str | None:
@@ -52,6 +65,27 @@ class ColumnUse:
         if isinstance(self.test, Condition):
             return any(isinstance(operand, datetime) for operand in self.test.operands)
         return self.test is not None and self.test.splits_days
+
+
+def uses_in(
+    spec: Spec, chart: ChartSpec, axes: Mapping[str, Axis], *, is_flag: bool
+) -> Iterator[ColumnUse]:
+    """One for each of these axes, and then the others. `is_flag`: it may sum only 0s and 1s."""
+
+    def use(column: Column, role: Role, test: Axis | Condition | None = None) -> ColumnUse:
+        return ColumnUse(column.name, column.kind, role, column.missing, test)
+
+    for channel, axis in axes.items():
+        yield use(axis_column(spec, chart, channel), "axis", axis)
+    for test in chart.where:
+        yield use(condition_column(spec, test), "filter", test)
+    for test in chart.statistic.conditions:
+        yield use(condition_column(spec, test, chart.value.missing), "share", test)
+    if summed := value_column(spec, chart):
+        yield use(summed, "value")
+        if is_flag:
+            yield use(summed, "share", Condition(summed.name, ">", 0))
+            yield use(summed, "flag", Condition(summed.name, "in", (0, 1)))
 
 
 def classify(uses: Sequence[ColumnUse]) -> Ints:
