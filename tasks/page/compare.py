@@ -179,10 +179,8 @@ def _notes(compared: Comparison, has_interval: bool) -> tuple[str, ...]:
         noise = ", and the others’ for the noise" * (method.epsilon is not None)
         sampled = spec.statistic.counts_rows or spec.statistic.is_fraction or not noise
         notes.append(f"95% intervals allow for {f'sampling{noise}' if sampled else 'the noise'}.")
-    elif compared.rest and not spec.statistic.adds_up:
-        notes.append(
-            "For intervals, add a chart of the same cells’ standard deviation to the spec."
-        )
+        if compared.rest and not compared.rest.interval and method.by_people:
+            notes.append("By people, the others’ interval does not follow from the pool’s.")
     if method.model != "table":
         notes.append("The others’ figures are a model’s estimates.")
     return (*notes, *_left_out(pooled), *dating(pooled))

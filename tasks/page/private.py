@@ -86,8 +86,7 @@ def private_page(outcome: Outcome, basemap: Basemap | None = None, origin: str =
     sections = [
         f'<section id="chart-{escape(name)}"><h2>{escape(title_of(chart))}</h2>'
         + paragraph(subject(chart), "subject")
-        + _against(outcome, name, compared, basemap)
-        + _beside(chart, {view.site: view.charts[name] for view in compared}, basemap)
+        + _compared(outcome, name, compared, basemap)
         + _training(chart, outcome.errors.get(name, []))
         + _rows(name, views)
         + "</section>\n"
@@ -109,6 +108,16 @@ def _site_choice(views: Sequence[SiteView]) -> str:
 def _of_site(index: int) -> str:
     """The attributes of what is shown only while that site is chosen."""
     return f' data-site="{index}"' + " hidden" * bool(index)
+
+
+def _compared(
+    outcome: Outcome, name: str, views: Sequence[SiteView], basemap: Basemap | None
+) -> str:
+    chart = outcome.charts[name]
+    if chart.analysis:  # no site works one out on its own rows
+        return Exhibit.of(POOLED, "pool", chart, basemap).html()
+    own = {view.site: view.charts[name] for view in views}
+    return _against(outcome, name, views, basemap) + _beside(chart, own, basemap)
 
 
 def _against(

@@ -18,8 +18,10 @@ from numpy.typing import NDArray
 
 from tasks.arrays import Bools, Floats, Ints
 from tasks.publish.chart import Chart, Outcome, SiteView
-from tasks.statistics.intervals import wilson
+from tasks.statistics.intervals import student, wilson
 from tasks.statistics.statistic import Interval
+
+_ALL_EQUAL = 1e-7  # a rest with so little of the pool's squares has none but for rounding
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def compare(outcome: Outcome, name: str, view: SiteView) -> Comparison:
     if counts is None or own_counts is None:
         return Comparison(view.site, pooled, elsewhere, mine, None, None)
     share = Side(_ratio(own_counts, np.maximum(counts, own_counts)), None)
-    if spec.statistic.adds_up or 2 in spec.statistic.power_sums.values():
+    if not spec.statistic.is_average:
         return Comparison(view.site, pooled, elsewhere, mine, None, share)
 
     def without_own(means: Floats) -> Floats:
@@ -101,8 +103,8 @@ def compare(outcome: Outcome, name: str, view: SiteView) -> Comparison:
             rest = replace(rest, interval=(without_own(pooled.low), without_own(pooled.high)))
     elif spec.statistic.is_fraction:
         rest = replace(rest, interval=_wilson(rest.values, counts - own_counts))
-    elif spread := _spread_of(outcome, pooled):
-        mine, rest = _with_mean_intervals(pooled, mine, rest, outcome.charts[spread], view)
+    else:
+        rest = replace(rest, interval=_interval_of_rest(pooled, mine, rest))
     return Comparison(view.site, pooled, elsewhere, mine, rest, share)
 
 
@@ -169,41 +171,23 @@ def _of_totals(site: str, pooled: Chart, own: Chart, thin: Bools) -> Comparison:
     return compared(side(mine, rows, []), others, share)
 
 
-def _spread_of(outcome: Outcome, means: Chart) -> str | None:
-    """The name of a chart with the standard deviations of the same values in the same cells."""
-    for name, other in outcome.charts.items():
-        squares = 2 in other.spec.statistic.power_sums.values()
-        same = all(
-            getattr(other.spec.value, key) == getattr(means.spec.value, key)
-            for key in ("missing", "bounds")
-        )
-        same &= other.spec.statistic.column == means.spec.statistic.column
-        if squares and same and other.spec.where == means.spec.where and other.grid == means.grid:
-            return name
-    return None
-
-
-def _with_mean_intervals(
-    pooled: Chart, own: Side, rest: Side, spread: Chart, view: SiteView
-) -> tuple[Side, Side]:
+def _interval_of_rest(pooled: Chart, own: Side, rest: Side) -> Interval | None:
     """Student's. The pool's squared deviations are the two sides' own, and those between them."""
-    from scipy.special import stdtrit
-
     assert own.counts is not None and rest.counts is not None
-    spread, own_spread = spread.select(~_has_thin_rest(spread, view)), view.charts[spread.name]
-    own_squares = _at(own_spread, own_spread.values, pooled.cells, 0) ** 2 * (own.counts - 1)
-    squares = _at(spread, spread.values, pooled.cells) ** 2 * (own.counts + rest.counts - 1)
-    squares[_at(spread, spread.counts, pooled.cells) != own.counts + rest.counts] = np.nan
-    between = np.nan_to_num(own.values - rest.values) ** 2 * own.counts * rest.counts
-    rest_squares = np.maximum(squares - own_squares - between / (own.counts + rest.counts), 0)
+    if pooled.high is None or own.interval is None or pooled.method.by_people:
+        return None
 
-    def with_interval(side: Side, squares: Floats, rows: Floats) -> Side:
-        margin = stdtrit(rows - 1, 0.975) * np.sqrt(_ratio(squares, rows * (rows - 1)))
-        return replace(side, interval=(side.values - margin, side.values + margin))
+    def squares(margins: Floats, rows: Floats) -> Floats:
+        return (margins / student(rows - 1)) ** 2 * rows * (rows - 1)
 
-    return with_interval(own, own_squares, own.counts), with_interval(
-        rest, rest_squares, rest.counts
-    )
+    rows = own.counts + rest.counts
+    of_all = squares(pooled.high - pooled.values, rows)
+    of_own = np.nan_to_num(squares(own.interval[1] - own.values, own.counts))
+    between = np.nan_to_num(own.values - rest.values) ** 2 * own.counts * rest.counts / rows
+    left = of_all - of_own - between
+    left[left < _ALL_EQUAL * of_all] = np.nan
+    margins = student(rest.counts - 1) * np.sqrt(_ratio(left, rest.counts * (rest.counts - 1)))
+    return rest.values - margins, rest.values + margins
 
 
 def _counts(chart: Chart) -> Floats | None:

@@ -7,4 +7,5 @@ Members decrypt whatever is pooled, so each step decides what the next may pool:
     exact       the order of an exact run: earlier figures, the member rule and differences next
     recount     the charts of recent runs, counted again for the protection of this one
     cell_sums   sums and shares of the cells that are left, and then the dominance rule
+    spread      the squares behind the intervals of their means
 """

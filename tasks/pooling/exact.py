@@ -11,6 +11,7 @@ from tasks.pooling.counts import Counted
 from tasks.pooling.recount import recount
 from tasks.privacy.differencing.protect import protect_differences, protect_dominated_differences
 from tasks.privacy.differencing.shared_values import Overlaps
+from tasks.privacy.differencing.withheld_intervals import cover_withheld_intervals
 from tasks.privacy.members import apply_member_rule
 from tasks.privacy.memory.recall import Earlier, recall_figures
 from tasks.privacy.suppression.occupancy import pool_occupancy
@@ -56,7 +57,9 @@ def protect_and_sum(
     measured, occupancy = yield from together(steps)
     for each in charts.values():
         each.occupancy = occupancy
-    rows.close()
+    if not rows.spec.analyses:  # which must see the very rows that their parts did
+        rows.close()
     yield from together([pool_values(rows, each, peers) for each in charts.values()])
     yield from protect_dominated_differences(measured, peers)
+    cover_withheld_intervals([each.pair for each in measured])
     return Context(prints, recounted)

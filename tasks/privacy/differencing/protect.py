@@ -116,7 +116,7 @@ def _is_measured_on_page(pair: Pair) -> bool:
     if one.measured != other.measured:
         return False
     if one.measured is None:
-        by_people = PEOPLE in one.pooled.features and pair.matches and pair.has_nested_axes
+        by_people = PEOPLE in one.pooled.features and pair.has_nested_axes
         if one.name == other.name or not (by_people or pair.has_shifted_edges):
             return False
     return _are_comparable(pair)
