@@ -195,6 +195,14 @@ def test_sqlite_gives_one_transactions_rows_while_others_write(tmp_path, monkeyp
         assert read(tmp_path, number()) == VALUES
 
 
+def test_a_write_ahead_log_that_cannot_be_read_is_named(tmp_path):
+    with closing(in_sqlite(tmp_path / "a.db", "wal", VALUES)):
+        for suffix in ("", "-wal"):
+            (tmp_path / f"b.db{suffix}").write_bytes((tmp_path / f"a.db{suffix}").read_bytes())
+    (tmp_path / "b.db-shm").symlink_to("absent/shm")  # as in a read-only folder, but for root too
+    assert "newest rows are in b.db-wal" in refusal(tmp_path / "b.db", number())
+
+
 def test_an_sqlite_file_must_not_be_copied_over(tmp_path, monkeypatch):
     in_sqlite(tmp_path / "a.db", "delete", VALUES).close()
     in_sqlite(tmp_path / "b.db", "delete", [value + 1 for value in VALUES] * 2).close()

@@ -1,6 +1,7 @@
 """A table or view in an SQLite or DuckDB file, which is opened read-only."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -27,6 +28,16 @@ def _read_only(path: Path) -> str:
     return f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' * is_idle}"
 
 
+def _remedy(path: Path) -> str:
+    log, index = (Path(f"{path.resolve()}{suffix}") for suffix in ("-wal", "-shm"))
+    if not log.exists() or (os.access(log, os.R_OK) and os.access(index, os.R_OK)):
+        return "Check the database."
+    return (
+        f"Its newest rows are in {log.name}, which is read through {index.name}. Let this user "
+        "read both, or as the database's owner fold them in with `PRAGMA wal_checkpoint`."
+    )
+
+
 def open_sqlite(path: Path, request: ReadRequest) -> Part:
     def select(sql: str, *parameters: str) -> Iterator[tuple[object, ...]]:
         try:
@@ -41,7 +52,7 @@ def open_sqlite(path: Path, request: ReadRequest) -> Part:
                 if journal != "wal" and version(path) != before:
                     raise changed(path)
         except sqlite3.Error as error:
-            raise DataError(f"cannot read {path}: {error}. Check the database.") from None
+            raise DataError(f"cannot read {path}: {error}. {_remedy(path)}") from None
 
     def header_of(table: str) -> list[str]:
         columns = select("SELECT name FROM pragma_table_xinfo(?)", table)
