@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Shapes = NDArray[np.object_]  # of shapely, in longitude and latitude
 Bools = NDArray[np.bool_]
 
 

@@ -10,8 +10,10 @@ from tasks.errors import SpecError, suggest
 
 if TYPE_CHECKING:
     from tasks.publish.chart import Chart
+    from tasks.spec import ChartSpec
 
-AxisKind = Literal["bins", "labels", "periods", "part"]
+AxisKind = Literal["bins", "labels", "periods", "part", "regions", "coded", "hexagons"]
+AREAS: tuple[AxisKind, ...] = ("regions", "coded", "hexagons")
 Unit = Literal["hour", "day", "week", "month", "quarter", "year"]
 Figure = dict[str, Any]  # plotly's own form: data, layout and perhaps frames
 
@@ -30,6 +32,10 @@ class Channel:
     open: bool = False  # open end bins, and widening ones on the way there if the range is found
     codes: bool = False  # a bare column's numbers name places, so they never get bins
 
+    def __post_init__(self) -> None:
+        if "labels" in self.kinds:  # to a chart, an area is a label
+            object.__setattr__(self, "kinds", tuple(dict.fromkeys((*self.kinds, *AREAS))))
+
 
 OPTIONAL = Channel(required=False)
 
@@ -46,6 +52,7 @@ class Task:
     # returns what may be published under `method.min_count`.
     summarise: Callable[["Chart"], "Chart"] | None = None
     parts_of_whole: bool = False  # it draws each value as its part of the panel's total
+    check: Callable[["ChartSpec"], None] | None = None  # of its own rules; raises ValueError
 
 
 _tasks: dict[str, Task] = {}

@@ -3,9 +3,10 @@
 import numpy as np
 
 from tasks.arrays import Ints
-from tasks.binning.columns import axis_column, columns_by_role, value_column
+from tasks.binning.columns import axis_columns, columns_by_role, value_column
 from tasks.binning.power_sums import clamped
 from tasks.binning.site_rows import Answer, SiteRows
+from tasks.grid import sql
 from tasks.grid.axis import MISSING, OUTSIDE, RARE
 from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
@@ -16,14 +17,17 @@ FATES = (FILTERED, MISSING, OUTSIDE, RARE, USABLE)  # a row has the first of the
 
 def placing_sql(rows: SiteRows, chart: ChartSpec, grid: Grid) -> list[str]:
     """A row's place on each axis, and then whether it meets the filter and has its values."""
-    places = [
-        axis.place(rows.name(axis_column(rows.spec, chart, channel)))
-        for channel, axis in grid.axes.items()
-    ]
+    places = [axis.place(axis_sql(rows, chart, channel)) for channel, axis in grid.axes.items()]
     needed = columns_by_role(rows.spec, chart)["value"]
     incomplete = " OR ".join(f"{rows.name(column)} IS NULL" for column in needed) or "false"
     filtered = f"WHEN ({rows.meets(chart.where)}) IS NOT TRUE THEN {FILTERED}"
     return [*places, f"CASE {filtered} WHEN {incomplete} THEN {MISSING} ELSE {USABLE} END"]
+
+
+def axis_sql(rows: SiteRows, chart: ChartSpec, channel: str) -> str:
+    """What an axis places: a column, or the point that two make."""
+    names = list(map(rows.name, axis_columns(rows.spec, chart, channel)))
+    return sql.point(*names) if len(names) > 1 else names[0]
 
 
 def numbered(expressions: list[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tasks.arrays import Floats
+from tasks.charts.areas import middles
 from tasks.charts.cells import along, used
 from tasks.charts.rulers import closed
 from tasks.charts.text import amounts, day_text
@@ -63,7 +64,7 @@ def with_peaks(
         }
         return [*traces(panel), marks]
 
-    things = "flows" if "x2" in chart.grid.axes else "cells"
+    things = "flows" if ends_of(chart).shape[1] > 1 else "areas" if _areas(chart) else "cells"
     return marked, merged(layout, {"meta": {"largest": f"The highest {things}"}})
 
 
@@ -93,15 +94,25 @@ def _highest(panel: Chart, most: int) -> Chart:
 
 def ends_of(chart: Chart) -> Floats:
     """Of shape (cells, ends, 2): a cell has one end, and a flow two."""
+    if areas := _areas(chart):
+        return np.stack([middles(axis)[along(chart, c)] for c, axis in areas.items()], axis=1)
     ends = [end for end in ("", "2") if f"x{end}" in chart.grid.axes]
     return np.array([[centres(chart, side + end) for side in "xy"] for end in ends]).transpose(
         2, 0, 1
     )
 
 
+def _areas(chart: Chart) -> dict[str, Axis]:
+    return {c: a for c, a in chart.grid.axes.items() if c in ("x", "y") and a.shapes is not None}
+
+
 def _listed(top: Chart, ends: Floats) -> list[dict[str, Any]]:
     """As `Listed` in page.d.ts."""
-    width = float(np.ptp(_closed_edges(top.grid.axes["x"])[:2]))
+    axis, areas = top.grid.axes["x"], _areas(top)
+    if areas:  # a few of them fill the view that so many cells would
+        width = float(np.ptp(middles(axis)[:, 0]) / len(axis) ** 0.5 / 8) or 1.0
+    else:
+        width = float(np.ptp(_closed_edges(axis)[:2]))
     decimals = max(0, 1 - math.floor(math.log10(width * 1.001)))
     splits = {c: axis for c, axis in top.grid.axes.items() if c in ("facet", "color")}
     names = [
@@ -109,9 +120,10 @@ def _listed(top: Chart, ends: Floats) -> list[dict[str, Any]]:
     ]
     values, listed = amounts(top, top.values.tolist()), []
     for at, points in enumerate(ends.round(9).tolist()):
-        places = (f"{x:.{decimals}f}°, {y:.{decimals}f}°".replace("-", "−") for x, y in points)
+        places = [f"{x:.{decimals}f}°, {y:.{decimals}f}°".replace("-", "−") for x, y in points]
+        places = [each.names[along(top, c)[at]] for c, each in areas.items()] or places
         whose = "".join(each[at] for each in names)
-        text = f"{whose}{values[at]} {'from' if len(points) > 1 else 'at'} "
+        text = f"{whose}{values[at]} {'from' if len(points) > 1 else 'in' if areas else 'at'} "
         text += " to ".join(places)
         if top.dates is not None and not math.isnan(top.dates[at]):
             text += f", as of {day_text(top.dates[at])}"

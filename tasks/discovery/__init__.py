@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 
 from tasks.binning import SiteRows
-from tasks.binning.columns import axis_column
+from tasks.binning.columns import axis_columns
 from tasks.binning.entries import person_sql
 from tasks.discovery.coverage import find_days
 from tasks.discovery.label_counts import find_labels
@@ -58,7 +58,7 @@ def _question(rows: SiteRows, chart: ChartSpec, channel: str) -> Hashable:
         chart.may_get_bins(channel),
         chart.is_daily(channel),
     )
-    return axis_column(rows.spec, chart, channel), repr((chart.where, axis.renames)), manner
+    return *axis_columns(rows.spec, chart, channel), repr((chart.where, axis.renames)), manner
 
 
 def _find(
@@ -70,19 +70,29 @@ def _find(
     peers: Peers,
     by_people: bool,
 ) -> Program[Finding]:
-    axis, column = chart.axes[channel], axis_column(rows.spec, chart, channel)
+    axis, columns = chart.axes[channel], axis_columns(rows.spec, chart, channel)
     who = f", {person} AS who" if (person := person_sql(rows)) else ""
-    values = f"(SELECT {rows.name(column)} AS v{who} FROM rows WHERE {rows.meets(chart.where)})"
-    called, by_people = f"{name}: {channel}", by_people and fewest > 1
+    values, *latitudes = (
+        f"(SELECT {rows.name(column)} AS v{who} FROM rows WHERE {rows.meets(chart.where)})"
+        for column in columns
+    )
+    column, called, by_people = columns[0], f"{name}: {channel}", by_people and fewest > 1
+
+    def extent_of(numbers: str) -> Program[Extent]:
+        manner = {"log": axis.log, "longitude": chart.is_longitude(channel)}
+        extent = yield from find_extent(rows, numbers, fewest, called, **manner)
+        if by_people:
+            extent = yield from narrow_extent(rows, numbers, extent, fewest, **manner)
+        return extent
+
+    if latitudes:
+        across, up = yield from together([extent_of(each) for each in (values, *latitudes)])
+        return across.low, up.low, across.high, up.high
     if column.kind == "time":
         days = yield from find_days(rows, values, fewest, peers, daily=chart.is_daily(channel))
         return (yield from narrow_days(rows, values, days, fewest)) if by_people else days
     if column.kind == "number":
-        manner = {"log": axis.log, "longitude": chart.is_longitude(channel)}
-        extent = yield from find_extent(rows, values, fewest, called, **manner)
-        if by_people:
-            extent = yield from narrow_extent(rows, values, extent, fewest, **manner)
-        return extent
+        return (yield from extent_of(values))
     top = axis.top if axis.top and axis.top <= MAX_LABELS else None
     manner = {"unless_numbers": chart.may_get_bins(channel), "by_people": by_people}
     labels = yield from find_labels(

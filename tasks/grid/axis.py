@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.arrays import Floats, Ints
+from tasks.arrays import Floats, Ints, Shapes
 
 if TYPE_CHECKING:
     from tasks.grid.spans import Spans
@@ -66,7 +66,7 @@ class Axis(ABC):
 
     @abstractmethod
     def place(self, column: str) -> str:
-        """SQL by which a site groups its rows."""
+        """SQL by which a site groups its rows. An axis of two columns gets a `sql.point`."""
 
     def positions(self, placed: NDArray[Any]) -> Ints:
         """The position of each value that `place` gave."""
@@ -141,6 +141,16 @@ class Axis(ABC):
 
     @property
     def scale(self) -> Scale | None:
+        return None
+
+    @property
+    def shapes(self) -> Shapes | None:
+        """By position, its area on the map."""
+        return None
+
+    @property
+    def divisors(self) -> Floats | None:
+        """By position, what its values are divided by, such as its area; 0 if that is unknown."""
         return None
 
     @property

@@ -45,4 +45,6 @@ class Days:
         return tuple((first, last) for first, last in trimmed if first <= last) or self.covered
 
 
-Finding = LabelCounts | Extent | Days
+Window = tuple[float, float, float, float]  # of a map: west, south, east, north
+
+Finding = LabelCounts | Extent | Days | Window

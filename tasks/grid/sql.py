@@ -10,6 +10,10 @@ def number(value: float) -> str:
     return f"'{float(value)!r}'::DOUBLE"  # a bare literal would be read as a DECIMAL
 
 
+def point(longitude: str, latitude: str) -> str:
+    return f"{{'x': {longitude}, 'y': {latitude}}}"
+
+
 def moment(column: str, operator: str, value: date) -> str:
     """A comparison with a time, or with a date as a whole day."""
     if isinstance(value, datetime):

@@ -1,16 +1,19 @@
 """An axis as the spec states it. What it leaves out is discovered from pooled data."""
 
 import math
+from collections.abc import Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import pairwise
+from os import PathLike
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from tasks.registry import AxisKind, Unit
 from tasks.spec.column_names import is_longitude
 from tasks.spec.conditions import ColumnKind, Scalar, as_moment
+from tasks.spec.region_set import RegionSet, unpack
 from tasks.spec.spelling import MAX_LABELS, label_key, label_text
 from tasks.spec.toml_table import TomlTable
 
@@ -35,11 +38,16 @@ KINDS: dict[AxisKind, Kind] = {
     "labels": Kind(
         ("categories", "labels", "top"), "label", "labels (a bare column or categories)"
     ),
+    "regions": Kind(("regions",), "number", "regions"),
+    "coded": Kind((), "label", "codes of regions"),  # regions, with a column in place of a point
+    "hexagons": Kind(("hexagons",), "number", "hexagons"),
 }
 
 
 class AxisSpec(TomlTable):
-    column: str = Field(min_length=1)
+    lon: str | None = Field(None, min_length=1)
+    lat: str | None = Field(None, min_length=1)
+    column: str = Field(default_factory=lambda earlier: earlier.get("lon") or "", min_length=1)
     title: str | None = None
     missing: tuple[Scalar, ...] = ()
     kind: Literal["labels", "bins"] | None = None  # for a bare column
@@ -58,10 +66,39 @@ class AxisSpec(TomlTable):
     unit: Unit | None = None
     part: Literal["hour", "weekday", "month"] | None = None
 
+    regions: RegionSet | None = None
+    name: str | None = None  # this and the next two are properties and parts of the file
+    code: str | None = None
+    layer: str | None = None
+    hexagons: float | None = Field(None, ge=1, le=2_000_000)  # metres between two centres
+    within: tuple[float, float, float, float] | None = None  # west, south, east, north
+    per: str | tuple[float, str] | None = None
+
     @property
     def columns(self) -> tuple[str, ...]:
         """All that it reads."""
-        return (self.column,)
+        return (self.column, self.lat) if self.lat else (self.column,)
+
+    @property
+    def is_of_areas(self) -> bool:
+        return bool(self.regions or self.hexagons)
+
+    @property
+    def divisor(self) -> tuple[float, str] | None:
+        """So many of "area", in square kilometres, or of a property."""
+        return (1, self.per) if isinstance(self.per, str) else self.per
+
+    @property
+    def per_in_words(self) -> str:
+        """Such as " per 1,000 residents"."""
+        if not self.divisor:
+            return ""
+        count, of = self.divisor
+        return " per " + f"{count:,.12g} " * (count != 1) + ("km²" if of == "area" else of)
+
+    @property
+    def per_in_a_name(self) -> str:
+        return self.per_in_words.replace(" ", "_").replace(",", "").replace("²", "2")
 
     @property
     def stated_kind(self) -> AxisKind | None:
@@ -70,6 +107,8 @@ class AxisSpec(TomlTable):
 
     @property
     def _implied_kind(self) -> AxisKind | None:
+        if self.regions and not self.lat:
+            return "coded"
         for kind, (keys, *_) in KINDS.items():
             if any(getattr(self, key) for key in keys):
                 return kind
@@ -103,6 +142,28 @@ class AxisSpec(TomlTable):
     def _from_name(cls, given: Any) -> Any:
         return {"column": given} if isinstance(given, str) else given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _load_regions(cls, given: Any, info: ValidationInfo) -> Any:
+        source: Any = given.get("regions") if isinstance(given, Mapping) else None
+        source = getattr(source, "__geo_interface__", source)
+        is_document = isinstance(source, Mapping) and "type" in source
+        if not (is_document or isinstance(source, str | PathLike)):
+            return given
+        if not (folder := (info.context or {}).get("folder")):
+            raise ValueError(
+                "a site opens no file that a spec names. Load the spec, and send that."
+            )
+        name, code, layer, per = map(given.get, ("name", "code", "layer", "per"))
+        if not name:
+            raise ValueError('add name = "PROPERTY", for the property that names each region.')
+        per = per[-1] if isinstance(per, list | tuple) and per else per
+        code = None if "lon" in given else code or name
+        texts: list[Any] = [
+            each and str(each) for each in (name, code, per != "area" and per, layer)
+        ]
+        return {**given, "regions": RegionSet.load(source, folder, *texts)}
+
     @field_validator("range", mode="before")
     @classmethod
     def _two_ends(cls, given: Any) -> Any:
@@ -125,6 +186,7 @@ class AxisSpec(TomlTable):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        self._check_areas()
         used = [
             next((key for key in keys if getattr(self, key)), "") for keys, *_ in KINDS.values()
         ]
@@ -152,6 +214,37 @@ class AxisSpec(TomlTable):
             if len(set(keys)) < len(keys):
                 raise ValueError("two categories differ only in case or spaces. Remove one.")
         return self
+
+    def _check_areas(self) -> None:
+        has_point, has_column = bool(self.lon and self.lat), "column" in self.model_fields_set
+        for keys, owner, has in (
+            (("lon", "lat", "per"), "regions or hexagons", self.is_of_areas),
+            (("name", "code", "layer"), "regions", self.regions),
+            (("within",), "hexagons", self.hexagons),
+            (("code",), "a column of codes", not has_point),
+        ):
+            for key in (key for key in keys if getattr(self, key) is not None and not has):
+                raise ValueError(f"{key!r} goes with {owner}. Add that, or remove it.")
+        if not self.is_of_areas:
+            if not self.column:
+                raise ValueError("add the key 'column'.")
+            return
+        by_point = has_point and self.column == self.lon != self.lat
+        if not (by_point or (self.regions and has_column and not (self.lon or self.lat))):
+            codes = ', or else column = "COLUMN" for the codes of the regions' * bool(self.regions)
+            raise ValueError(f'give lon = "COLUMN" and lat = "COLUMN"{codes}.')
+        if self.regions and not self.name:
+            raise ValueError("add the key 'name'.")
+        if self.within:
+            west, south, east, north = self.within
+            if not (-360 <= west < east <= 360 and -90 <= south < north <= 90):
+                raise ValueError("write within = [WEST, SOUTH, EAST, NORTH], in degrees.")
+        if self.divisor:
+            count, of = self.divisor
+            packed = self.regions and self.regions.packed
+            is_known = of == "area" or (len(unpack(packed).numbers) if packed else self.regions)
+            if not (is_known and 0 < count < math.inf):
+                raise ValueError('write per = "area", or for regions per = [1000, "PROPERTY"].')
 
     def _check_range(self, low: Any, high: Any) -> None:
         dated = isinstance(low, date)

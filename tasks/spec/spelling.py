@@ -32,6 +32,11 @@ def label_key(text: str) -> str:
     return label_text(unicodedata.normalize("NFKC", text).casefold())
 
 
+def code_key(text: str) -> str:
+    """Equal also for 1 and 01: a table and a file of shapes seldom agree on that."""
+    return re.sub(r"^0+(?=\d+$)", "", label_key(text))
+
+
 def renamed(label: str, renames: Mapping[str, str]) -> str:
     return label_text(renames.get(label_key(label), label) if renames else label)
 

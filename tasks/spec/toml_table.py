@@ -37,10 +37,13 @@ class TomlTable(BaseModel):
         return given
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any], where: str) -> Self:
-        """Check a mapping; `where` names it in the error."""
+    def parse(cls, given: Mapping[str, Any], where: str, folder: Path | None = None) -> Self:
+        """Check a mapping; `where` names it in the error.
+
+        Files that it names are read from `folder`. With none, it may name no file.
+        """
         try:
-            return cls.model_validate(given)
+            return cls.model_validate(given, context={"folder": folder, "shapes": {}})
         except ValidationError as error:
             first = error.errors()[0]
             # A union adds the name of each type it tried to the location.
@@ -56,11 +59,12 @@ class TomlTable(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls.parse(read_toml(path), str(path))
+        return cls.parse(read_toml(path), str(path), path.parent)
 
-    def to_text(self) -> str:
-        """As JSON: how a spec travels, is hashed and is stored."""
-        stated = self.model_dump(exclude_unset=True)
+    def to_text(self, *, with_shapes: bool = True) -> str:
+        """As JSON: how a spec travels, is hashed and is stored. See `RegionSet` on shapes."""
+        context = {"with shapes": with_shapes, "written": set()}
+        stated = self.model_dump(exclude_unset=True, context=context)
         return json.dumps(stated, default=lambda moment: moment.isoformat(), ensure_ascii=False)
 
     @classmethod
