@@ -12,7 +12,6 @@ import signal
 import sqlite3
 import subprocess
 import tempfile
-import time
 import tomllib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -40,6 +39,7 @@ REPORT: dict[str, Any] = {
     "title": "Monthly report",
     "charts": {"takings": {"type": "bar", "x": "payment", "value": {"sum": "fare"}}},
 }
+ROW_COUNT = 'with-and-without = "row-count"'
 NOISY = {"title": "Noisy", "charts": {"map": heatmap(8)}, "privacy": {"epsilon": 0.5}}
 
 # Signs the report once, as the office or with made-up keys in north's name, and sends that request.
@@ -123,35 +123,38 @@ class Month:
         write_spec(self.root / OFFICE / "without.toml", tomllib.loads(line) | REPORT)
         self.fails("fedvis submit without.toml --site site", "with and without west")
         require("offline" in self.machines.must(OFFICE, "fedvis specs --site site"), "not offline")
-        run = self.begin("fedvis submit report.toml --site site --wait")
-        time.sleep(20)
+        write_spec(self.root / OFFICE / "new.toml", REPORT | {"title": "A new study"})
+        run = self.begin("fedvis submit new.toml --site site --wait")
+        self.decide(SITES)
         require(not run.done(), "it did not wait")
         self.machines.start("west")
+        self.decide(["west"])
         run.result()
-        return f"offered {line}, refused that for this report, and ran it when west came back"
+        return f"offered {line}, and refused that; the others approved a study before west was back"
 
     def step_a_member_sits_a_study_out(self) -> str:
-        study = {"title": "Map", "charts": {"fares": {"type": "histogram", "x": "fare"}}}
+        study = {"title": "Map", "charts": {"rides": {"type": "bar", "x": "district"}}}
         for site in self.sites.values():
-            _replace(site.settings_file, 'axes = ["lon",', 'axes = ["fare", "lon",')
+            _replace(site.settings_file, 'axes = ["lon",', 'axes = ["district", "lon",')
         file = write_spec(self.root / OFFICE / "study.toml", study)
         self.fails("fedvis submit study.toml --site site", "waits for approval")
         self.decide(SITES)
         self.decide(["west"], "decline")
         failure = self.fails("fedvis submit study.toml --site site --wait", "was declined")
         file.write_text(f"{failure.splitlines()[-1]}\n{file.read_text()}")
+        self.fails("fedvis submit study.toml --site site", "would give away its number of rows")
+        _replace(self.sites["west"].settings_file, "\nvalues =", f"\n{ROW_COUNT}\nvalues =")
         run = self.begin("fedvis submit study.toml --site site --wait")
         self.decide(SITES)
         run.result()
         expected = local_tables(study, [self.root / name / "rides.csv" for name in SITES])
         require(tables(self.root / OFFICE / "site/charts/map/latest") == expected, "other tables")
         require(not (self.sites["west"].path / "charts" / "map").exists(), "west has the charts")
-        return "west declined, and the other three ran it with the line that was offered"
+        return "west declined, let its number of rows be known, and the other three ran the study"
 
     def step_a_member_consents_and_is_away_again(self) -> str:
-        _replace(
-            self.sites["west"].settings_file, "\nvalues =", "\nwith-and-without = true\nvalues ="
-        )
+        self.fails("fedvis submit without.toml --site site", "would give away its own figures")
+        _replace(self.sites["west"].settings_file, ROW_COUNT, "with-and-without = true")
         self.fails("fedvis submit without.toml --site site", "waits for approval")
         self.machines.stop("west", signal.SIGTERM)
         self.decide(SITES)

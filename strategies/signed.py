@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Purpose = Literal["run", "inquire", "consent", "no consent"]
+Purpose = Literal["run", "inquire", "no consent", "row-count consent", "consent"]
 
 
 class Signed(Struct, frozen=True):

@@ -17,7 +17,7 @@ from fedvis_app.federation.files import VERSION, DeploymentError, check_version
 
 Entry = dict[str, Any]
 
-ENDINGS = ("refused", "failed", "delivered", "released")
+ENDINGS = ("refused", "postponed", "failed", "delivered", "released")
 
 
 @dataclass(frozen=True)

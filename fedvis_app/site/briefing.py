@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fedvis_app.site.approvals import ApprovalRequest
 from fedvis_app.site.consents import consenting
 from fedvis_app.site.disclosure import who_learns_what
+from fedvis_app.site.interface import Consent
 from fedvis_app.site.overlaps import overlaps_in_words
 from fedvis_app.site.site_folder import SiteFolder
 from fedvis_app.site.with_and_without import exposures, refusal_text
@@ -37,9 +38,7 @@ def brief(folder: SiteFolder, request: ApprovalRequest) -> Iterator[str]:
 def unconsented(folder: SiteFolder, spec: Spec, dataset: str) -> list[str]:
     """The refusal of charts with and without a site, by the consents that this one has heard of."""
     roster, own = folder.roster().roster, folder.keys().name
-    cleared = consenting(folder, dataset) - {own}
-    if folder.settings().datasets[dataset].allow.with_and_without:
-        cleared.add(own)
+    allow = folder.settings().datasets[dataset].allow
+    given = consenting(folder, dataset) | {own: Consent.of(allow.with_and_without)}
     found = exposures(spec, roster.among(spec.sites).names, roster.names, dataset, folder.audit)
-    exposed = [each for each in found if each.site not in cleared]
-    return [refusal_text(exposed)] if exposed else []
+    return [text] if (text := refusal_text(found, given)) else []

@@ -17,7 +17,7 @@ from fedvis_app.results.run_file import encode_run
 from fedvis_app.site.approvals import ApprovalRequest
 from fedvis_app.site.consents import note_consents, signed_consents
 from fedvis_app.site.filing import dated, file_run, hold_room, study_name
-from fedvis_app.site.interface import Site, Terms, Traffic
+from fedvis_app.site.interface import Consent, Site, Terms, Traffic
 from fedvis_app.site.ledger import LedgerError
 from fedvis_app.site.published import PublishedFiles
 from fedvis_app.site.reservations import Reservation
@@ -84,7 +84,7 @@ class DeployedSite(Site):
         return terms
 
     def agree(self, terms: Mapping[str, Terms]) -> None:
-        self._require_consent({site: bool(each.consents) for site, each in terms.items()}, [])
+        self._require_consent({site: each.consents for site, each in terms.items()}, [])
 
     def confirm(self, spec: Spec) -> None:
         if broken := self._folder.violations(self._settings(), spec, len(self.roster.members)):
@@ -213,11 +213,12 @@ class DeployedSite(Site):
             raise Refusal("its site.toml has an error. The reason is shown at that site.") from None
         return settings
 
-    def _require_consent(self, said: Mapping[str, bool], undecided: list[str]) -> None:
+    def _require_consent(self, said: Mapping[str, int], undecided: list[str]) -> None:
         """The sites of this run are `undecided` until their greetings have come."""
-        cleared = {*note_consents(self._folder, self._dataset_name, said), *undecided}
-        if exposed := [each for each in self._exposures if each.site not in cleared]:
-            raise Refusal(refusal_text(exposed))
+        given = note_consents(self._folder, self._dataset_name, said)
+        given |= dict.fromkeys(undecided, Consent.ANY_FIGURE)
+        if text := refusal_text(self._exposures, given):
+            raise Refusal(text)
 
     def _reserve(self, wanted: Reservation) -> None:
         if wanted.approval and self._folder.reservations.has_taken(wanted.approval):

@@ -15,6 +15,9 @@ def who_learns_what(
     spec: Spec, sites: int, terms: Terms, own_rows: int | None = None
 ) -> Iterator[str]:
     unit = "people" if (spec.person or terms.by_people) and not spec.privacy else "rows"
+    if formulas := {name: each.formula for name, each in spec.columns.items() if each.formula}:
+        yield "Formulas, which can single people out, so that each needs a plain purpose:"
+        yield from (f"  - {name} = {formula!r}" for name, formula in formulas.items())
     yield "The coordinator would learn:"
     yield "  - the spec, who takes part, how many exchanges it takes, and which site failed, if any"
     yield "  - no value, label, row count or error text"
@@ -77,7 +80,7 @@ def _reach(chart: ChartSpec, fewest: int, unit: str) -> str:
 
 def measure(chart: ChartSpec) -> str:
     what = chart.statistic.sums_in_words()
-    columns = " and ".join(dict.fromkeys(axis.column for axis in chart.axes.values()))
+    columns = " and ".join(dict.fromkeys(c for axis in chart.axes.values() for c in axis.columns))
     what += f" by {columns}" if columns else ""
     return what + (f", where {_conditions(chart.where)}" if chart.where else "")
 
@@ -94,7 +97,7 @@ def _besides(chart: ChartSpec, *, noised: bool) -> Iterator[str]:
     if not noised:
         yield "how many rows are missing a value or lie outside the axes"
         if tested_conditions(chart):
-            yield "how many rows meet each condition alone"
+            yield "how many rows meet each condition alone, if they are few"
         if chart.is_map and undeclared(chart):
             yield "the number of rows on a finer map, from which its cells are chosen"
         if chart.model == "paper":

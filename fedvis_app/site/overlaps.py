@@ -7,7 +7,7 @@ from itertools import product
 from fedvis_app.site.audit_log import AuditLog
 from fedvis_app.site.disclosure import measure
 from fedvis_app.site.past_runs import past_runs
-from tasks.binning import columns_by_role
+from tasks.binning.columns import columns_by_role, sources_by_role
 from tasks.errors import SpecError
 from tasks.spec import ChartSpec, Spec
 
@@ -84,7 +84,7 @@ def _closest(spec: Spec, earlier: Spec) -> tuple[Overlap, list[str]]:
 
 
 def _overlap(spec: Spec, chart: ChartSpec, earlier: Spec, old: ChartSpec) -> Overlap:
-    now, then = _columns(spec, chart), _columns(earlier, old)
+    now, then = stored_columns(spec, chart), stored_columns(earlier, old)
     if (now["axis"], now["value"]) == (then["axis"], then["value"]):
         same = _cells(spec, chart) == _cells(earlier, old)
         return Overlap.REPEATED if same else Overlap.SHIFTED
@@ -92,11 +92,13 @@ def _overlap(spec: Spec, chart: ChartSpec, earlier: Spec, old: ChartSpec) -> Ove
     return Overlap.SHARED_COLUMN if shared else Overlap.NONE
 
 
-def _columns(spec: Spec, chart: ChartSpec) -> dict[str, set[str]]:
-    by_role = columns_by_role(spec, chart)
+def stored_columns(spec: Spec, chart: ChartSpec) -> dict[str, set[str]]:
+    """By role, with those that a formula reads in its place."""
+    by_role = sources_by_role(spec, chart)
     return {role: {column.name for column in by_role[role]} for role in ("axis", "value", "filter")}
 
 
 def _cells(spec: Spec, chart: ChartSpec) -> tuple[object, ...]:
     """What decides which rows each of a chart's figures rests on."""
-    return list(chart.axes.values()), chart.where, chart.value, spec.timezone
+    columns = columns_by_role(spec, chart)  # a formula goes by what it computes
+    return list(chart.axes.values()), chart.where, chart.value, spec.timezone, columns

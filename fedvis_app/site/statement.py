@@ -5,10 +5,11 @@ from collections import defaultdict
 from contextlib import suppress
 
 from fedvis_app.federation.signatures import sign
+from fedvis_app.site.consents import WORDS
+from fedvis_app.site.interface import Consent
 from fedvis_app.site.settings import Dataset, SiteSettings
 from fedvis_app.site.site_folder import SiteFolder
 from strategies.inquiry import Allowed, Inquiry, Statement
-from strategies.signed import Purpose
 from tasks.errors import Refusal
 
 
@@ -16,7 +17,7 @@ def statement(folder: SiteFolder, settings: SiteSettings, inquiry: Inquiry) -> S
     consent = None
     with suppress(Refusal):  # it has no such data set
         allow = settings.datasets[settings.dataset_named(inquiry.dataset)].allow
-        word: Purpose = "consent" if allow.with_and_without else "no consent"
+        word = WORDS[Consent.of(allow.with_and_without)]
         consent, _ = sign(folder.keys(), folder.roster(), word, json.dumps(inquiry.dataset))
     return Statement(
         {name: _allowed(dataset) for name, dataset in settings.datasets.items()},

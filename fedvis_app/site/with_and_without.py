@@ -2,16 +2,17 @@
 
     run       east  north  south  west
     earlier    1      1      1      1       rides by payment
-    new        1      1      1      0       mean fare by payment and hour
+    new        1      1      1      0       mean fare by hour
 
-Summed over the hours, the new chart's counts leave west's rides by payment. So two charts are
-compared if they have an axis in common, unless no row can meet both filters. A difference of two
-sites is as bad, since each of them could subtract its own. Three or more runs give a site away if
-its unit vector lies in the span of their rows.
+Each chart's counts add up to its rows, so the two leave west's number of rides. With a column in
+common, in any role, they could leave its figures of that column. So any two charts are compared,
+whatever their types, unless no row can meet both filters. A difference of two sites is as bad,
+since each of them could subtract its own. Three or more runs give a site away if its unit vector
+lies in the span of their rows.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -19,11 +20,19 @@ import numpy as np
 
 from fedvis_app.federation.rules import FEWEST_WITHOUT_NOISE, WITH_AND_WITHOUT
 from fedvis_app.site.audit_log import AuditLog
+from fedvis_app.site.interface import Consent
+from fedvis_app.site.overlaps import stored_columns
 from fedvis_app.site.past_runs import PastRun, past_runs
-from tasks.binning import columns_by_role
+from tasks.binning.columns import condition_column
 from tasks.errors import SpecError
 from tasks.privacy.suppression.value_classes import ColumnUse, classify
-from tasks.spec import ChartSpec, Spec
+from tasks.spec import Condition, Spec
+from tasks.spec.conditions import ColumnKind
+
+_GIVEN_AWAY = {
+    Consent.ROW_COUNT: ("its number of rows", '"row-count"'),
+    Consent.ANY_FIGURE: ("its own figures", "true"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,7 @@ class Exposure:
     chart: str
     earlier_chart: str
     earlier_run: str
+    needs: Consent
 
 
 def exposures(
@@ -46,30 +56,33 @@ def exposures(
         for run in past_runs(audit, dataset)
         if run.opened_a_sum and run.sites != now
     }
-    alike: dict[str, list[tuple[PastRun, str]]] = {name: [] for name in spec.charts}
+    alike: dict[tuple[str, Consent], list[tuple[PastRun, str]]] = defaultdict(list)
     for run in reversed(latest.values()):
-        with suppress(SpecError):  # of a later release, after a downgrade
-            then = Spec.from_text(run.spec_text)
-            for new, old in product(spec.charts, () if then.privacy else then.charts):
-                if _can_be_subtracted(spec, spec.charts[new], then, then.charts[old]):
-                    alike[new].append((run, old))
-    found: dict[tuple[str, str], Exposure] = {}
-    for chart, earlier in alike.items():
+        for new, old, needs in _pairs(spec, run.spec_text):
+            alike[new, needs].append((run, old))
+    found: dict[tuple[str, str, Consent], Exposure] = {}
+    for (chart, needs), earlier in alike.items():
         for site, run, old in _exposed(now, everyone, earlier):
-            found.setdefault((site, chart), Exposure(site, chart, old, run.name))
+            found.setdefault((site, chart, needs), Exposure(site, chart, old, run.name, needs))
     return list(found.values())
 
 
-def refusal_text(found: Sequence[Exposure]) -> str:
+def refusal_text(found: Sequence[Exposure], consents: Mapping[str, int]) -> str:
+    """Of the gravest exposures that lack consent; empty if there is none."""
+    if not (found := [each for each in found if consents.get(each.site, 0) < each.needs]):
+        return ""
+    gravest = max(each.needs for each in found)
+    found = [each for each in found if each.needs == gravest]
+    what, setting = _GIVEN_AWAY[gravest]
     sites = ", ".join(sorted({each.site for each in found}))
     charts = dict.fromkeys(
         f"{each.chart} (beside {each.earlier_chart} of run {each.earlier_run.rpartition('-')[2]})"
         for each in found
     )
     return (
-        f"{WITH_AND_WITHOUT}: charts with and without {sites} would give away its own figures: "
+        f"{WITH_AND_WITHOUT}: charts with and without {sites} would give away {what}: "
         f"{', '.join(charts)}. Leave those out, add [privacy], or have {sites} consent with "
-        "with-and-without = true under `allow` in site.toml."
+        f"with-and-without = {setting} under `allow` in site.toml."
     )
 
 
@@ -94,19 +107,37 @@ def _in_span(studies: set[frozenset[str]], roster: frozenset[str]) -> set[str]:
     return {site for site, part in zip(roster, projected, strict=True) if part > 1 - 1e-6}
 
 
-def _can_be_subtracted(spec: Spec, chart: ChartSpec, then: Spec, old: ChartSpec) -> bool:
-    if not _grouped_by(spec, chart) & _grouped_by(then, old):
-        return False
-    tests = [*chart.where, *old.where]
-    for column, kind in {(test.column, test.kind) for test in tests}:
-        same = [test for test in tests if (test.column, test.kind) == (column, kind)]
-        if len(same) > 1 and (kind != "time" or spec.timezone == then.timezone):
-            outcomes = classify([ColumnUse(column, kind, "filter", (), test) for test in same])
+def _pairs(spec: Spec, earlier: str) -> Iterator[tuple[str, str, Consent]]:
+    """The charts that could be subtracted, once for each consent that it would take."""
+    try:
+        then = Spec.from_text(earlier)
+        for new, old in product(spec.asked, () if then.privacy else then.asked):
+            if _may_share_rows(spec, new, then, old):
+                yield new, old, Consent.ROW_COUNT
+                if _columns(spec, new) & _columns(then, old):
+                    yield new, old, Consent.ANY_FIGURE
+    except SpecError:  # of another release, so nothing is known of it
+        yield from ((new, "a chart", Consent.ANY_FIGURE) for new in spec.asked)
+
+
+def _may_share_rows(spec: Spec, new: str, then: Spec, old: str) -> bool:
+    tests: dict[tuple[str, ColumnKind, str | None], list[Condition]] = defaultdict(list)
+    for each, name in (spec, new), (then, old):
+        for test in each.asked[name].where:
+            column = condition_column(each, test)  # a formula goes by what it computes
+            clock = each.timezone if column.formula or test.kind == "time" else None
+            tests[column.name, test.kind, clock].append(test)
+    for (name, kind, _), same in tests.items():
+        if len(same) > 1:
+            outcomes = classify([ColumnUse(name, kind, "filter", (), test) for test in same])
             if not (outcomes >= 0).all(axis=0).any():
                 return False
     return True
 
 
-def _grouped_by(spec: Spec, chart: ChartSpec) -> set[str]:
-    by_role = columns_by_role(spec, chart)
-    return {column.name for column in by_role["axis"] or by_role["value"]}
+def _columns(spec: Spec, name: str) -> set[str]:
+    """An analysis reads those of its parts."""
+    charts = (spec.charts[each] for each in spec.parts_of(name).values() or [name])
+    return {
+        column for each in charts for held in stored_columns(spec, each).values() for column in held
+    }

@@ -7,8 +7,11 @@ from fedvis_app.coordinator.study import Study
 from fedvis_app.federation.keys import SiteKeys
 from fedvis_app.federation.signatures import sign
 from fedvis_app.site.audit_log import AuditLog
+from fedvis_app.site.disclosure import who_learns_what
+from fedvis_app.site.interface import Consent, Terms
+from fedvis_app.site.overlaps import overlaps_in_words
 from fedvis_app.site.statement import statement
-from fedvis_app.site.with_and_without import exposures
+from fedvis_app.site.with_and_without import exposures, refusal_text
 from scripts.deploy_rig import local_tables, tables, write_spec
 from strategies.fedavg import Stopped
 from strategies.inquiry import Inquiry
@@ -59,6 +62,15 @@ def test_the_second_of_with_and_without_is_refused(fedvis, folders, north, west,
         ask(specs[0]) + ask(specs[1] | {"privacy": {"epsilon": 1}, "charts": {"n": PAYMENT}})
         == [""] * 2
     )
+
+
+def test_charts_with_no_column_in_common_give_away_a_sites_number_of_rows(west, ask, configure):
+    other = SOME | {"charts": {"rides": {"type": "bar", "x": "district"}}}
+    assert ask(ALL) == [""]
+    assert ask(other)[0].count(f"{REFUSED} would give away its number of rows: rides (beside") == 3
+    configure(west, allow={"with-and-without": "row-count"})
+    assert f"{REFUSED} would give away its own figures" in ask(with_word_of(west))[0]
+    assert ask(other) == [""]
 
 
 def test_consent_in_advance_holds_while_the_site_is_away(folders, west, ask, configure):
@@ -114,7 +126,19 @@ def bars(column="sex", **keys):
     return {"charts": {"it": {"type": "bar", "x": column, **keys}}}
 
 
+def log_of(folder, spec, studies):
+    log = AuditLog(folder / "audit.jsonl")
+    for run in studies:
+        others = sorted(set(ROSTER) - set(run))
+        log.append("asked", run=run, spec=spec, members=list(run), sat_out=others)
+        log.append("admitted", run=run, dataset="d")
+        log.append("delivered", run=run)
+    return log
+
+
+ROSTER = "abcdefg"
 JANUARY = [["day", ">=", "2024-01-01"], ["day", "<", "2024-02-01"]]
+FEBRUARY = [["day", ">=", "2024-02-01"], ["day", "<", "2024-03-01"]]
 
 
 @pytest.mark.parametrize(
@@ -128,19 +152,43 @@ JANUARY = [["day", ">=", "2024-01-01"], ["day", "<", "2024-02-01"]]
         (["abcdefg"], "abcdef", bars("ward", color="sex", value={"mean": "age"}), "g"),
         (["abcdefg"], "abcdef", bars(where=[["day", ">=", "2024-01-31"]]), "g"),
         (["abcdefg"], "abcdef", bars(where=[["day", ">=", "2024-02-01"]]), ""),
-        (["abcdefg"], "abcdef", bars("ward"), ""),
+        (["abcdefg"], "abcdef", bars("ward"), "g"),
+        (["abcdefg"], "abcdef", bars("ward", value={"sum": "cost"}), "g"),
+        (["abcdefg"], "abcdef", bars("ward", where=FEBRUARY), ""),
+        (["abcdefg"], "abcdef", bars(where=FEBRUARY) | {"timezone": "Asia/Tokyo"}, "g"),
+        (["abcdefg"], "abcdef", bars(where=FEBRUARY) | {"columns": {"day": {"title": "D"}}}, ""),
     ],
 )
 def test_which_sites_a_difference_gives_away(tmp_path, earlier, sites, spec, exposed):
-    log, roster = AuditLog(tmp_path / "audit.jsonl"), "abcdefg"
-    for run in earlier:
-        others = sorted(set(roster) - set(run))
-        log.append("asked", run=run, spec=bars(where=JANUARY), members=list(run), sat_out=others)
-        log.append("admitted", run=run, dataset="d")
-        log.append("delivered", run=run)
-    found = exposures(load_spec(spec), sites, roster, "d", log)
-    assert "".join(sorted(each.site for each in found)) == exposed
-    assert not exposures(load_spec(spec), sites, roster, "another", log)
+    log = log_of(tmp_path, bars(where=JANUARY), earlier)
+    found = exposures(load_spec(spec), sites, ROSTER, "d", log)
+    assert "".join(sorted({each.site for each in found})) == exposed
+    assert not exposures(load_spec(spec), sites, ROSTER, "another", log)
+
+
+def computed(formula, spec):
+    return spec | {"columns": {"f": {"formula": formula}}}
+
+
+ONE, TWO = (bars(where=[["f", "==", n]]) for n in (1, 2))
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "needs"),
+    [
+        (bars(), bars("ward"), Consent.ROW_COUNT),
+        (bars(value={"sum": "cost"}), bars("ward", value={"sum": "cost"}), Consent.ANY_FIGURE),
+        (bars("cost"), bars("ward", value={"mean": "cost"}), Consent.ANY_FIGURE),
+        (bars(), bars("ward", where=[["sex", "==", "F"]]), Consent.ANY_FIGURE),
+        (bars("age"), computed("age > 60", bars("f")), Consent.ANY_FIGURE),
+        (computed("age", ONE), computed("age", TWO), Consent.NOTHING),
+        (computed("age", ONE), computed("age + 1", TWO), Consent.ANY_FIGURE),
+        (bars(type="of a later release"), bars("ward"), Consent.ANY_FIGURE),
+    ],
+)
+def test_what_a_difference_gives_away(tmp_path, then, now, needs):
+    found = exposures(load_spec(now), "abcdef", ROSTER, "d", log_of(tmp_path, then, [ROSTER]))
+    assert min(each for each in Consent if not refusal_text(found, {"g": each})) == needs
 
 
 def test_a_decline_gives_the_line_to_run_without_the_site(folders, west, ask, configure):
@@ -155,3 +203,10 @@ def test_a_decline_gives_the_line_to_run_without_the_site(folders, west, ask, co
     text, waits = explained()
     assert not waits and text.endswith('\nsites = ["east", "north", "south"]')
     assert Study().line_without(["south"], THREE) == ""
+
+
+def test_an_approver_sees_the_formulas_and_that_an_earlier_one_was_close(tmp_path):
+    then, now = (computed(f"age < {age}", bars(where=[["f", "==", True]])) for age in (44, 45))
+    assert "  - f = 'age < 45'" in who_learns_what(load_spec(now), 3, Terms())
+    words = "\n".join(overlaps_in_words(load_spec(now), "d", log_of(tmp_path, then, [ROSTER])))
+    assert "the same figure under another filter" in words
