@@ -52,7 +52,9 @@ def protect_and_sum(
     overlaps.add(recounted)
     steps: list[Program[Any]] = [
         protect_differences(rows, list(tables), records, list(recounted), overlaps, peers),
-        pool_occupancy(rows, [*tables, *recounted], peers),
+        pool_occupancy(
+            rows, {table: each.rows for table, each in tables.items()} | recounted, peers
+        ),
     ]
     measured, occupancy = yield from together(steps)
     for each in charts.values():

@@ -12,10 +12,9 @@ import numpy as np
 
 from tasks.arrays import Bools, Ints
 from tasks.binning.columns import axis_column, condition_column
-from tasks.privacy.suppression.value_classes import ColumnUse, classify
+from tasks.privacy.suppression.value_classes import ColumnUse, Domain, classify
 from tasks.privacy.tabulation import Tabulation
 
-Domain = tuple[str, bool]  # a column, and whether it is read as times
 FILTER = ""  # in place of a channel
 
 
@@ -32,9 +31,8 @@ class Overlaps:
         for table in tables:
             self._keys[table] = defaultdict(list)
             for channel, use in _uses_of(table):
-                domain, key = (use.column, use.kind == "time"), use.key
-                self._uses[domain][key] = use
-                self._keys[table][domain].append((channel, key))
+                self._uses[use.domain][use.key] = use
+                self._keys[table][use.domain].append((channel, use.key))
 
     def domains(self, table: Tabulation) -> set[Domain]:
         """Those of its axes and its filter."""

@@ -48,9 +48,6 @@ def fit_stand_in(linked: LinkedTables, work: int) -> StandIn:
     linked.work = max(linked.work, 0) + work // 4
     if _errors(data, *pooled).sum() <= _FEW and len(data.rows) < _MANY_ROWS:
         data = _mended(data, *pooled, linked.work // 2)
-    data = _mended(data, *bounds, linked.work // 2)
-    if _errors(data, *bounds).any():
-        linked.allow(linked.classes.occupied)
     return _mended(data, *bounds, 0)
 
 
@@ -90,9 +87,7 @@ def _exchanged(data: StandIn, table: int, others: Ints, wanted: tuple[Ints, Ints
         slow += 8 * error > 7 * before
         if linked.work < 0 or slow > (2 if error <= _FEW else 16):
             break
-        if error > _FEW and slow >= 2 and (linked.plausible[:-1] < linked.classes.occupied).any():
-            linked.allow(linked.classes.occupied)
-        elif error > _FEW and (slow >= 4 or linked.work < share):
+        if error > _FEW and (slow >= 4 or linked.work < share):
             # Give up the cells that are furthest off, so that they take up the others' errors.
             off = np.flatnonzero(errors * (linked.entries.cell >= 0))
             worst = off[np.argsort(-errors[off], kind="stable")[: 1 + len(off) // 8]]
@@ -129,7 +124,7 @@ def _mended(data: StandIn, least: Ints, most: Ints, reserve: int) -> StandIn:
             least - data.counts,
             most - data.counts,
             prices,
-            np.append(linked.classes.occupied, True),
+            linked.plausible,
             -UNBOUNDED,
         )
         targets = linked.weighted(errors, _CHAINS)

@@ -36,9 +36,7 @@ class LinkedTables:
     parts       (tables, classes): equal for the classes of a column that the table treats alike
     reads       (tables, columns): whether it tells any of the column's classes apart
     is_fixed    (entries,): whether the stand-in data has a count to meet there
-    on_axes     (classes,): those that a chart shows, which a reader must believe can hold a row
-    undoubted   (classes,): and those that no one can rule out without knowing the rows
-    plausible   (classes + 1,): those that rows are given for now
+    plausible   (classes + 1,): those that no reader can rule out, which rows are given first
     """
 
     def __init__(self, classes: ValueClasses, tables: Sequence[CountTable]) -> None:
@@ -85,13 +83,15 @@ class LinkedTables:
         self.reads = np.array([np.ptp(self.parts[:, span], axis=1) > 0 for span in classes.spans]).T
         self.read_first = np.argsort(~self.reads, kind="stable")
         self._column = np.append(classes.column, -1)
-        self.on_axes = np.any([table.chart.on_axes for table in tables], axis=0) & classes.occupied
-        likely, self.undoubted = self._likely_classes()
-        self.allow(likely)
+        self.plausible = np.append(classes.occupied, True)
+        on_axes = np.any([table.chart.on_axes for table in tables], axis=0)
+        self._doubt = 2 - self.plausible - np.append(classes.occupied & on_axes, True)
+        self._alike = _options(self.parts + 1, self._doubt)
+        self._beside = _options(self._column[None] + 1, 1 - self.plausible)
         for table, end in zip(tables, self.starts[1:], strict=True):
             causes = np.flatnonzero(causes_of_leaving_out(table.chart) & self.plausible[:-1])
             if len(causes):
-                cause = causes[self.on_axes[causes].argmax()]
+                cause = causes[on_axes[causes].argmax()]
                 self.examples[end - 2, classes.column[cause]] = cause
 
     def entries_in(self, table: int) -> Ints:
@@ -142,13 +142,6 @@ class LinkedTables:
         ends = np.cumsum(weights if weights.any() else weights + 1)
         return np.searchsorted(ends, np.sort(self.hashes((count,)) % ends[-1]), "right")
 
-    def allow(self, plausible: Bools) -> None:
-        """Prefer these classes from now on."""
-        self.plausible = np.append(plausible, True)
-        self._doubt = 2 - self.plausible - np.append(plausible & self.on_axes, True)
-        self._alike = _options(self.parts + 1, self._doubt)
-        self._beside = _options(self._column[None] + 1, 1 - self.plausible)
-
     def among(self, labels: Ints, classes: Ints) -> Ints:
         """For each class, a random one with the same label."""
         return self._picked(_options(labels[None], self._doubt[:-1]), classes)
@@ -174,33 +167,6 @@ class LinkedTables:
         moved = np.clip(classes + by, 0, len(self._column) - 1)
         fits = (self._column[moved] == self._column[classes]) & self.plausible[moved]
         return np.where(fits, moved, otherwise)
-
-    def _likely_classes(self) -> tuple[Bools, Bools]:
-        """The classes on axes, with those that may explain the rows which charts leave out; and
-        with only those that must, because no other column could."""
-        column, charts = self.classes.column, [table.chart for table in self.tables]
-        has_value = np.all([chart.present | ~chart.selected for chart in charts], axis=0)
-        undoubted = self.on_axes | has_value & ~np.isin(column, column[self.on_axes])
-        likely, possible = undoubted.copy(), self.classes.occupied.copy()
-        for chart in charts:
-            if chart.selected.all():
-                possible &= chart.binned | causes_of_leaving_out(chart)
-        kinds = [
-            causes_of_leaving_out(c) & possible & k for c in charts for k in (c.present, ~c.present)
-        ]
-        for causes in sorted(kinds, key=lambda causes: len(np.unique(column[causes]))):
-            if not (causes & undoubted).any():
-                likely |= causes
-                undoubted |= causes & self._are_one_cause(causes)
-        return likely & possible, undoubted & possible
-
-    def _are_one_cause(self, causes: Bools) -> bool:
-        """Whether they are of one column, or do the same in every table, like a map's edges."""
-        column = self.classes.column[causes]
-        left_out = np.array([(t.chart.selected & ~t.chart.binned)[causes] for t in self.tables])
-        reads = self.reads[:, column]
-        alike = (reads == reads[:, :1]).all() and (left_out == reads).all()
-        return len(np.unique(column)) == 1 or bool(alike)
 
 
 def _options(labels: Ints, doubt: Ints) -> tuple[Ints, Ints, Ints]:

@@ -1,14 +1,15 @@
 """Finds out which kinds of value a column really holds, so that no cell hides behind another.
 
 A filter `smoker == 1` leaves three kinds of value: under 1, 1, and over 1. A reader who knows that
-the column is 0 or 1 rules the last out, and with it any alternative that puts a row there. So for
-each column that a condition tests, the sites vote on which kinds any of them has a row of.
+the column is 0 or 1 rules the last out, and with it any alternative that puts a row there. It is
+the same when a chart leaves rows out, and only one of its columns ever lacks a value. So the sites
+vote on which kinds of each such column any of them has a row of.
 
 A *kind* is a class of values, with all the positions of an axis taken as one.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -18,11 +19,12 @@ from tasks.binning import SiteRows
 from tasks.binning.filters import condition_sql
 from tasks.grid import sql
 from tasks.grid.axis import OUTSIDE, RARE, Axis
-from tasks.privacy.suppression.value_classes import ColumnUse, classify, uses_in
+from tasks.privacy.suppression.value_classes import ColumnUse, Domain, classify, uses_in
 from tasks.privacy.tabulation import Tabulation
 from tasks.reading import Column
-from tasks.spec import Condition, Spec
-from tasks.sums.program import Peers, Program
+from tasks.spec import Spec
+from tasks.statistics.features import RowCounts
+from tasks.sums.program import Peers, Program, together
 from tasks.sums.wide import any_site
 
 # By `ColumnUse.key`: its outcome for each kind of its column that holds a row.
@@ -30,21 +32,24 @@ Occupancy = Mapping[str, Ints]
 
 
 def pool_occupancy(
-    rows: SiteRows, tables: Sequence[Tabulation], peers: Peers
+    rows: SiteRows, tables: Mapping[Tabulation, RowCounts], peers: Peers
 ) -> Program[Occupancy]:
-    """One exchange, unless no column is tested or the page has nothing to hide."""
-    is_linked = len(tables) > 1 and any(table.min_count for table in tables)
-    columns = list(_tested_columns(tables)) if is_linked else []
-    if not columns:
+    """One exchange, if the page has linked tables and any column is in doubt."""
+    if len(tables) < 2 or not any(table.min_count for table in tables):
         return {}
-    kinds = [np.unique(_kinds(classify(list(uses))), axis=1) for uses in columns]
-    own = [_among(each, _own_kinds(rows, uses)) for each, uses in zip(kinds, columns, strict=True)]
-    votes = yield from any_site(np.concatenate(own), peers)
-    occupied = np.split(votes, np.cumsum([len(each) for each in own])[:-1])
+    columns, in_doubt = _columns(tables)
+    kinds = {
+        name: np.unique(_kinds(classify(list(uses))), axis=1) for name, uses in columns.items()
+    }
+    occupied = {name: (each == 0).any(axis=0) for name, each in kinds.items()}
+    votes = [
+        any_site(_among(kinds[name], _own_kinds(rows, columns[name])), peers) for name in in_doubt
+    ]
+    occupied |= dict(zip(in_doubt, (yield from together(votes)), strict=True))
     return {
         use.key: outcomes
-        for uses, each, held in zip(columns, kinds, occupied, strict=True)
-        for use, outcomes in zip(uses, each[:, held], strict=True)
+        for name, uses in columns.items()
+        for use, outcomes in zip(uses, kinds[name][:, occupied[name]], strict=True)
     }
 
 
@@ -56,16 +61,18 @@ def may_hold_rows(uses: Sequence[ColumnUse], outcomes: Ints, occupancy: Occupanc
     return _among(_kinds(outcomes[asked]), np.array([occupancy[uses[at].key] for at in asked]))
 
 
-def _tested_columns(tables: Sequence[Tabulation]) -> Iterator[dict[ColumnUse, Spec]]:
-    """For each, its distinct uses, with the spec by which each is read."""
-    columns: dict[tuple[str, bool], dict[str, tuple[ColumnUse, Spec]]] = defaultdict(dict)
-    for table in tables:
+def _columns(
+    tables: Mapping[Tabulation, RowCounts],
+) -> tuple[dict[Domain, dict[ColumnUse, Spec]], list[Domain]]:
+    """Each column's distinct uses, with the spec that reads each; and the columns in doubt."""
+    columns: dict[Domain, dict[str, tuple[ColumnUse, Spec]]] = defaultdict(dict)
+    in_doubt = set()
+    for table, fates in tables.items():
         for use in uses_in(table.spec, table.chart, table.grid.axes, is_flag=True):
-            if use.repeat_step != "h":  # every time has an hour
-                columns[use.column, use.kind == "time"].setdefault(use.key, (use, table.spec))
-    for column in columns.values():
-        if any(isinstance(use.test, Condition) for use, _ in column.values()):
-            yield dict(column.values())
+            columns[use.domain].setdefault(use.key, (use, table.spec))
+            if use.role != "axis" or fates.missing + fates.outside + fates.rare:
+                in_doubt.add(use.domain)
+    return {name: dict(uses.values()) for name, uses in columns.items()}, sorted(in_doubt)
 
 
 def _own_kinds(rows: SiteRows, uses: Mapping[ColumnUse, Spec]) -> Ints:

@@ -12,7 +12,7 @@ import numpy as np
 from tasks.arrays import Bools, Ints
 from tasks.privacy.suppression.chains import IMPOSSIBLE, Chains, Effort, Search
 from tasks.privacy.suppression.count_tables import Certainty
-from tasks.privacy.suppression.stand_in import StandIn, earlier, rationed
+from tasks.privacy.suppression.stand_in import StandIn, rationed
 from tasks.privacy.suppression.targets import Targets
 
 _EFFORTS = [
@@ -46,16 +46,13 @@ class Protection:
     def shown(self) -> Bools:
         """Protects every target, and says which cells are left."""
         linked, everything = self.linked, np.arange(self.targets.count)
-        # A reader may know a class to be empty, so chains keep to those that are beyond doubt.
-        linked.allow(linked.on_axes | linked.undoubted & _needed_classes(self.data))
-        self.search.usable = linked.plausible
         entries = self.targets.entries[self.targets.starts[:-1]]
         examples = linked.alike(linked.table_of[entries, None], linked.examples[entries])
         pending = self._for_free(everything[linked.plausible[examples].all(axis=1)])
         for _ in range(_ATTEMPTS):
             pending = self._at_a_cost(pending)
         self._by_removal(pending)
-        # Last, so that no other target rests on them, come those that lie in doubtful classes.
+        # Last, so that no other target rests on them, come those that lie in classes with no rows.
         self.search.usable = np.ones_like(linked.plausible)
         self._by_removal(self._at_a_cost(self.targets.unprotected(everything)))
         return np.asarray(self.costs[:-1] > 0)
@@ -144,26 +141,3 @@ def _within_fixed_bounds(data: StandIn) -> StandIn:
         excess = (weights - rationed(at, weights, entries.most[at])) * fixed[at]
         data = data.changed(1 + np.arange(len(at)), data.rows[0 * at], excess)
     return data
-
-
-def _needed_classes(data: StandIn) -> Bools:
-    """The classes off all axes that hold a row which no other class could, as far as a few show."""
-    linked = data.linked
-    needed = np.zeros(len(linked.on_axes), bool)
-    for column, classes in enumerate(data.rows.T):
-        numbers = np.flatnonzero(~np.append(linked.on_axes, True)[classes])
-        numbers = numbers[np.argsort(linked.hashes(numbers.shape), kind="stable")]
-        numbers = numbers[earlier(classes[numbers], np.ones_like(numbers)) < _FEW]
-        others = np.union1d(
-            classes[1:], np.flatnonzero(linked.on_axes & (linked.classes.column == column))
-        )
-        pinned = np.ones(len(numbers), bool)
-        for step in range(1, min(len(others), 12) if len(numbers) else 0):
-            rows = data.rows[numbers]
-            rows[:, column] = others[
-                (np.searchsorted(others, rows[:, column]) + step) % len(others)
-            ]
-            twins = (linked.parts[:, rows[:, column]] == linked.parts[:, classes[numbers]]).all(0)
-            pinned &= twins | (linked.locate(rows) != data.entries[numbers]).any(axis=1)
-        needed[classes[numbers[pinned]]] = True
-    return needed

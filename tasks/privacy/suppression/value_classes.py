@@ -29,6 +29,7 @@ from tasks.spec.conditions import ColumnKind, Scalar
 from tasks.spec.spelling import label_key, label_text
 
 Role = Literal["axis", "summed over", "filter", "share", "value", "flag"]
+Domain = tuple[str, bool]  # a column, and whether it is read as times
 _UNLISTED = "\1"  # stands for every label that no chart names
 _ANY_DAY = np.array(["2000-01-01"], "M8[us]")
 
@@ -46,6 +47,10 @@ class ColumnUse:
     role: Role
     missing: tuple[Scalar, ...]
     test: Axis | Condition | None = None
+
+    @property
+    def domain(self) -> Domain:
+        return self.column, self.kind == "time"
 
     @cached_property
     def key(self) -> str:
