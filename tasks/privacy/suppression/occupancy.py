@@ -39,7 +39,8 @@ def pool_occupancy(
         return {}
     columns, in_doubt = _columns(tables)
     kinds = {
-        name: np.unique(_kinds(classify(list(uses))), axis=1) for name, uses in columns.items()
+        name: np.unique(_kinds(classify([use.in_outline for use in uses])), axis=1)
+        for name, uses in columns.items()
     }
     occupied = {name: (each == 0).any(axis=0) for name, each in kinds.items()}
     votes = [
@@ -79,7 +80,7 @@ def _own_kinds(rows: SiteRows, uses: Mapping[ColumnUse, Spec]) -> Ints:
     placing = []
     for at, (use, spec) in enumerate(uses.items()):
         with rows.read_as(spec):
-            placing.append(f"{_outcome_sql(rows, use)} AS u{at}")
+            placing.append(f"{_outcome_sql(rows, use.in_outline)} AS u{at}")
     answer = rows.query(f"SELECT DISTINCT {', '.join(placing)} FROM rows")
     outcomes = [
         use.test.positions(placed) if isinstance(use.test, Axis) else placed

@@ -9,6 +9,7 @@ import numpy as np
 from tasks.arrays import Bools, Floats, Ints
 from tasks.grid.axis import Axis
 from tasks.spec import ChartSpec
+from tasks.spec.analysis_spec import PartSpec
 from tasks.statistics.features import HITS, PEOPLE, TOTAL, RowCounts, Tally
 
 UNBOUNDED = 2**50  # a count's bound, where a reader knows none
@@ -95,8 +96,15 @@ class Pooled:
 
     @property
     def leaves_few_out(self) -> bool:
-        """They are a secret, but for missing values in a chart of sums, which states no count."""
-        lack_a_number = self.chart.statistic.column and self.left_out == self.rows.missing
+        """They are a secret, but for missing values in a chart of sums, which states no count.
+
+        A summary's boxes stand beside such sums, and it keeps those counts back by itself.
+        """
+        of_summary = self.chart.task.summarise and (
+            self.earlier or isinstance(self.chart, PartSpec)
+        )
+        of_numbers = self.chart.statistic.column or of_summary
+        lack_a_number = of_numbers and self.left_out == self.rows.missing
         return 0 < self.left_out < self.min_count and not lack_a_number
 
     @property

@@ -11,17 +11,18 @@ That array has the shape (uses, classes). Later steps need the outcomes only, an
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from tasks.arrays import Ints
 from tasks.binning.columns import axis_column, condition_column, value_column
 from tasks.binning.samples import Times, place_samples, turning_times, with_recurring
+from tasks.grid.axes.bins import Bins
 from tasks.grid.axis import MISSING, OUTSIDE, RARE, Axis
 from tasks.reading import Column
 from tasks.spec import ChartSpec, Condition, Spec
@@ -62,6 +63,13 @@ class ColumnUse:
         return repr((self.column, self.kind, self.missing, test))
 
     @property
+    def in_outline(self) -> Self:
+        """Where only its range matters, bins are one bin. A box has a thousand."""
+        if not isinstance(self.test, Bins):
+            return self
+        return replace(self, test=replace(self.test, edges=self.test.edges[:: len(self.test)]))
+
+    @property
     def repeat_step(self) -> str | None:
         return self.test.repeat_step if isinstance(self.test, Axis) else None
 
@@ -95,6 +103,7 @@ def uses_in(
 
 def classify(uses: Sequence[ColumnUse]) -> Ints:
     """The outcomes of one column's uses, in the shape (uses, classes)."""
+    uses = [use.in_outline if use.role == "summed over" else use for use in uses]
     keys = [] if uses[0].kind == "time" else _sample_keys(uses)
     samples = keys or _sample_times(uses)
     outcomes = np.zeros((len(uses), len(samples) + 1), np.int64)
