@@ -94,8 +94,8 @@ def tally_rows(rows: SiteRows, chart: ChartSpec, grid: Grid) -> Binned:
     features = {name: np.asarray(groups[name])[usable] for name in (COUNT, HITS) if name in groups}
     features |= read_power_sums(groups, usable, chart.value)
     tally = Tally.added_up(grid, cells[usable], features)
-    if _has_spread(rows, chart):
-        tally = _with_errors(tally, entries, index_in(tally.cells, cells[usable]), chart)
+    if _has_spread(rows, chart) or chart.statistic.counts_people:
+        tally = _for_own_chart(tally, entries, index_in(tally.cells, cells[usable]), chart)
     meeting = np.fromiter(read_condition_counts(rows, chart, groups), np.int64)
     finest = finest_magnitude(groups, usable)
     return Binned(tally, fates, meeting, finest, entries, cells[usable], features)
@@ -105,11 +105,13 @@ def _has_spread(rows: SiteRows, chart: ChartSpec) -> bool:
     return chart.has_interval and not rows.spec.privacy
 
 
-def _with_errors(tally: Tally, entries: Entries, group: Ints, chart: ChartSpec) -> Tally:
-    """For the intervals of this site's own means."""
-    squares = entries.deviations(group, chart.statistic.finish(tally).values)[0]
+def _for_own_chart(tally: Tally, entries: Entries, group: Ints, chart: ChartSpec) -> Tally:
+    """With this site's people, and the errors of its own means."""
     if entries.person is not None:
         tally = tally.with_features({PEOPLE: entries.people(group, len(tally.cells))})
+    if not chart.has_interval:
+        return tally
+    squares = entries.deviations(group, chart.statistic.finish(tally).values)[0]
     return tally.with_features({STANDARD_ERROR: standard_errors(tally, squares, chart.value)})
 
 

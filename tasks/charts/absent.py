@@ -48,20 +48,27 @@ def hides_cells(chart: Chart) -> bool:
 
 def needs_marks(chart: Chart) -> bool:
     """Unless a cell that is not shown is a true zero."""
-    spec = chart.spec
-    return hides_cells(chart) or not spec.statistic.adds_up or bool(spec.task.summarise)
+    return hides_cells(chart) or not chart.spec.is_amount
 
 
 def absent_word(chart: Chart) -> str:
-    return "not shown" if hides_cells(chart) else "no rows"
+    if chart.spec.compare:
+        return "not compared"
+    return "not shown" if hides_cells(chart) or chart.spec.is_derived else "no rows"
 
 
 def absent_hover(chart: Chart) -> str:
-    return f"<b>{absent_word(chart).capitalize()}</b>" + hides_cells(chart) * ": not a zero"
+    return f"<b>{absent_word(chart).capitalize()}</b>" + _may_have_rows(chart) * ": not a zero"
 
 
 def absent_key(chart: Chart, mark: str = HATCHED) -> Key:
-    return mark, absent_word(chart).capitalize() + hides_cells(chart) * " (this does not mean zero)"
+    meaning = "no change" if chart.spec.compare else "zero"
+    warning = f" (this does not mean {meaning})" * _may_have_rows(chart)
+    return mark, absent_word(chart).capitalize() + warning
+
+
+def _may_have_rows(chart: Chart) -> bool:
+    return hides_cells(chart) or chart.spec.is_derived
 
 
 def unplaced_keys(chart: Chart) -> list[Key]:

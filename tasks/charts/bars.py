@@ -7,6 +7,7 @@ from tasks.charts.absent import STRIP_LAYOUT, needs_marks, strips
 from tasks.charts.arrange import Size
 from tasks.charts.cells import adds_up, stack_ends
 from tasks.charts.colours import Series
+from tasks.charts.no_change import contrast_axis
 from tasks.charts.panels import compose, downwards, label_room, lying_down, picture_count
 from tasks.charts.remainder import is_withheld
 from tasks.charts.rulers import Ruler, value_axis
@@ -34,6 +35,7 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
     labelled = not (stacked or touching) and chart.low is None and x.edges is None
     labelled &= len(x) * abreast <= (2 * MAX_LABELLED if horizontal else MAX_LABELLED // 2)
     overlaid = touching and not stacked and len(series) > 1
+    base = chart.spec.compare.no_change if chart.spec.compare else 0
     fill = 1 if touching else 0.76
 
     def traces(panel: Chart) -> list[Trace]:
@@ -59,6 +61,8 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
                 "hovertext": hover(part),
                 "hoverinfo": "text",
             }
+            if base:
+                trace |= {"base": base, "y": part.values - base}
             if (withheld := is_withheld(part)).any():
                 trace["marker"]["pattern"] = hatching(withheld.tolist())
                 if not series.axis:
@@ -78,11 +82,11 @@ def draw_bars(chart: Chart, x: Ruler, *, stacked: bool, touching: bool = False) 
     reach = stack_ends(chart) if stacked else chart.values
     if labelled:
         room = (0.25 if "facet" in chart.grid.axes else 0.12) if horizontal else 0.05
-        reach = reach + np.sign(reach) * np.ptp(np.append(reach, 0)) * room
+        reach = reach + np.sign(reach - base) * np.ptp(np.append(reach, base)) * room
     has_gaps = len(chart.cells) < len(x) * len(series) * picture_count(chart)
     if stacked and has_gaps and needs_marks(chart) and not chart.wholes:
         reach = reach * 1.15  # room to say that even the highest stack lacks a part
-    y = value_axis(chart, reach)
+    y = (contrast_axis if chart.spec.compare else value_axis)(chart, reach)
     layout = series.layout | STRIP_LAYOUT | {"barmode": "relative" if stacked else "overlay"}
     if not horizontal:
         return compose(chart, traces, layout | {"xaxis": x.layout, "yaxis": y})

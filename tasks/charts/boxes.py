@@ -13,9 +13,10 @@ from tasks.charts.rulers import MAX_BANDS, bands, by_value, numbered, value_axis
 from tasks.charts.text import as_of, number, places
 from tasks.charts.theme import INK, Layout, Trace, faded
 from tasks.publish.chart import Chart
-from tasks.registry import OPTIONAL, Channel, Figure
+from tasks.registry import OPTIONAL, Figure
+from tasks.spec.chart_spec import FINE_BINS
 
-CHANNELS = {"x": OPTIONAL, "y": Channel(kinds=("bins",), bins=1000, open=True), "color": OPTIONAL}
+CHANNELS = {"x": OPTIONAL, "y": FINE_BINS, "color": OPTIONAL}
 MAX_GROUPS = 60
 BOX = {
     95: "95th percentile",

@@ -31,8 +31,8 @@ def adds_up(chart: Chart, channel: str) -> bool:
     """Whether a sum of values along this axis means anything."""
     spec = chart.spec
     daily = spec.per and channel in spec.axes and spec.is_time(channel)
-    apart = spec.task.summarise or daily or channel in (spec.groups or ())
-    return spec.statistic.adds_up and not apart
+    is_rate = channel in spec.axes and spec.axes[channel].per
+    return spec.is_amount and not (daily or is_rate or channel in (spec.groups or ()))
 
 
 def used(chart: Chart, channel: str) -> Ints:
@@ -95,7 +95,7 @@ def highest(chart: Chart, channel: str, limit: int, by: Chart | None = None) -> 
 def is_ranking(chart: Chart, channel: str) -> bool:
     """Whether an axis is drawn by value. `top` picks labels by their rows, so it ranks by those."""
     axis, spec = chart.grid.axes[channel], chart.spec
-    picked_by_value = spec.statistic.counts_rows and not spec.task.summarise
+    picked_by_value = spec.statistic.counts_rows and spec.is_amount
     return axis.is_ranked and (axis.other is None or picked_by_value)
 
 
@@ -136,6 +136,14 @@ def folded(chart: Chart, channel: str, limit: int) -> Chart:
 def views(chart: Chart, *channels: str) -> Ints:
     """A number for each cell, the same for cells of one panel, one frame and these channels."""
     return chart.grid.groups(chart.cells, {*channels, "facet", "frame"})
+
+
+def gaps_before(chart: Chart) -> Ints:
+    """By cell, how many earlier positions on x its line does not show."""
+    line = chart.grid.groups(chart.cells, chart.grid.axes.keys() - {"x"})
+    order = np.argsort(line, kind="stable")
+    shown = np.arange(len(line)) - np.searchsorted(line[order], line[order])
+    return np.asarray(along(chart, "x") - shown[np.argsort(order)])
 
 
 def stack_ends(chart: Chart) -> Floats:

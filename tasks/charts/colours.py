@@ -14,6 +14,7 @@ from tasks.publish.chart import Chart
 from tasks.spec.look import PALETTES
 
 MAX_ORDERED_COLOURS = 31
+_SKEWED = 20  # times the usual change, beyond which the largest would leave all others pale
 
 
 def with_few_colours(chart: Chart, channel: str = "color") -> Chart:
@@ -101,6 +102,8 @@ class Shading:
 
     @classmethod
     def of(cls, chart: Chart, log: bool = False) -> "Shading":
+        if chart.spec.compare:
+            return cls._of_contrast(chart, chart.spec.compare.is_ratio)
         low, high = chart.spec.limits or (float(chart.values.min()), float(chart.values.max()))
         if low < 0 < high and not chart.spec.limits:
             low, high = min(low, -high), max(high, -low)
@@ -113,7 +116,21 @@ class Shading:
             low, high = (low / 2, high) if low > 0 else (low, high + 1)
         return cls(chart, low, high, log, knee)
 
+    @classmethod
+    def _of_contrast(cls, chart: Chart, is_ratio: bool) -> "Shading":
+        """Its colours meet where nothing has changed, and reach equally far each way."""
+        ends = np.array(chart.spec.limits or chart.values)
+        if is_ratio:
+            most = float(np.exp(np.abs(np.log(ends[ends > 0])).max(initial=0.01)))
+            return cls(chart, 1 / most, most, True, 0, DIVERGING)
+        most, usual = float(np.abs(ends).max()) or 1.0, float(np.median(np.abs(chart.values)))
+        is_skewed = chart.spec.statistic.adds_up and most > _SKEWED * usual > 0
+        log = chart.spec.scale == "log" if chart.spec.scale else is_skewed
+        return cls(chart, -most, most, log, log * (4 * usual or most / 100), DIVERGING)
+
     def __call__(self, values: Floats) -> Floats:
+        if self.chart.spec.compare and self.log and not self.knee:  # a ratio may be zero
+            values = np.maximum(values, self.low)
         if self.knee:
             return np.arcsinh(values / self.knee)
         return np.log10(values) if self.log else values
@@ -158,6 +175,8 @@ class Shading:
         if self.knee:
             sizes = log_ticks(self.knee * 2, max(self.high, -self.low, self.knee * 3), 3)
             ticks = [-size for size in reversed(sizes)] + [0] + sizes
+        elif self.chart.spec.compare:
+            ticks = [float(f"{self.high**power:.3g}") for power in (-0.9, -0.45, 0, 0.45, 0.9)]
         else:
             ticks = log_ticks(self.low, self.high, 7)
         return {

@@ -51,7 +51,8 @@ def line(part: Chart, x: Ruler, heights: Floats, colour: str) -> Trace:
 
 def band(part: Chart, x: Ruler, low: Floats, high: Floats, colour: str, opacity: float) -> Trace:
     """The area between two lines, as one closed shape for each stretch."""
-    slots = x.of(part)
+    known = np.isfinite(high - low)  # a mean may have no interval
+    slots, low, high = x.of(part)[known], low[known], high[known]
     across: list[Any] = []
     up: list[Any] = []
     for run in runs(slots):

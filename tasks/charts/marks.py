@@ -2,11 +2,11 @@
 
 from tasks.charts.arrange import suffix
 from tasks.charts.text import literal
-from tasks.charts.theme import INK, MUTED, Layout, faded
+from tasks.charts.theme import INK, MUTED, Layout, faded, merged
 
 
 def with_marks(layout: Layout, panels: int) -> Layout:
-    """Turns the "marks" that a ruler left on each axis into shapes."""
+    """Turns the "marks" and the level of "no change" that were left on each axis into shapes."""
     shapes = list(layout.get("shapes", []))
     for letter, other in ("xy", "yx"):
         if "marks" in (axis := layout.get(f"{letter}axis", {})):
@@ -18,6 +18,15 @@ def with_marks(layout: Layout, panels: int) -> Layout:
             ]
             plain = {key: value for key, value in axis.items() if key != "marks"}
             layout = layout | {f"{letter}axis": plain, "shapes": shapes}
+        if "no change" in axis:
+            level, line = axis["no change"], {"type": "line", "line": {"color": INK, "width": 1}}
+            shapes += [
+                _band(letter, other, suffix(at), level, level) | line for at in range(panels)
+            ]
+            plain = {key: value for key, value in axis.items() if key != "no change"}
+            layout = layout | {f"{letter}axis": plain, "shapes": shapes}
+            keys = [*layout.get("meta", {}).get("keys", []), ("│―"[letter == "y"], "No change")]
+            layout = merged(layout, {"meta": {"keys": keys}})
     return layout
 
 

@@ -43,7 +43,7 @@ def chart_type(
             note = f"Values of zero or less ({left_out:,}) have no size, and are in the table only."
             chart = chart.select(chart.values > 0).noted(note)
         if not len(chart.cells):
-            return _nothing(chart)
+            return nothing_shown(chart)
         unplaced = unplaced_keys(chart)
         chart = at_most(with_remainders(chart, remainder(chart)), "facet", MAX_PANELS)
         figure = draw(at_most(chart, "frame", _most_frames(chart)))
@@ -173,7 +173,7 @@ def _repeated(layout: Layout, panels: int) -> Layout:
     return layout | axes
 
 
-def _nothing(chart: Chart) -> Figure:
+def nothing_shown(chart: Chart) -> Figure:
     message = {
         "text": "Nothing can be shown" if hides_cells(chart) else "No rows",
         "showarrow": False,

@@ -1,4 +1,4 @@
-"""Percentiles from a fine pooled histogram: all that a box or a violin publishes.
+"""Percentiles from a fine pooled histogram: all that a box, a violin or a median publishes.
 
 With k = min-count, a group's percentiles must cut it into slices of at least k rows, so no
 extreme is ever among them. Each is the mean of the k rows around its rank, so none is one row's
@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from tasks.arrays import Floats, Ints
-from tasks.charts.cells import along, views
+from tasks.charts.cells import along
 from tasks.charts.text import capitalised, number
 from tasks.grid.axes import Labels
 from tasks.grid.axis import Scale
@@ -21,20 +21,23 @@ STEPS = (1, 5, 25, 50)  # between a group's percentiles: the finest that its siz
 
 
 def percentiles(chart: Chart, wanted: range | tuple[int, ...]) -> Chart:
-    """The chart with its y axis of bins replaced by one of these percentiles."""
-    axis = chart.grid.axes["y"]
+    """The chart with its axis of fine bins replaced by one of these percentiles."""
+    channel = str(chart.spec.summarised)
+    axis = chart.grid.axes[channel]
     assert axis.scale
     rows = max(chart.method.min_count, 1)
     # Under noise, a slice must also stand clear of it.
     least = max(rows, 3 * (chart.method.noise or 0))
     chart = chart.select(chart.values > 0)
-    group, bins, edges = views(chart, "x", "color"), along(chart, "y"), axis.scale.edges
+    group = chart.grid.groups(chart.cells, chart.grid.axes.keys() - {channel})
+    bins, edges = along(chart, channel), axis.scale.edges
     order = np.argsort(group, kind="stable")
     sources, levels, values, beyond = [], [], [], False
     for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
         counts = chart.values[members]
         step = next((step for step in STEPS if counts.sum() * step >= least * 100), None)
-        allowed = [level for level in wanted if step and level % step == 0]
+        if not (allowed := [level for level in wanted if step and level % step == 0]):
+            continue
         found = _around(edges, bins[members], counts, np.array(allowed) / 100, rows)
         for level, value in zip(allowed, found, strict=True):
             beyond |= not np.isfinite(value)
@@ -43,21 +46,30 @@ def percentiles(chart: Chart, wanted: range | tuple[int, ...]) -> Chart:
                 levels.append(wanted.index(level))
                 values.append(value)
 
-    summary = replace(chart, low=None, high=None, digits=None, value_title=capitalised(axis.title))
+    is_value = chart.spec.statistic.ranked
+    title = chart.value_title if is_value else capitalised(axis.title)
+    summary = replace(chart, low=None, high=None, digits=None, counts=None, value_title=title)
     summary = replace(summary.select(np.array(sources, int)), values=np.array(values, float))
     labels = Labels("percentile", "Percentile", tuple(map(str, wanted)), ordered=True)
-    positions = summary.grid.positions(summary.cells) | {"y": np.array(levels, int)}
-    summary = summary.moved(chart.grid.axes | {"y": labels}, positions)
+    positions = summary.grid.positions(summary.cells) | {channel: np.array(levels, int)}
+    summary = summary.moved(chart.grid.axes | {channel: labels}, positions)
     averaged = f", each averaged over the {rows} rows around it" * (rows > 1)
+    needs = f"A median needs {2 * least:,.0f} rows, a box {4 * least:,.0f} "
+    needs += f"and whiskers {20 * least:,.0f}."
+    if is_value:
+        needs = f"A cell needs {least * rows_for(wanted[0]):,.0f} rows."
     summary = summary.noted(
         f"Percentiles are read from the histogram to a resolution of "
-        f"{_resolution(axis.scale, summary.values)}{averaged}. "
-        f"A median needs {2 * least:,.0f} rows, a box {4 * least:,.0f} "
-        f"and whiskers {20 * least:,.0f}."
+        f"{_resolution(axis.scale, summary.values)}{averaged}. {needs}"
     )
     if beyond:
         return summary.noted(f"Percentiles beyond the range of {axis.title} are missing; widen it.")
     return summary
+
+
+def rows_for(level: int) -> int:
+    """How many times min-count a group must have for that percentile."""
+    return 100 // max(step for step in STEPS if level % step == 0)
 
 
 def _around(edges: Floats, bins: Ints, counts: Floats, levels: Floats, rows: int) -> Floats:

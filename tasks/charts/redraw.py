@@ -29,7 +29,7 @@ def sliced(chart: Chart, channel: str, wanted: str) -> Chart:
         raise SpecError(
             f"{chart.name}: a {chart.spec.type} is read as a whole. Slice another chart."
         )
-    if chart.spec.task.summarise and channel not in ("x", "color", "facet", "frame"):
+    if channel == chart.spec.summarised:
         raise SpecError(f"{chart.name}: {channel} holds statistics. Slice another channel.")
     positions = axis.window(wanted)
     extent = axis.heading(positions[0]) if len(positions) == 1 else f"{axis.title} {wanted}"

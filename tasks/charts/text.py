@@ -12,6 +12,7 @@ from itertools import chain
 
 import numpy as np
 
+from tasks.charts.cells import gaps_before
 from tasks.grid.axis import Axis
 from tasks.publish.chart import Chart
 
@@ -86,7 +87,12 @@ def number(value: float, digits: int = 4) -> str:
 
 
 def is_fraction(chart: Chart) -> bool:
-    return chart.spec.statistic.is_fraction or chart.spec.groups is not None
+    spec = chart.spec
+    return (spec.statistic.is_fraction or spec.groups is not None) and not _is_ratio(chart)
+
+
+def _is_ratio(chart: Chart) -> bool:
+    return bool(chart.spec.compare and chart.spec.compare.is_ratio)
 
 
 def amount(chart: Chart, value: float, digits: int = 4) -> str:
@@ -95,14 +101,43 @@ def amount(chart: Chart, value: float, digits: int = 4) -> str:
 
 
 def amounts(chart: Chart, values: Iterable[float], digits: int = 4) -> list[str]:
+    if _is_ratio(chart):
+        return [f"×{number(value, min(digits, 3))}" for value in values]
+    if chart.spec.compare:
+        scale, digits, unit = (100, 3, " points") if is_fraction(chart) else (1, digits, "")
+        return [f"{'+' * (value > 0)}{number(scale * value, digits)}{unit}" for value in values]
     if is_fraction(chart):
         return [f"{number(100 * value, 3)}%" for value in values]
     return [number(value, digits) for value in values]
 
 
 def value_title(chart: Chart) -> str:
-    title = chart.spec.value_title or chart.value_title
-    return f"{title} ({chart.spec.unit})" if chart.spec.unit else title
+    spec = chart.spec
+    title, unit = spec.value_title or chart.value_title, None if _is_ratio(chart) else spec.unit
+    if spec.is_derived:
+        title = f"{_derivation(chart)} {uncapitalised(title)}"
+    if spec.compare and is_fraction(chart):
+        unit = "percentage points"
+    return f"{title} ({unit})" if unit else title
+
+
+def _derivation(chart: Chart) -> str:
+    """It comes first, so that a title that is cut short still says it."""
+    spec = chart.spec
+    if spec.cumulative:
+        return "Running total of"
+    channel = spec.compared or "x"
+    step = spec.axes[channel].unit or spec.channel(channel).unit if spec.is_time(channel) else "bin"
+    if not spec.compare:
+        return f"Rolling {spec.rolling}-{step} {'average of ' * spec.statistic.adds_up}".strip()
+    base = f"the {step} before" if spec.compare.is_previous else spec.compare.against
+    if spec.compare.is_ratio:
+        return f"Ratio to {base}:"
+    return f"{'Change' if spec.is_time(channel) else 'Difference'} from {base}:"
+
+
+def uncapitalised(title: str) -> str:
+    return title[0].lower() + title[1:] if title[1:2].islower() else title
 
 
 def capitalised(title: str) -> str:
@@ -168,6 +203,9 @@ def readings(chart: Chart) -> list[str]:
     lines = [[f"{title}: <b>{text}</b>" for text in amounts(chart, chart.values.tolist(), 6)]]
     if chart.low is not None:
         lines.append([line and f"<br>{line}" for line in interval_lines(chart)])
+    if chart.spec.cumulative:
+        lacking = "<br><i>Earlier periods left out, since they are not shown: {:,}</i>"
+        lines.append([lacking.format(gaps) * (gaps > 0) for gaps in gaps_before(chart).tolist()])
     if chart.counts is not None:
         counts, noun = chart.counts.tolist(), rows_title(chart)
         lines.append(["" if math.isnan(rows) else f"<br>{noun}: {rows:,.0f}" for rows in counts])

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
-from tasks.charts.cells import along, drawn
+from tasks.charts.cells import along, drawn, gaps_before
 from tasks.charts.text import capitalised, distinct, is_fraction, rows_title, value_title
 from tasks.grid.axis import Axis
 from tasks.page.csv_table import coded, csv_field
@@ -38,6 +38,8 @@ def table_columns(chart: Chart) -> list[TableColumn]:
     columns = [each for channel in chart.grid.axes for each in _of_axis(chart, channel)]
     columns += value_columns(chart, value_title(chart), "95% interval")
     columns += [TableColumn(name, "other", each) for name, each in chart.extras.items()]
+    if chart.spec.cumulative and (gaps := gaps_before(chart)).any():
+        columns.append(TableColumn("Periods left out", "other", gaps.astype(float)))
     if chart.counts is not None:
         columns.append(TableColumn(rows_title(chart), "other", chart.counts))
     if chart.dates is not None and not np.isnan(chart.dates).all():

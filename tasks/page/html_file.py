@@ -37,7 +37,7 @@ _SWATCHES = {
     HATCHED: '<span class="swatch hatched" role="img" aria-label="Hatched:"></span>',
     GREY: '<span class="swatch" role="img" aria-label="Grey:"></span>',
 }
-_THEME = (
+THEME = (
     f":root {{ --ink: {INK}; --muted: {MUTED}; --rule: {RULE}; --grid: {GRID}; "
     f"--accent: {DISTINCT[0]}; font: 16px/1.5 {FONT}; }}\n"
 )
@@ -89,7 +89,7 @@ def embedded(content: Any) -> str:
 def document(title: str, header: str, sections: Iterable[str], basemap: Basemap | None) -> bytes:
     """In UTF-8: decoding plotly.js and encoding it again would be most of the work."""
     scripts = _plotly_js(), bundled(asset("page.js")).encode()
-    style = _THEME + asset("page.css")
+    style = THEME + asset("page.css")
     policy = (
         f"default-src 'none'; script-src {' '.join(map(_allowed, scripts))}; "
         f"style-src 'unsafe-inline'; img-src data: blob: {basemap.origin if basemap else ''}; "

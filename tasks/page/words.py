@@ -43,7 +43,8 @@ class Wording:
     @classmethod
     def of(cls, chart: Chart, figure: Figure, origin: str = "") -> Self:
         meta = figure["layout"]["meta"]
-        unlisted = "is not shown, which does not mean zero" if hides_cells(chart) else "has no rows"
+        may_have_rows = hides_cells(chart) or chart.spec.is_derived
+        unlisted = "is not shown, which does not mean zero" if may_have_rows else "has no rows"
         return cls(
             chart.name,
             title_of(chart),
@@ -96,7 +97,7 @@ def title_of(chart: Chart) -> str:
 def subject(chart: Chart) -> str:
     """What is measured, by what, and of which rows."""
     axes, spec = chart.grid.axes, chart.spec
-    text, told = value_title(chart), {"y"} if spec.task.summarise else set()
+    text, told = value_title(chart), {spec.summarised}
     if is_map(chart):
         text += f" {'between' if 'x2' in axes else 'in'} cells of {cell_size(chart)}"
         told = {"x", "y", "x2", "y2"}
@@ -174,9 +175,10 @@ def _hiding(chart: Chart) -> list[str]:
 
 def _has_found_labels(chart: Chart) -> bool:
     return any(
-        not chart.grid.axes[channel].scale and not stated.categories and not stated.part
+        not (chart.grid.axes[channel].scale or stated.categories or stated.part)
+        and not (stated.is_of_areas and chart.spec.type == "choropleth")
         for channel, stated in chart.spec.axes.items()
-        if channel in chart.grid.axes and not (chart.spec.task.summarise and channel == "y")
+        if channel in chart.grid.axes and channel != chart.spec.summarised
     )
 
 

@@ -33,6 +33,13 @@ def make_chart(
     if stated.per:
         chart = divided(chart, days_in_cells(stated, shown.grid, chart.cells))
         chart = chart.noted(days_note(stated, shown.grid))
+    for channel, axis in shown.grid.axes.items():
+        if axis.divisors is not None:
+            chart = divided(chart, axis.divisors[shown.grid.along(chart.cells, channel)])
+            if lacking := int((axis.divisors == 0).sum()):
+                chart = chart.noted(
+                    f"Regions with nothing to divide by ({lacking:,}) have no value."
+                )
     return chart
 
 
@@ -58,7 +65,8 @@ def divided(chart: Chart, divisors: Floats) -> Chart:
 def _rests_on_counts(chart: ChartSpec) -> bool:
     """Whether its values are quotients of rows. Hiding assumes that readers know those counts."""
     is_divided = bool(chart.per) or chart.groups is not None
-    return not chart.statistic.adds_up or (chart.statistic.counts_rows and is_divided)
+    is_divided |= any(axis.per for axis in chart.axes.values())
+    return is_divided if chart.statistic.counts_rows else not chart.statistic.adds_up
 
 
 def _joint(fractions: Floats, intervals: list[Interval]) -> Interval | tuple[None, None]:
@@ -72,6 +80,7 @@ def _joint(fractions: Floats, intervals: list[Interval]) -> Interval | tuple[Non
 def _value_title(spec: Spec, name: str) -> str:
     chart = spec.charts[name]
     title = chart.statistic.title(spec.column_title)
+    title += "".join(axis.per_in_words for axis in chart.axes.values())
     if chart.per:
         title += " per day"
     if chart.groups is not None:

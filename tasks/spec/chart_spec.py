@@ -1,5 +1,8 @@
 """One chart of a spec."""
 
+import math
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,8 +11,10 @@ from tasks.errors import SpecError, suggest
 from tasks.registry import AxisKind, Channel, Task, find_task
 from tasks.spec.axis_spec import KINDS, AxisSpec
 from tasks.spec.column_names import is_code, is_latitude, is_longitude
-from tasks.spec.conditions import ColumnKind, Conditions
+from tasks.spec.compare_spec import CompareSpec
+from tasks.spec.conditions import ColumnKind, Condition, Conditions
 from tasks.spec.look import Look
+from tasks.spec.spelling import label_key, label_text
 from tasks.spec.value_spec import STATISTICS, ValueSpec, statistic_type
 
 if TYPE_CHECKING:
@@ -17,6 +22,8 @@ if TYPE_CHECKING:
 
 PLANE = ("x", "y", "x2", "y2")
 SPLITS = ("color", "facet", "frame")
+RANKED = "value"  # the channel of the bins that a percentile is read from; it is never drawn
+FINE_BINS = Channel(kinds=("bins",), bins=1000, open=True)
 
 
 def _default_rounds(earlier_keys: dict[str, Any]) -> int:
@@ -38,6 +45,9 @@ class ChartSpec(Look):
     where: Conditions = ()
     normalize: tuple[str, ...] | str | bool = False  # the channels of a group; true: whole chart
     per: Literal["day"] | None = None
+    compare: CompareSpec | None = None
+    rolling: int | None = Field(None, ge=2, le=1000)  # periods
+    cumulative: bool = False
     min_count: int = Field(3, ge=0)
 
     model: Literal["table", "field", "paper"] = "table"
@@ -49,14 +59,41 @@ class ChartSpec(Look):
 
     @property
     def task(self) -> Task:
-        return find_task(self.type)
+        """With a percentile as its value, any type is pooled and protected as a box is."""
+        task = find_task(self.type)
+        if not (ranked := self.statistic.ranked):
+            return task
+        from tasks.charts.quantiles import percentiles  # which imports this package
+
+        summarise = partial(percentiles, wanted=(ranked[1],))
+        return replace(task, channels={**task.channels, RANKED: FINE_BINS}, summarise=summarise)
+
+    @property
+    def summarised(self) -> str | None:
+        """The channel whose bins give way to statistics."""
+        return RANKED if self.statistic.ranked else "y" if self.task.summarise else None
+
+    def parts(self) -> "dict[str, ChartSpec]":
+        """The charts that are pooled in its place, if any: a ratio's two sums."""
+        columns, value = self.value.ratio or (), self.value
+        has_both = (Condition(each, "not in", (math.inf, *value.missing)) for each in columns)
+        shared = {"where": (*self.where, *has_both), "compare": None}
+        stated = value.model_dump(exclude={"ratio"}, exclude_unset=True)
+        return {
+            side: self.model_copy(update=shared | {"value": ValueSpec(sum=column, **stated)})
+            for side, column in zip(("numerator", "denominator"), columns, strict=False)
+        }
 
     @property
     def axes(self) -> dict[str, AxisSpec]:
         """The axes in channel order. The levels of `path` are "path1", "path2" and so on."""
         levels = {f"path{depth}": axis for depth, axis in enumerate(self.path, 1)}
         plane, splits = ({name: getattr(self, name) for name in each} for each in (PLANE, SPLITS))
-        return {name: axis for name, axis in (plane | levels | splits).items() if axis}
+        axes = {name: axis for name, axis in (plane | levels | splits).items() if axis}
+        if ranked := self.statistic.ranked:
+            missing = ranked[0].missing + self.value.missing
+            axes[RANKED] = ranked[0].model_copy(update={"missing": missing})
+        return axes
 
     def channel(self, name: str) -> Channel:
         return self.task.channels[_written(name)]
@@ -81,7 +118,7 @@ class ChartSpec(Look):
     @property
     def is_map(self) -> bool:
         """Whether x and y are longitude and latitude, as far as the spec can tell."""
-        if self.map is False or not (self.x and self.y) or self.task.summarise:
+        if self.map is False or not (self.x and self.y) or self.summarised == "y":
             return False
         for channel, axis in (("x", self.x), ("y", self.y)):
             binned = axis.stated_kind in (None, "bins") and "bins" in self.channel(channel).kinds
@@ -107,7 +144,44 @@ class ChartSpec(Look):
         """Whether its means get one. A map has no room to draw them, and would triple its sums."""
         if not self.value.mean or self.value.interval is not None:
             return bool(self.value.interval)
-        return not all(name in self.axes and self.kind(name) == "bins" for name in "xy")
+        if self.type == "choropleth":
+            return bool(self.x and self.x.regions)  # and not hexagons
+        both = self.axes.keys() & self.task.channels.keys() >= {"x", "y"}
+        return not (both and all(self.kind(name) == "bins" for name in "xy"))
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether its values are worked out from those of several cells."""
+        return bool(self.compare or self.rolling or self.cumulative)
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether the values that it draws add up, and are zero where there are no rows."""
+        return self.statistic.adds_up and not self.is_derived and not self.task.summarise
+
+    @property
+    def compared(self) -> str | None:
+        """The channel along which it compares."""
+        if not self.compare or self.compare.along:
+            return self.compare.along if self.compare else None
+        channels = [name for name in (*SPLITS, "x", "y") if name in self.axes]
+        if self.compare.is_previous:
+            return next((name for name in channels if self.kind(name) == "periods"), None)
+        listing = (name for name in channels if _lists(self.axes[name], self.compare.against))
+        return next(listing, channels[0] if channels else None)
+
+    @property
+    def value_name(self) -> str:
+        """In a CSV file."""
+        endings = {
+            "fraction": self.groups is not None,
+            f"per_{self.per}": self.per and self.groups is None,
+            self.compare.by if self.compare else "": self.compare,
+            f"rolling_{self.rolling}": self.rolling,
+            "cumulative": self.cumulative,
+        }
+        name = "_".join([self.statistic.csv_name, *filter(endings.get, endings)])
+        return "value" if self.summarised == "y" else name
 
     @property
     def groups(self) -> tuple[str, ...] | None:
@@ -144,16 +218,18 @@ class ChartSpec(Look):
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
         try:
-            task = self.task
+            task = find_task(self.type) if self.statistic.ranked else self.task
         except SpecError as error:
             raise ValueError(str(error)) from None
-        given = {_written(name) for name in self.axes}
+        given = {_written(name) for name in self.axes} - {RANKED}
         for name in sorted(given - set(task.channels)):
             raise ValueError(f"a {self.type} has no {name!r}. It takes {', '.join(task.channels)}.")
         for name, channel in task.channels.items():
             if channel.required and name not in given:
                 alone = "" if given else ' A value with no axis is type = "number".'
                 raise ValueError(f'a {self.type} needs {name!r}. Add {name} = "COLUMN".{alone}')
+        if task.check:
+            task.check(self)
         for name in self.axes:
             if self.kind(name) not in (kinds := self.channel(name).kinds):
                 wanted = " or ".join(KINDS[kind].described for kind in kinds)
@@ -161,23 +237,61 @@ class ChartSpec(Look):
         name = self.statistic.name
         if not _can_show(task, name):
             others = " or ".join(other for other in STATISTICS if _can_show(task, other))
-            raise ValueError(f"a {self.type} cannot show a {name}. Use {others}.")
+            what = name if self.statistic.counts_people else f"a {name}"
+            raise ValueError(f"a {self.type} cannot show {what}. Use {others}.")
         return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.model != "table" and not self.statistic.counts_rows:
+        if self.model != "table" and not (self.statistic.counts_rows and self.statistic.adds_up):
             raise ValueError(f'{self.model!r} fits counts. Use model = "table" for this value.')
         if not self.axes and (self.model != "table" or self.groups is not None):
             raise ValueError("one number has no model or percentages. Remove model and normalize.")
         if (self.groups is not None or self.per) and not self.statistic.adds_up:
             raise ValueError("normalize and per apply to a count or a sum. Remove them.")
+        is_rate = any(axis.per for axis in self.axes.values())
+        if is_rate and (
+            self.totals or self.task.sizes or self.task.summarise or not self.statistic.adds_up
+        ):
+            raise ValueError(
+                "an axis's `per` makes rates of a count or a sum, and rates are no parts of a "
+                "whole. Remove it, or use a choropleth or a bar."
+            )
         for name in self.groups or ():
             if name not in self.axes:
                 raise ValueError(f"normalize: no channel {name!r}. {suggest(name, self.axes)}")
         timed = {axis.column for name, axis in self.axes.items() if self.is_time(name)}
         if self.per and len(timed) != 1:
             raise ValueError('per = "day" needs axes with a unit or a part of one time column.')
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_derived(self) -> Self:
+        keys = [key for key in ("compare", "rolling", "cumulative") if getattr(self, key)]
+        if keys and len(keys := keys + ["normalize"] * (self.groups is not None)) > 1:
+            raise ValueError(f"{keys[0]} and {keys[1]} do not go together. Keep one.")
+        statistic, task = self.statistic, self.task
+        if self.compare:
+            if task.sizes or self.summarised == "y" or self.type in ("area", "radar"):
+                raise ValueError(f"a {self.type} cannot compare. Use a bar, a line or a heatmap.")
+            if self.compared not in self.axes or self.compared == RANKED:
+                raise ValueError(
+                    "compare needs an axis that holds both sides. Add one, as in "
+                    + (
+                        'facet = { column = "TIME", unit = "week" }'
+                        if self.compare.is_previous
+                        else 'facet = "COLUMN"'
+                    )
+                    + ", and name a channel in `along` only if the chart has it."
+                )
+            if self.compare.is_previous and self.kind(str(self.compared)) != "periods":
+                raise ValueError(f'"previous" needs periods. Give {self.compared} a unit.')
+        elif keys and (self.type != "line" or self.kind("x") not in ("periods", "bins")):
+            raise ValueError(f'{keys[0]} needs type = "line", with periods or bins on x.')
+        if self.rolling and not (statistic.adds_up or statistic.is_average):
+            raise ValueError("rolling takes a count, a sum, a mean or a share. Use a longer unit.")
+        if self.cumulative and (self.per or not statistic.adds_up):
+            raise ValueError("cumulative takes a count or a sum, without per.")
         return self
 
     def is_daily(self, channel: str) -> bool:
@@ -195,4 +309,11 @@ def _written(channel: str) -> str:
 
 def _can_show(task: Task, name: str) -> bool:
     statistic = statistic_type(name)
-    return statistic.counts_rows if task.summarise else statistic.adds_up or not task.sizes
+    if task.summarise:
+        return statistic.counts_rows and statistic.adds_up
+    return statistic.adds_up or not task.sizes
+
+
+def _lists(axis: AxisSpec, label: str) -> bool:
+    listed = (*(axis.categories or ()), *axis.renames.values())
+    return label_key(label) in (label_key(label_text(each)) for each in listed)

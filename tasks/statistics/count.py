@@ -10,7 +10,7 @@ from tasks.statistics.statistic import Interval, Statistic, Values, figure
 
 
 class Count(Statistic):
-    counts_rows = adds_up = True
+    counts_rows = adds_up = has_sampling_error = True
 
     def finish(self, tally: Tally) -> Values:
         return Values(tally.count.astype(float))
@@ -20,6 +20,10 @@ class Count(Statistic):
 
     def sums_in_words(self) -> str:
         return "the number of rows"
+
+    def sampling_error(self, values: Floats, rows: Floats, high: Floats | None) -> Interval:
+        """Poisson's, which a rate has in the same proportion."""
+        return values / np.sqrt(np.maximum(rows, 1)), np.full_like(values, np.inf)
 
     def to_sides(self, own: Tally) -> list[Ints]:
         return [own.count]

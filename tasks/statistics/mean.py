@@ -16,7 +16,7 @@ _BITS = 2**32  # of an error that are kept, since the last ones depend on the or
 
 
 class Mean(OfColumn):
-    is_average = True
+    is_average = has_sampling_error = True
 
     def finish(self, tally: Tally) -> Values:
         means = _means(tally, self.stated)
@@ -27,6 +27,10 @@ class Mean(OfColumn):
 
     def title(self, column_title: Callable[[str], str]) -> str:
         return f"mean {column_title(self.column)}"
+
+    def sampling_error(self, values: Floats, rows: Floats, high: Floats | None) -> Interval:
+        assert high is not None
+        return (high - values) / student(rows - 1), rows - 1
 
     def from_sides(self, sums: Floats) -> dict[str, Floats]:
         low, high = map(float, self.integer_bounds)

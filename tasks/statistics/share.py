@@ -14,7 +14,7 @@ from tasks.statistics.statistic import Interval, Statistic, Values, figure
 
 
 class Share(Statistic):
-    is_fraction = is_average = True
+    is_fraction = is_average = has_sampling_error = True
     sides = 2  # the rows that meet the conditions, and the others
 
     @property
@@ -33,6 +33,9 @@ class Share(Statistic):
     def sums_in_words(self) -> str:
         tests = " and ".join(test.in_signs() for test in self.conditions)
         return f"the number of rows and of those with {tests}"
+
+    def sampling_error(self, values: Floats, rows: Floats, high: Floats | None) -> Interval:
+        return np.sqrt(values * (1 - values) / rows), np.full_like(values, np.inf)
 
     def smallest_group(self, tally: Tally) -> NDArray[Any]:
         """So 0% and 100% are hidden too: they tell of every row in the cell."""

@@ -19,7 +19,7 @@ from typing import Any, ClassVar
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
-from tasks.spec import Condition, ValueSpec
+from tasks.spec import AxisSpec, Condition, ValueSpec
 from tasks.statistics.features import Tally
 
 Interval = tuple[Floats, Floats]
@@ -39,10 +39,11 @@ class Statistic(ABC):
     stated: ValueSpec
     name: str  # its key in a spec
 
-    counts_rows: ClassVar[bool] = False  # the value is the COUNT itself, which a model can fit
+    counts_rows: ClassVar[bool] = False  # it needs only counts, which are pooled for every cell
     adds_up: ClassVar[bool] = False  # two cells' values add up to that of their union
     is_fraction: ClassVar[bool] = False  # it is written as a percentage
     is_average: ClassVar[bool] = False  # it is a total over the COUNT
+    counts_people: ClassVar[bool] = False  # it is the PEOPLE, which are pooled with the COUNT
 
     # The sums that it needs
 
@@ -57,6 +58,11 @@ class Statistic(ABC):
         """If there are any, the rows that meet them all are counted as HITS."""
         return ()
 
+    @property
+    def ranked(self) -> tuple[AxisSpec, int] | None:
+        """For a percentile: the bins in which rows are counted besides, and which one it is."""
+        return None
+
     # How they are finished
 
     @abstractmethod
@@ -70,6 +76,12 @@ class Statistic(ABC):
     def csv_name(self) -> str:
         return f"{self.name}_{self.column}" if self.column else self.name
 
+    has_sampling_error: ClassVar[bool] = False
+
+    def sampling_error(self, values: Floats, rows: Floats, high: Floats | None) -> Interval:
+        """Of shown values with independent rows: their standard errors and degrees of freedom."""
+        raise NotImplementedError
+
     # What a shown value discloses. It is taken to state all of its sums.
 
     @abstractmethod
@@ -81,6 +93,7 @@ class Statistic(ABC):
 
     # Under noise
 
+    instead_under_noise: ClassVar[str | None] = None  # the remedy, if it has none of the following
     sides: ClassVar[int] = 1
     weight: ClassVar[int] = 1
 
@@ -89,24 +102,24 @@ class Statistic(ABC):
         """The most by which one row changes a site's vector, summed over all its entries."""
         return self.weight
 
-    @abstractmethod
     def to_sides(self, own: Tally) -> list[Ints]:
         """A site's integers for its occupied cells, before noise."""
+        raise NotImplementedError
 
-    @abstractmethod
     def from_sides(self, sums: Floats) -> dict[str, Floats]:
         """Estimates of the features other than COUNT."""
+        raise NotImplementedError
 
-    @abstractmethod
     def noise_interval(self, sums: Floats, reach: float) -> Interval:
         """Where the exact value lies if no weighing of the sides is off by more than `reach`.
 
         The weights of such a sum of sides have squares that add up to 1.
         """
+        raise NotImplementedError
 
-    @abstractmethod
     def expected_noise(self, reach: float) -> str:
         """As in "a count is within 3"."""
+        raise NotImplementedError
 
 
 def figure(amount: float) -> str:

@@ -3,7 +3,7 @@
 from tasks.charts.absent import absent_hover, absent_word, needs_marks
 from tasks.charts.arrange import Size
 from tasks.charts.panels import chart_type, compose
-from tasks.charts.text import amounts, hover, interval_lines, literal
+from tasks.charts.text import amounts, hover, interval_lines, literal, value_title
 from tasks.charts.theme import INK, MUTED, Trace
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
@@ -20,6 +20,7 @@ def _written(text: str, height: float, size: int, colour: str) -> Trace:
 
 def draw(chart: Chart) -> Figure:
     unit = f" {literal(chart.spec.unit)}" if chart.spec.unit else ""
+    unit *= value_title(chart).endswith(f"({chart.spec.unit})")  # a ratio has none
     longest = max(map(len, amounts(chart, chart.values.tolist()))) + len(unit)
     size = min(30 if "facet" in chart.grid.axes else 52, 400 // longest)
 

@@ -16,7 +16,7 @@ from tasks.linked.joint_model import JointModel
 from tasks.page.assets import asset, bundled
 from tasks.page.basemap import Basemap
 from tasks.page.dashboard.payload import Payload
-from tasks.page.html_file import _THEME, embedded, footer, paragraph
+from tasks.page.html_file import THEME, embedded, footer, paragraph
 from tasks.page.public import notebook_html, public_page
 from tasks.page.words import subject, title_of
 from tasks.privacy.differential.budget import guarantee
@@ -76,7 +76,7 @@ def dashboard_page(outcome: Outcome, basemap: Basemap | None = None, origin: str
         f"style-src 'unsafe-inline'; img-src data: blob: {basemap.origin if basemap else ''}; "
         "base-uri 'none'; form-action 'none'"
     )
-    style = _THEME + asset("page.css") + asset("../dashboard/dashboard.css")
+    style = THEME + asset("page.css") + asset("../dashboard/dashboard.css")
     title = escape(outcome.title)
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'

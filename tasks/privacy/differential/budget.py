@@ -99,6 +99,11 @@ def check_private(spec: Spec) -> None:
     """Refuse whatever would need an exact sum, or noise without a bound."""
     if not (privacy := spec.privacy):
         return
+    for name, chart in spec.asked.items():
+        if instead := chart.statistic.instead_under_noise:
+            raise SpecError(
+                f"{name}: [privacy] has no noise for {chart.statistic.name!r}. {instead}"
+            )
     if privacy.max_rows * len(spec.charts) / charts_epsilon(spec) > MAX_SCALE:
         raise SpecError(
             f"the noise would be over {MAX_SCALE:,} rows a cell. "

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tasks.binning.columns import axis_column
-from tasks.grid.layout import undeclared
+from tasks.errors import SpecError
+from tasks.grid.layout import axis_type, undeclared
 from tasks.reading import Column
 from tasks.spec import ChartSpec, Condition, Spec
 from tasks.spec.chart_spec import PLANE
@@ -33,6 +34,11 @@ class Question:
 
 
 def question_of(spec: Spec, chart: ChartSpec, channel: str) -> Question:
+    if chart.axes[channel].lat:
+        remedy = axis_type(chart, channel).how_to_state
+        raise SpecError(
+            f"under [privacy], hexagons must say which part of the map they cover. {remedy}"
+        )
     asked = chart.where, chart.axes[channel].renames
     column = axis_column(spec, chart, channel)
     return Question(column, _sought(chart, channel), repr(asked), *asked)
