@@ -102,7 +102,7 @@ def share_of_cells(compared: Comparison) -> Chart:
     kind = pooled.spec.type
     if kind == "contour" or (kind == "scatter" and "color" not in pooled.grid.axes):
         kind = "heatmap"
-    if kind in ("heatmap", "flow-matrix", "calendar", "number"):
+    if kind in ("heatmap", "flow-matrix", "calendar", "number", "choropleth"):
         return _restyled(chart, look | {"type": kind, "palette": "ocean"})
     if plain := _plain_type(pooled):
         return _restyled(chart, look | {"type": plain})

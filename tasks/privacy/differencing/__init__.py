@@ -11,6 +11,7 @@ edges that lead out of that set of nodes: a *cut*. So no sum or difference of th
 on a small group if no cut has 1 to min-count - 1 people. Withholding a cell joins it to the ground.
 
     shared_values  which positions of two axes, and which filters, share values
+    shared_places  the same for regions and hexagons
     pairs          the nodes of two tabulations, and which of them may share rows
     edge_people    pools the people on each edge
     cuts           finds the small cuts, and the cheapest cells that close them

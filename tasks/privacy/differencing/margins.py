@@ -34,7 +34,9 @@ def tables_with_margins(
     found = []
     for table in (each for each in tables if each.has_values and each.min_count > 1):
         pairs = [
-            Pair(table, other, overlaps) for other in tables if other.measured == table.measured
+            Pair(table, other, overlaps, slivers=False)
+            for other in tables
+            if other.measured == table.measured
         ]
         margins = [pair for pair in pairs if pair.min_count > 1 and _is_margin(pair)]
         found += list(combinations(margins, 2))

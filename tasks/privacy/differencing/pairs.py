@@ -5,12 +5,13 @@ chart by age and sex, beside one by age, has a node for each age. Nodes are numb
 sides, and -1 is the ground. A *link* joins two nodes that may share rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from tasks.arrays import Bools, Ints, equal_pairs, index_in, looked_up
+from tasks.privacy.differencing.shared_places import filtered_places, is_of_points, matching_places
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.tabulation import Tabulation
 
@@ -22,6 +23,11 @@ class Pair:
     one: Tabulation
     other: Tabulation
     overlaps: Overlaps
+    slivers: bool = True  # areas that barely meet are linked
+
+    def without_slivers(self) -> "Pair":
+        """Where the people on its links are not counted, those would join a whole map into one."""
+        return replace(self, slivers=False) if self.places else self
 
     @property
     def sides(self) -> tuple[Tabulation, Tabulation]:
@@ -39,12 +45,23 @@ class Pair:
         for channel in one.channels:
             for its in other.channels:
                 is_free = all(channel != taken and its != also for taken, also in found)
+                is_free &= not (is_of_points(one, channel) or is_of_points(other, its))
                 if is_free and overlaps.domain(one, channel) == overlaps.domain(other, its):
                     positions = overlaps.positions(one, channel, other, its)
                     room = len(one.grid.axes[channel]) + len(other.grid.axes[its])
                     if _shared(positions).shape[1] <= room:
                         found[channel, its] = positions
-        return found
+        return found | self.places
+
+    @cached_property
+    def places(self) -> Matches:
+        return matching_places(self.one, self.other, slivers=self.slivers)
+
+    @property
+    def cuts_places(self) -> bool:
+        """Whether the borders of one's regions are not the other's borders, edges or filter."""
+        filtered = filtered_places(self.one, self.other) + filtered_places(self.other, self.one)
+        return bool(filtered) or any(_is_split(each).any() for each in self.places.values())
 
     @property
     def has_nested_axes(self) -> bool:
@@ -104,6 +121,7 @@ class Pair:
     def node_channels(self, side: int) -> list[str]:
         table, partner = self.sides[side], self.sides[1 - side]
         matched = {channels[side] for channels in self.matches}
+        matched.update(filtered_places(table, partner))
         filtered = {test.column for test in partner.chart.where}
         axes = table.chart.axes
         return [c for c in table.channels if c in matched or axes[c].column in filtered]
@@ -119,11 +137,19 @@ class Pair:
             admitted.append(np.flatnonzero(keep))
         (left, left_places), (right, right_places) = sides
         at, key, right_key = admitted[0], np.zeros_like(admitted[0]), np.zeros_like(admitted[1])
+        chosen: dict[str, Ints] = {}  # by channel on the right: the position that goes with `at`
         for (channel, its), positions in self.matches.items():
             own, theirs = _shared(positions)
-            repeated, found = equal_pairs(left_places[channel][at], own)
             length = len(self.other.grid.axes[its])
+            if its in chosen:  # a region must meet both a cell's column and its row
+                meets = np.isin(
+                    left_places[channel][at] * length + chosen[its], own * length + theirs
+                )
+                at, key, chosen = at[meets], key[meets], {c: p[meets] for c, p in chosen.items()}
+                continue
+            repeated, found = equal_pairs(left_places[channel][at], own)
             at, key = at[repeated], key[repeated] * length + theirs[found]
+            chosen = {c: p[repeated] for c, p in chosen.items()} | {its: theirs[found]}
             right_key = right_key * length + right_places[its][admitted[1]]
         repeated, found = equal_pairs(key, right_key)
         links = np.array([left[at[repeated]], right[admitted[1][found]]])

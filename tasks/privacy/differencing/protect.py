@@ -56,7 +56,7 @@ def protect_differences(
     edges = yield from together(
         [pool_edges(g, each.joint, each.earlier) for g, each in zip(graphs, measured, strict=True)]
     )
-    repeated = [pair.graph() for pair in on_page if _is_repeated(pair)]
+    repeated = [pair.without_slivers().graph() for pair in on_page if _is_repeated(pair)]
 
     with_margins = tables_with_margins([*tables, *recounted], overlaps)
 
@@ -85,7 +85,7 @@ def protect_differences(
 def protect_dominated_differences(measured: Sequence[Measured], peers: Peers) -> Program[None]:
     """Once the sums are pooled: the rows between two charts may be nearly all one person's too."""
     graphs = {
-        each.pair.graph(): each.joint
+        each.pair.without_slivers().graph(): each.joint
         for each in measured
         if each.pair.other.chart.statistic.column and each.pair.other.has_values
     }
@@ -117,7 +117,7 @@ def _is_measured_on_page(pair: Pair) -> bool:
         return False
     if one.measured is None:
         by_people = PEOPLE in one.pooled.features and pair.has_nested_axes
-        if one.name == other.name or not (by_people or pair.has_shifted_edges):
+        if one.name == other.name or not (by_people or pair.has_shifted_edges or pair.cuts_places):
             return False
     return _are_comparable(pair)
 
@@ -133,7 +133,7 @@ def _is_measured_across(pair: Pair) -> bool:
         # Under nested filters, two counts of the same cell differ by just the rows in between.
         of_rows = one.states_counts and other.states_counts and PEOPLE not in other.pooled.features
         is_plain = of_rows and pair.has_same_positions and pair.overlaps.are_nested(one, other)
-        return same_columns and not is_plain and _are_comparable(pair)
+        return (pair.cuts_places or (same_columns and not is_plain)) and _are_comparable(pair)
     return _are_comparable(pair)
 
 
@@ -191,6 +191,10 @@ def _closing_dominated(graph: Graph, joint: Joint, peers: Peers) -> Program[list
     left, right = looked_up(part, entry_nodes(graph, joint), -1)
     between = np.where(left == right, -1, np.maximum(left, right))
     own = joint.entries.contributions(between, graph.size, np.where(left == between, 1, -1))
+    if graph.pair.places:  # the rows of a sliver lie between two parts
+        lower = np.where(left == right, -1, np.minimum(left, right))
+        more = joint.entries.contributions(lower, graph.size, np.where(left == lower, 1, -1))
+        own = np.array([own[0] + more[0], np.maximum(own[1], more[1]), own[2] + more[2]])
     totals = (first - second)[names]
     found = yield from dominated(totals, own[:, names], peers)
     needed = np.zeros(graph.size)

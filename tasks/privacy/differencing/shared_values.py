@@ -57,7 +57,7 @@ class Overlaps:
         """By position, whether the other's filter lets any of its values through."""
         domain, length = self.domain(one, channel), len(one.grid.axes[channel])
         passes = self._admits(other, domain, only=FILTER)
-        if passes is None:
+        if passes is None or one.chart.axes[channel].lat:
             return np.ones(length, bool)
         positions = self._outcomes(domain)[dict(self._keys[one][domain])[channel]]
         return np.isin(np.arange(length), positions[passes])
@@ -98,6 +98,8 @@ class Overlaps:
 def _uses_of(table: Tabulation) -> Iterator[tuple[str, ColumnUse]]:
     spec, chart = table.spec, table.chart
     for channel, axis in table.grid.axes.items():
+        if chart.axes[channel].lat:
+            continue  # see `shared_places`
         column = axis_column(spec, chart, channel)
         yield channel, ColumnUse(column.name, column.kind, "axis", column.missing, axis)
     for test in chart.where:

@@ -19,6 +19,7 @@ there is an *alternative*: other data, here with 22 and 1, that would give the s
     notes              what a chart says of the rows that it leaves out
     complementary      complementary suppression, which takes these steps in order:
       value_classes      groups each column's values that all charts treat alike
+      point_classes      the same for the pieces of a map, if regions or hexagons cut it
       classified_charts  states each chart's filter and cells in those classes
       count_tables       lists the counts that the page states, and a reader's bounds on each
       linked_tables      indexes them all, to find the counts that a row is in

@@ -26,6 +26,7 @@ import numpy as np
 from tasks.arrays import Bools, Ints
 from tasks.grid.axis import MISSING
 from tasks.privacy.suppression.occupancy import Occupancy, may_hold_rows
+from tasks.privacy.suppression.point_classes import classify_points, planes
 from tasks.privacy.suppression.pooled import Pooled
 from tasks.privacy.suppression.value_classes import ColumnUse, classify, uses_in
 from tasks.spec import Spec
@@ -35,6 +36,7 @@ from tasks.spec import Spec
 class ValueClasses:
     column: Ints  # (classes,): the column of each; sorted
     occupied: Bools  # (classes,): false if it is known to hold no row
+    planes: tuple[int, ...] = ()  # the columns that stand for a longitude and a latitude
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -91,11 +93,14 @@ def classify_charts(
     splits_days = {use.column for use in every if use.splits_days}
     by_column: dict[tuple[str, bool, bool], list[ColumnUse]] = defaultdict(list)
     # The hour of the day counts as a column of its own, unless some use ties it to the date.
-    for use in every:
-        by_column[
-            use.column, use.kind == "time", use.repeat_step == "h" and use.column not in splits_days
-        ].append(use)
-    outcomes = [classify(of_column) for of_column in by_column.values()]
+    for use, plane in zip(every, planes(every), strict=True):
+        is_hour = use.repeat_step == "h" and use.column not in splits_days
+        by_column[plane or use.column, use.kind == "time", is_hour].append(use)
+    paired = [at for at, each in enumerate(by_column.values()) if any(u.latitude for u in each)]
+    outcomes = [
+        (classify_points if at in paired else classify)(of_column)
+        for at, of_column in enumerate(by_column.values())
+    ]
     outcome_of = {
         id(use): (column, outcome)
         for column, of_column in enumerate(by_column.values())
@@ -105,6 +110,7 @@ def classify_charts(
     classes = ValueClasses(
         np.repeat(np.arange(len(outcomes)), [each.shape[1] for each in outcomes]),
         np.concatenate(list(occupied)),
+        tuple(paired),
     )
     labelled = {
         outcome_of[id(use)][0] for use in every if (use.role, use.kind) == ("axis", "label")

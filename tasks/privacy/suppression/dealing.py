@@ -66,8 +66,18 @@ class Dealer:
         kinds, kind = np.unique_inverse(hashes[data.rows[1:, columns]].sum(axis=1))
         source = index_in(kinds, hashes[classes].sum(axis=1))
         cell, classes, source = cell[source >= 0], classes[source >= 0], source[source >= 0]
-        supply = sums_by(kind, data.weights[1:], len(kinds))
-        flow = _maximum_flow(supply, linked.entries.counts[cells], source, cell)
+        supply, demand = sums_by(kind, data.weights[1:], len(kinds)), linked.entries.counts[cells]
+        for column in set(columns) & set(linked.classes.planes):
+            # On a map, only the rows along a coast can be those that the table leaves out.
+            chart, own = linked.tables[table].chart, np.zeros_like(data.rows[: len(kinds), columns])
+            own[kind] = data.rows[1:, columns]
+            exits, at = chart.selected & ~chart.binned & linked.plausible[:-1], columns == column
+            own[:, at] = moved_into(exits, self._alike)[own[:, at]]
+            able = np.flatnonzero(exits[own[:, at]])
+            source, classes = np.append(source, able), np.append(classes, own[able], axis=0)
+            cell = np.append(cell, 0 * able + len(demand))
+            demand = np.append(demand, chart.pooled.left_out)
+        flow = _maximum_flow(supply, demand, source, cell)
         numbers, edge, amounts = _matched(linked, (kind, data.weights[1:]), (source, flow))
         rows = data.rows[1 + numbers]
         rows[:, columns] = linked.among(pairs, classes[edge])

@@ -123,7 +123,7 @@ def _may_hold_secret(one: Pooled, linked: Sequence[Pooled]) -> bool:
 def _columns(chart: ChartSpec) -> list[str]:
     tested = [condition.column for condition in (*chart.where, *chart.statistic.conditions)]
     summed = [chart.statistic.column] if chart.statistic.column else []
-    return [axis.column for axis in chart.axes.values()] + tested + summed
+    return [column for axis in chart.axes.values() for column in axis.columns] + tested + summed
 
 
 def _is_unlinked(one: Pooled, uses: Counter[str]) -> bool:

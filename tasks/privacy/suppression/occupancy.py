@@ -56,10 +56,12 @@ def pool_occupancy(
 
 def may_hold_rows(uses: Sequence[ColumnUse], outcomes: Ints, occupancy: Occupancy) -> Bools:
     """By class of one column, whose `outcomes` are those of `classify`."""
-    asked = [at for at, use in enumerate(uses) if use.key in occupancy]
-    if not asked:
-        return np.ones(outcomes.shape[1], bool)
-    return _among(_kinds(outcomes[asked]), np.array([occupancy[uses[at].key] for at in asked]))
+    held = np.ones(outcomes.shape[1], bool)
+    for column in {use.column for use in uses if use.key in occupancy}:  # a plane has two
+        asked = [at for at, use in enumerate(uses) if use.key in occupancy and use.column == column]
+        kinds = np.array([occupancy[uses[at].key] for at in asked])
+        held &= _among(_kinds(outcomes[asked]), kinds)
+    return held
 
 
 def _columns(
@@ -70,10 +72,14 @@ def _columns(
     in_doubt = set()
     for table, fates in tables.items():
         for use in uses_in(table.spec, table.chart, table.grid.axes, is_flag=True):
+            if use.latitude:  # it is not asked about, yet may hold rows beyond the other axes
+                in_doubt |= {use.domain, (use.latitude.name, False)}
+                continue
             columns[use.domain].setdefault(use.key, (use, table.spec))
             if use.role != "axis" or fates.missing + fates.outside + fates.rare:
                 in_doubt.add(use.domain)
-    return {name: dict(uses.values()) for name, uses in columns.items()}, sorted(in_doubt)
+    uses = {name: dict(each.values()) for name, each in columns.items()}
+    return uses, sorted(in_doubt & uses.keys())
 
 
 def _own_kinds(rows: SiteRows, uses: Mapping[ColumnUse, Spec]) -> Ints:

@@ -20,7 +20,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from tasks.arrays import Ints
-from tasks.binning.columns import axis_column, condition_column, value_column
+from tasks.binning.columns import axis_columns, condition_column, value_column
 from tasks.binning.samples import Times, place_samples, turning_times, with_recurring
 from tasks.grid.axes.bins import Bins
 from tasks.grid.axis import MISSING, OUTSIDE, RARE, Axis
@@ -48,6 +48,7 @@ class ColumnUse:
     role: Role
     missing: tuple[Scalar, ...]
     test: Axis | Condition | None = None
+    latitude: Column | None = None  # if it places points, whose longitude is `column`
 
     @property
     def domain(self) -> Domain:
@@ -89,7 +90,8 @@ def uses_in(
         return ColumnUse(column.name, column.kind, role, column.missing, test)
 
     for channel, axis in axes.items():
-        yield use(axis_column(spec, chart, channel), "axis", axis)
+        column, *latitude = axis_columns(spec, chart, channel)
+        yield replace(use(column, "axis", axis), latitude=next(iter(latitude), None))
     for test in chart.where:
         yield use(condition_column(spec, test), "filter", test)
     for test in chart.statistic.conditions:
@@ -104,8 +106,13 @@ def uses_in(
 def classify(uses: Sequence[ColumnUse]) -> Ints:
     """The outcomes of one column's uses, in the shape (uses, classes)."""
     uses = [use.in_outline if use.role == "summed over" else use for use in uses]
-    keys = [] if uses[0].kind == "time" else _sample_keys(uses)
-    samples = keys or _sample_times(uses)
+    samples = _sample_times(uses) if uses[0].kind == "time" else sample_keys(uses)
+    return np.unique(outcomes_of(samples, uses), axis=1)
+
+
+def outcomes_of(samples: Times | list[str], uses: Sequence[ColumnUse]) -> Ints:
+    """By use and sample, and last for no value."""
+    keys = samples if isinstance(samples, list) else []
     outcomes = np.zeros((len(uses), len(samples) + 1), np.int64)
     if tested := [at for at, use in enumerate(uses) if use.test is not None]:
         tests = [(use.kind, use.test) for use in uses if use.test is not None]
@@ -117,10 +124,10 @@ def classify(uses: Sequence[ColumnUse]) -> Ints:
         outcome[[at for at, key in enumerate(keys) if key in codes]] = MISSING
         if use.role == "summed over":
             outcome[outcome > 0] = 0
-    return np.unique(outcomes, axis=1)
+    return outcomes
 
 
-def _sample_keys(uses: Sequence[ColumnUse]) -> list[str]:
+def sample_keys(uses: Sequence[ColumnUse]) -> list[str]:
     """Every value that a use names, and one from each gap between the numbers among them."""
     named: set[Any] = {_UNLISTED}
     last_edges = set()  # not sampled themselves: whole numbers often stop just short of one
@@ -135,7 +142,7 @@ def _sample_keys(uses: Sequence[ColumnUse]) -> list[str]:
             named.update(landmarks)
     keys = set(map(_key, named)) - {""}
     points = sorted(
-        number for number in last_edges.union(map(_number, keys)) if np.isfinite(number)
+        number for number in last_edges.union(map(as_number, keys)) if np.isfinite(number)
     )
     gaps = [(low + high) / 2 for low, high in pairwise(points)]
     if all(point.is_integer() for point in points):  # a reader may know that the values are whole
@@ -157,7 +164,7 @@ def _key(value: object) -> str:
     return label_key(label_text(value))
 
 
-def _number(key: str) -> float:
+def as_number(key: str) -> float:
     try:
         return float({"true": "1", "false": "0"}.get(key, key))
     except ValueError:
