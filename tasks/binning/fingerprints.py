@@ -82,10 +82,14 @@ class Fingerprints:
 
 
 def fingerprint(
-    rows: SiteRows, chart: ChartSpec, grid: Grid, channels: tuple[str, ...]
+    rows: SiteRows,
+    chart: ChartSpec,
+    grid: Grid,
+    channels: tuple[str, ...],
+    content: dict[str, str] | None = None,
 ) -> Fingerprints:
-    """Of the cells on these channels of a chart's grid."""
-    person, content = person_sql(rows), _content(rows, chart)
+    """Of the cells on these channels of a chart's grid. See `_content` for that argument."""
+    person, content = person_sql(rows), content or _content(rows, chart)
     row = f"hash({', '.join(content.values()) or 1})"
     placing = placing_sql(rows, chart, grid)
     names = numbered(placing)
