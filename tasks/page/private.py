@@ -142,7 +142,8 @@ def _beside(pooled: Chart, own: dict[str, Chart], basemap: Basemap | None) -> st
         method = method_line(pooled, [*exhibit.figure["layout"]["meta"]["notes"], *notes])
         return replace(exhibit, words=replace(exhibit.words, method=method))
 
-    is_total = spec.statistic.adds_up and spec.groups is None and not spec.task.summarise
+    grows = (spec.statistic.adds_up or spec.statistic.counts_people) and not spec.task.summarise
+    is_total = grows and spec.groups is None and not (spec.compare and spec.compare.is_ratio)
     flattens = is_total and not is_map(pooled) and not spec.task.parts_of_whole
     if "facet" in spec.task.channels and not flattens:
         chart = side_by_side(own | {unused_label(POOLED, list(own)): pooled})

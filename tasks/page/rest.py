@@ -79,7 +79,7 @@ def compare(outcome: Outcome, name: str, view: SiteView) -> Comparison:
     shown, own = (replace(each.charts[name], digits=None, wholes=()) for each in (outcome, view))
     spec, thin = shown.spec, _has_thin_rest(shown, view)
     has_totals = spec.groups is None or (shown.counts is not None and not spec.per)
-    if spec.statistic.adds_up and not spec.task.summarise and has_totals:
+    if spec.is_amount and has_totals:
         return _of_totals(view.site, shown, own, thin)
 
     pooled = shown.select(~thin)
@@ -193,7 +193,9 @@ def _interval_of_rest(pooled: Chart, own: Side, rest: Side) -> Interval | None:
 def _counts(chart: Chart) -> Floats | None:
     spec = chart.spec
     is_count = spec.statistic.counts_rows and spec.groups is None and not spec.per
-    return chart.values if is_count and not spec.task.summarise else chart.counts
+    return (
+        chart.values if is_count and not (spec.task.summarise or spec.is_derived) else chart.counts
+    )
 
 
 def _interval(chart: Chart, cells: Ints) -> Interval | None:

@@ -57,7 +57,7 @@ def count(
 ) -> Program[Counted]:
     spec, chart = rows.spec, rows.spec.charts[name]
     own = tally_rows(rows, chart, grid)
-    levels = [tuple(c for c in grid.axes if c != "y" or not chart.task.summarise)]
+    levels = [tuple(c for c in grid.axes if c != chart.summarised)]
     if min_count and not chart.per and (how.remembers or not chart.statistic.counts_rows):
         levels += [] if chart.task.summarise else chart.totals
     tallies = [own.summed_over(level, by_people=how.by_people) for level in levels]

@@ -9,6 +9,7 @@ from tasks.binning.fingerprints import Fingerprints, fingerprint
 from tasks.pooling.cell_sums import pool_values
 from tasks.pooling.counts import Counted
 from tasks.pooling.recount import recount
+from tasks.privacy.differencing.people_counts import close_gaps_in_people
 from tasks.privacy.differencing.protect import protect_differences, protect_dominated_differences
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.differencing.withheld_intervals import cover_withheld_intervals
@@ -63,5 +64,7 @@ def protect_and_sum(
         rows.close()
     yield from together([pool_values(rows, each, peers) for each in charts.values()])
     yield from protect_dominated_differences(measured, peers)
-    cover_withheld_intervals([each.pair for each in measured])
+    pairs = [each.pair for each in measured]
+    cover_withheld_intervals(pairs)
+    close_gaps_in_people(pairs)
     return Context(prints, recounted)

@@ -86,8 +86,8 @@ class Tabulation:
     def measured(self) -> object:
         """Equal for tabulations whose values can be subtracted; none for counts."""
         chart = self.chart
-        if chart.task.summarise:
-            return "percentiles", chart.axes["y"].column if "y" in chart.axes else None
+        if channel := chart.summarised:
+            return "percentiles", chart.axes[channel].column if channel in chart.axes else None
         tested = frozenset(test.column for test in chart.statistic.conditions)
         return chart.statistic.column or tested or None
 
@@ -99,7 +99,7 @@ class Tabulation:
         columns |= {condition_column(spec, test) for test in chart.where}
         columns |= {condition_column(spec, test, value.missing) for test in value.share or ()}
         kept = sorted(chart.axes[channel].column for channel in self.channels)
-        summary = chart.task.summarise and (chart.type, chart.axes.get("y"))
+        summary = chart.task.summarise and (chart.statistic.ranked or (chart.type, chart.y))
         sums = value_column(spec, chart), value.bounds, sorted(chart.statistic.power_sums)
         tests = set(chart.where), set(chart.statistic.conditions)
         return self.measured, summary, sums, tests, kept, columns, spec.timezone

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tasks.arrays import Bools, index_in, looked_up
+from tasks.arrays import Bools, Ints, index_in, looked_up
 from tasks.pooling.counts import Counted
 from tasks.privacy import Shown
 from tasks.privacy.tabulation import Tabulation
@@ -38,7 +38,7 @@ def with_held_totals(counted: Counted, shown: Shown) -> Shown:
 def with_dates(chart: Chart, table: Tabulation, held: Bools) -> Chart:
     if not table.previous or not held.any():
         return chart
-    at = index_in(table.pooled.cells, chart.grid.project(chart.cells, table.channels)[1])
+    at = _groups(chart, table)
     return replace(chart, dates=np.where(held, table.previous.days, np.nan)[at])
 
 
@@ -48,13 +48,14 @@ def with_held_summaries(chart: Chart, table: Tabulation, held: Bools) -> Chart:
         return chart
     if not _is_by_group(chart, table):
         return chart.select(np.zeros(0, np.int64))
-    groups = index_in(table.pooled.cells, chart.grid.project(chart.cells, table.channels)[1])
+    groups = _groups(chart, table)
     chart, features = chart.select(~held[groups]), table.previous.figures.features
-    for level in range(len(chart.grid.axes["y"])):
+    statistics = str(chart.spec.summarised)
+    for level in range(len(chart.grid.axes[statistics])):
         values = features[f"{_SUMMARY}{level}"]
         at = held & ~np.isnan(values)
         places = table.pooled.grid.positions(table.pooled.cells[at]) | {
-            "y": np.full(at.sum(), level)
+            statistics: np.full(at.sum(), level)
         }
         cells = chart.grid.cells_at(np.array([places[channel] for channel in chart.grid.axes]))
         chart = chart.joined(replace(chart, cells=cells, values=values[at], low=None, high=None))
@@ -80,15 +81,22 @@ def _summaries(chart: Chart, table: Tabulation) -> Tally:
     features = {name: 0 * counts for name, counts in table.pooled.features.items()}
     is_drawn = table.known.copy()
     if _is_by_group(chart, table):
-        groups = index_in(table.pooled.cells, chart.grid.project(chart.cells, table.channels)[1])
-        values = np.full((len(chart.grid.axes["y"]), len(is_drawn)), np.nan)
-        values[chart.grid.along(chart.cells, "y"), groups] = chart.values
+        groups = _groups(chart, table)
+        statistics = str(chart.spec.summarised)
+        values = np.full((len(chart.grid.axes[statistics]), len(is_drawn)), np.nan)
+        values[chart.grid.along(chart.cells, statistics), groups] = chart.values
         features |= {f"{_SUMMARY}{level}": each for level, each in enumerate(values)}
         is_drawn = np.isin(np.arange(len(is_drawn)), groups)
     return table.pooled.with_features(features).select(is_drawn & table.fresh)
 
 
 def _is_by_group(chart: Chart, table: Tabulation) -> bool:
-    """Whether a summary has kept the groups' axes, and put its statistics on y."""
-    others = {channel: axis for channel, axis in chart.grid.axes.items() if channel != "y"}
-    return "y" in chart.grid.axes and others == table.pooled.grid.axes
+    """Whether a summary has kept the groups' axes, and put its statistics in place of its bins."""
+    statistics, axes = chart.spec.summarised, chart.grid.axes
+    others = {channel: axis for channel, axis in axes.items() if channel != statistics}
+    return statistics in axes and others == table.pooled.grid.axes
+
+
+def _groups(chart: Chart, table: Tabulation) -> Ints:
+    """For each drawn cell, its index in the tabulation."""
+    return index_in(table.pooled.cells, chart.grid.project(chart.cells, table.channels)[1])

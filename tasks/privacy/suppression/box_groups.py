@@ -22,8 +22,8 @@ def by_group(box: Pooled, *, by_people: bool) -> tuple[Pooled, Ints]:
     """The chart with a cell for each group, and the group of each of the box's bins."""
     from tasks.charts.quantiles import STEPS  # which imports this package
 
-    tally = box.tally
-    grid, places = tally.grid.project(tally.cells, tally.grid.axes.keys() - {"y"})
+    tally, channel = box.tally, str(box.chart.summarised)
+    grid, places = tally.grid.project(tally.cells, tally.grid.axes.keys() - {channel})
     groups, group = Tally.added_up(grid, places, tally.features), np.unique_inverse(places)[1]
     counts = np.rint(groups.count).astype(np.int64)
     steps = np.array([0, *sorted(100 * max(box.min_count, 1) // step for step in STEPS)])
@@ -42,6 +42,6 @@ def by_group(box: Pooled, *, by_people: bool) -> tuple[Pooled, Ints]:
         published=in_any_bin(box.was_published),
         summed=None,
         sizes=sizes,
-        summed_over={"y": tally.grid.axes["y"]},
+        summed_over={channel: tally.grid.axes[channel]},
     )
     return of_groups, group

@@ -147,7 +147,7 @@ def sample_keys(uses: Sequence[ColumnUse]) -> list[str]:
     gaps = [(low + high) / 2 for low, high in pairwise(points)]
     if all(point.is_integer() for point in points):  # a reader may know that the values are whole
         gaps = [gap // 1 for gap in gaps]
-    beyond = [-2 * abs(points[0]) - 1, 2 * abs(points[-1]) + 1] if points else []
+    beyond = [-2 * abs(points[0]) - 1, 2 * abs(points[-1]) + 1] if points else [0.0]
     return sorted(keys | set(map(_key, gaps + beyond)))
 
 
