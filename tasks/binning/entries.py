@@ -72,7 +72,7 @@ class Entries:
         sums = (answer.get(name) for name in [field.name for field in fields(cls)][2:])
         return cls(np.asarray(answer[COUNT], np.int64), person, *sums)
 
-    def select(self, which: Bools) -> Self:
+    def select(self, which: Bools | Ints) -> Self:
         arrays = (getattr(self, field.name) for field in fields(self))
         kept: list[Any] = [None if array is None else array[which] for array in arrays]
         return type(self)(*kept)

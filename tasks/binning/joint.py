@@ -1,9 +1,9 @@
 """Where the same rows fall in several charts, from one grouping query."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from tasks.arrays import Ints
+from tasks.arrays import Floats, Ints
 from tasks.binning.columns import value_column
 from tasks.binning.entries import Entries, entries_sql
 from tasks.binning.placing import number_sql, numbered, placing_sql, read_places, selected
@@ -19,11 +19,14 @@ class Joint:
     # By chart and entry: whether it is a hit of a share, or is cut to a sum's bounds. Rows for
     # which two charts disagree on that add something else to each.
     manner: dict[Hashable, Ints]
+    values: dict[Hashable, Floats] = field(default_factory=dict)  # what each row of an entry adds
 
 
-def place_jointly(rows: SiteRows, charts: Mapping[Hashable, tuple[Spec, str, Grid]]) -> Joint:
+def place_jointly(
+    rows: SiteRows, charts: Mapping[Hashable, tuple[Spec, str, Grid]], *, by_value: bool = False
+) -> Joint:
     """The entries have the sums of the last chart's column, if it has one."""
-    placings, number = {}, None
+    placings, added, number = {}, {}, None
     for key, (spec, name, grid) in charts.items():
         with rows.read_as(spec):
             placings[key] = [
@@ -31,7 +34,11 @@ def place_jointly(rows: SiteRows, charts: Mapping[Hashable, tuple[Spec, str, Gri
                 *placing_sql(rows, spec.charts[name], grid),
             ]
             number = number_sql(rows, spec.charts[name])
-    names = numbered([expression for placing in placings.values() for expression in placing])
+            if by_value:
+                added[key] = f"({number or placings[key][0]})::DOUBLE"
+    names = numbered(
+        [*(each for placing in placings.values() for each in placing), *added.values()]
+    )
     columns = [*selected(names), *entries_sql(rows, number)]
     answer = rows.query(f"SELECT {', '.join(columns)} FROM rows GROUP BY ALL")
     cells = {
@@ -39,7 +46,8 @@ def place_jointly(rows: SiteRows, charts: Mapping[Hashable, tuple[Spec, str, Gri
         for key, placing in placings.items()
     }
     manner = {key: answer[names[placing[0]]] for key, placing in placings.items()}
-    return Joint(Entries.read(answer), cells, manner)
+    values = {key: answer[names[each]] for key, each in added.items()}
+    return Joint(Entries.read(answer), cells, manner, values)
 
 
 def _manner_sql(rows: SiteRows, chart: ChartSpec) -> str:

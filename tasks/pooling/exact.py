@@ -13,6 +13,7 @@ from tasks.privacy.differencing.people_counts import close_gaps_in_people
 from tasks.privacy.differencing.protect import protect_differences, protect_dominated_differences
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.differencing.withheld_intervals import cover_withheld_intervals
+from tasks.privacy.formula_steps import protect_formula_steps
 from tasks.privacy.members import apply_member_rule
 from tasks.privacy.memory.recall import Earlier, recall_figures
 from tasks.privacy.suppression.occupancy import pool_occupancy
@@ -47,6 +48,7 @@ def protect_and_sum(
         ]
     )
     yield from together([apply_member_rule(table, peers) for table in tables])
+    yield from together([protect_formula_steps(rows, table, peers) for table in tables])
     recounted = yield from recount(
         [each.cells for each in charts.values()], records, overlaps, peers
     )

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from tasks.arrays import Bools, Floats, Ints, index_in
-from tasks.binning.columns import axis_column, condition_column, value_column
+from tasks.binning.columns import axis_column, condition_column, identified, value_column
 from tasks.grid.cell_grid import Grid
-from tasks.spec import ChartSpec, Spec
+from tasks.spec import ChartSpec, Condition, Spec
 from tasks.statistics.features import TOTAL, Tally
 
 
@@ -85,11 +85,13 @@ class Tabulation:
     @cached_property
     def measured(self) -> object:
         """Equal for tabulations whose values can be subtracted; none for counts."""
-        chart = self.chart
+        spec, chart = self.spec, self.chart
         if channel := chart.summarised:
-            return "percentiles", chart.axes[channel].column if channel in chart.axes else None
-        tested = frozenset(test.column for test in chart.statistic.conditions)
-        return chart.statistic.column or tested or None
+            return "percentiles", channel in chart.axes and axis_column(spec, chart, channel).name
+        if summed := value_column(spec, chart):
+            return summed.name
+        tests = identified(spec, chart.statistic.conditions)
+        return frozenset(test.column for test in tests) or None
 
     @cached_property
     def figure(self) -> object:
@@ -98,11 +100,15 @@ class Tabulation:
         columns = {axis_column(spec, chart, channel) for channel in chart.axes}
         columns |= {condition_column(spec, test) for test in chart.where}
         columns |= {condition_column(spec, test, value.missing) for test in value.share or ()}
-        kept = sorted(chart.axes[channel].column for channel in self.channels)
+        kept = sorted(axis_column(spec, chart, channel).name for channel in self.channels)
         summary = chart.task.summarise and (chart.statistic.ranked or (chart.type, chart.y))
         sums = value_column(spec, chart), value.bounds, sorted(chart.statistic.power_sums)
-        tests = set(chart.where), set(chart.statistic.conditions)
+        tests = self.where, identified(spec, chart.statistic.conditions)
         return self.measured, summary, sums, tests, kept, columns, spec.timezone
+
+    @cached_property
+    def where(self) -> set[Condition]:
+        return identified(self.spec, self.chart.where)
 
     @property
     def sums(self) -> Floats:

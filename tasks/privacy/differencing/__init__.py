@@ -13,6 +13,7 @@ on a small group if no cut has 1 to min-count - 1 people. Withholding a cell joi
     shared_values  which positions of two axes, and which filters, share values
     shared_places  the same for regions and hexagons
     pairs          the nodes of two tabulations, and which of them may share rows
+    formula_pairs  which charts a formula ties together, and the rows between those
     edge_people    pools the people on each edge
     cuts           finds the small cuts, and the cheapest cells that close them
     margins        the same for a table between two of its margins

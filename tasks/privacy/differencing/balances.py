@@ -23,7 +23,7 @@ def closing_balances(graph: Graph) -> list[Bools]:
     if PEOPLE in pair.other.pooled.features:  # many rows may then be a few people's
         hidden = _hidden_by_part(graph, part, 1, pair.other.pooled.people, distinct=False)
         people = np.where((hidden > 0) & (balance > 0), np.minimum(people, hidden), people)
-    if set(pair.one.chart.where) == set(pair.other.chart.where):
+    if pair.one.where == pair.other.where:
         # With no cell absent, the rows in between merely lack a value that one chart needs.
         lacks = [_has_absent_cells(graph, part, side) for side in (0, 1)]
         people *= np.where(balance > 0, lacks[1], lacks[0])

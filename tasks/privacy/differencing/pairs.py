@@ -5,8 +5,10 @@ chart by age and sex, beside one by age, has a node for each age. Nodes are numb
 sides, and -1 is the ground. A *link* joins two nodes that may share rows.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from tasks.arrays import Bools, Ints, equal_pairs, index_in, looked_up
 from tasks.privacy.differencing.shared_places import filtered_places, is_of_points, matching_places
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.tabulation import Tabulation
+
+MAX_TIED_LINKS = 2**18  # between axes that a formula ties, on which any two positions may meet
 
 Matches = dict[tuple[str, str], Ints]  # for two channels on one column, `Overlaps.positions`
 
@@ -51,7 +55,15 @@ class Pair:
                     room = len(one.grid.axes[channel]) + len(other.grid.axes[its])
                     if _shared(positions).shape[1] <= room:
                         found[channel, its] = positions
-        return found | self.places
+        found |= self.places
+        links = math.prod(_shared(each).shape[1] for each in found.values())
+        for channel, its in product(one.channels, other.channels):
+            is_free = all(channel != taken and its != also for taken, also in found)
+            if is_free and overlaps.are_tied_axes(one, channel, other, its):
+                more = links * len(one.grid.axes[channel]) * len(other.grid.axes[its])
+                if more <= MAX_TIED_LINKS:
+                    found[channel, its], links = overlaps.positions(one, channel, other, its), more
+        return found
 
     @cached_property
     def places(self) -> Matches:
@@ -122,9 +134,8 @@ class Pair:
         table, partner = self.sides[side], self.sides[1 - side]
         matched = {channels[side] for channels in self.matches}
         matched.update(filtered_places(table, partner))
-        filtered = {test.column for test in partner.chart.where}
-        axes = table.chart.axes
-        return [c for c in table.channels if c in matched or axes[c].column in filtered]
+        is_filtered = self.overlaps.is_filtered
+        return [c for c in table.channels if c in matched or is_filtered(table, c, partner)]
 
     def _links(self, *sides: tuple[Ints, dict[str, Ints]]) -> Ints:
         """(2, links), sorted."""

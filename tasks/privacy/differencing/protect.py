@@ -17,6 +17,7 @@ from tasks.binning.joint import Joint, place_jointly
 from tasks.privacy.differencing.balances import closing_balances, closing_changes
 from tasks.privacy.differencing.cuts import closing_cells, parts_of, small_cuts
 from tasks.privacy.differencing.edge_people import Edges, entry_nodes, pool_edges
+from tasks.privacy.differencing.formula_pairs import are_tied_values, differences, views
 from tasks.privacy.differencing.margins import close_cuts_through, tables_with_margins
 from tasks.privacy.differencing.pairs import Graph, Pair
 from tasks.privacy.differencing.shared_values import Overlaps
@@ -35,6 +36,7 @@ class Measured:
     pair: Pair
     joint: Joint
     earlier: Earlier | None
+    whole: Joint  # of which `joint` may be one of several `views`
 
 
 def protect_differences(
@@ -62,7 +64,7 @@ def protect_differences(
 
     def close_small_groups(*, as_member: bool) -> None:
         for graph, its_edges in zip(graphs, edges, strict=True):
-            if graph.pair.other.has_values or not as_member:
+            if all(side.has_values for side in graph.pair.sides) or not as_member:
                 _withhold(graph, _closing_cuts(graph, its_edges, as_member=as_member))
         for graph in repeated:
             if graph.pair.other.has_values or not as_member:
@@ -84,10 +86,11 @@ def protect_differences(
 
 def protect_dominated_differences(measured: Sequence[Measured], peers: Peers) -> Program[None]:
     """Once the sums are pooled: the rows between two charts may be nearly all one person's too."""
+    joints = {each.pair: each.whole for each in measured}
     graphs = {
-        each.pair.without_slivers().graph(): each.joint
-        for each in measured
-        if each.pair.other.chart.statistic.column and each.pair.other.has_values
+        pair.without_slivers().graph(): joint
+        for pair, joint in joints.items()
+        if all(side.chart.statistic.column and side.has_values for side in pair.sides)
     }
     found = yield from together([_closing_dominated(*each, peers) for each in graphs.items()])
     for graph, cells in zip(graphs, found, strict=True):
@@ -110,9 +113,20 @@ def _are_comparable(pair: Pair) -> bool:
     return one.measured == other.measured and not pair.overlaps.are_disjoint(one, other)
 
 
+def _is_tied(pair: Pair) -> bool:
+    """By a formula, which no other rule can see through."""
+    one, other = pair.sides
+    if one.measured != other.measured:
+        return are_tied_values(pair) and not pair.overlaps.are_disjoint(one, other)
+    is_one_chart = one.name == other.name and not one.is_earlier
+    return not is_one_chart and pair.overlaps.are_tied(one, other) and _are_comparable(pair)
+
+
 def _is_measured_on_page(pair: Pair) -> bool:
     """Suppression sees to counts of rows under nested bins and filters, and to their totals."""
     one, other = pair.sides
+    if _is_tied(pair):
+        return True
     if one.measured != other.measured:
         return False
     if one.measured is None:
@@ -124,10 +138,12 @@ def _is_measured_on_page(pair: Pair) -> bool:
 
 def _is_measured_across(pair: Pair) -> bool:
     one, other = pair.sides
-    if one.measured != other.measured:
-        return False
     if one.figure == other.figure:
         return pair.has_moved_cells
+    if _is_tied(pair):
+        return True
+    if one.measured != other.measured:
+        return False
     same_columns = len(pair.matches) == len(one.channels) == len(other.channels)
     if one.measured is None:
         # Under nested filters, two counts of the same cell differ by just the rows in between.
@@ -155,12 +171,17 @@ def _measure(
     """One query serves all the pairs that measure the same."""
     families: dict[object, list[Pair]] = defaultdict(list)
     for pair in pairs:
-        families[pair.other.measured].append(pair)
+        is_alike = pair.one.measured == pair.other.measured
+        families[pair.other.measured if is_alike else pair].append(pair)
     for family in families.values():
         sides = [*(pair.one for pair in family), *(pair.other for pair in family)]
         placed = (side for side in sides if side not in earlier or earlier[side].can_place)
-        joint = place_jointly(rows, {side: (side.spec, side.name, side.grid) for side in placed})
-        yield from (Measured(pair, joint, earlier.get(pair.one)) for pair in family)
+        charts = {side: (side.spec, side.name, side.grid) for side in placed}
+        by_value = sides[0].measured != sides[-1].measured
+        joint = place_jointly(rows, dict(charts.items()), by_value=by_value)
+        for pair in family:
+            for view in views(pair, joint) if by_value else [joint]:
+                yield Measured(pair, view, earlier.get(pair.one), joint)
 
 
 def _closing_cuts(graph: Graph, edges: Edges, *, as_member: bool) -> list[Bools]:
@@ -195,6 +216,11 @@ def _closing_dominated(graph: Graph, joint: Joint, peers: Peers) -> Program[list
         lower = np.where(left == right, -1, np.minimum(left, right))
         more = joint.entries.contributions(lower, graph.size, np.where(left == lower, 1, -1))
         own = np.array([own[0] + more[0], np.maximum(own[1], more[1]), own[2] + more[2]])
+    if len(joint.values) == 2:  # a row that is in both need not cancel
+        between = np.maximum(left, right)
+        added = joint.values[sides[0]] * (left == between)
+        taken = joint.values[sides[1]] * (right == between)
+        own = differences(joint.entries, added - taken).contributions(between, graph.size)
     totals = (first - second)[names]
     found = yield from dominated(totals, own[:, names], peers)
     needed = np.zeros(graph.size)

@@ -7,13 +7,15 @@ for all the tabulations that use it, and only if two of them use it differently.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain, product
 
 import numpy as np
 
 from tasks.arrays import Bools, Ints
-from tasks.binning.columns import axis_column, condition_column
+from tasks.binning.columns import axis_column, axis_columns, columns_by_role, condition_column
 from tasks.privacy.suppression.value_classes import ColumnUse, Domain, classify
 from tasks.privacy.tabulation import Tabulation
+from tasks.reading import Column
 
 FILTER = ""  # in place of a channel
 
@@ -23,12 +25,20 @@ class Overlaps:
         self._uses: dict[Domain, dict[str, ColumnUse]] = defaultdict(dict)
         # By tabulation and domain: each channel or condition on it, and the key of that use.
         self._keys: dict[Tabulation, dict[Domain, list[tuple[str, str]]]] = {}
+        self._columns: dict[Tabulation, dict[str, list[Column]]] = {}  # of its axes, by channel
+        self._selecting: dict[Tabulation, list[Column]] = {}  # of its filter, and summed formulas
         self._outcomes = cache(self._classify)
         self.add(tables)
 
     def add(self, tables: Iterable[Tabulation]) -> None:
         """Once any question has been asked, they must place rows as some of the others do."""
         for table in tables:
+            by_role = columns_by_role(table.spec, table.chart)
+            self._columns[table] = {
+                channel: axis_columns(table.spec, table.chart, channel)
+                for channel in table.chart.axes
+            }
+            self._selecting[table] = by_role["filter"] + [c for c in by_role["value"] if c.formula]
             self._keys[table] = defaultdict(list)
             for channel, use in _uses_of(table):
                 self._uses[use.domain][use.key] = use
@@ -39,7 +49,27 @@ class Overlaps:
         return set(self._keys[table])
 
     def domain(self, table: Tabulation, channel: str) -> Domain:
-        return table.chart.axes[channel].column, table.chart.is_time(channel)
+        return self._columns[table][channel][0].name, table.chart.is_time(channel)
+
+    def sources(self, table: Tabulation) -> set[str]:
+        """The stored columns that decide where its rows go."""
+        return {source.name for column in self._placing(table) for source in column.sources}
+
+    def are_tied(self, one: Tabulation, other: Tabulation) -> bool:
+        """Whether a formula ties their axes or filters together, in a way that no class shows."""
+        return _any_tied(self._placing(one), self._placing(other))
+
+    def are_tied_axes(self, one: Tabulation, channel: str, other: Tabulation, its: str) -> bool:
+        return _any_tied(self._columns[one][channel], self._columns[other][its])
+
+    def is_filtered(self, one: Tabulation, channel: str, other: Tabulation) -> bool:
+        """Whether the other picks its rows by the column of that axis, or by one tied to it."""
+        columns = self._columns[one][channel]
+        is_named = any(test.column == columns[0].name for test in other.where)
+        return is_named or _any_tied(columns, self._selecting[other])
+
+    def _placing(self, table: Tabulation) -> list[Column]:
+        return [*chain(*self._columns[table].values()), *self._selecting[table]]
 
     def positions(self, one: Tabulation, channel: str, other: Tabulation, its: str) -> Ints:
         """(2, pairs): the positions on two axes of one domain that share a value.
@@ -47,6 +77,9 @@ class Overlaps:
         A position that also holds values beyond the other axis is paired with -1.
         """
         domain = self.domain(one, channel)
+        if domain != self.domain(other, its):  # a formula ties them, so any two may
+            lengths = len(one.grid.axes[channel]) + 1, len(other.grid.axes[its]) + 1
+            return np.indices(lengths).reshape(2, -1)[:, 1:] - 1
         keys = dict(self._keys[one][domain])[channel], dict(self._keys[other][domain])[its]
         if keys[0] == keys[1]:
             return np.tile(np.arange(len(one.grid.axes[channel])), (2, 1))
@@ -75,7 +108,7 @@ class Overlaps:
         return self._includes(one, other) or self._includes(other, one)
 
     def _includes(self, wide: Tabulation, narrow: Tabulation) -> bool:
-        if set(wide.chart.where) <= set(narrow.chart.where):
+        if wide.where <= narrow.where:
             return True
         for domain in self.domains(wide):
             if (passes := self._admits(wide, domain, only=FILTER)) is not None:
@@ -93,6 +126,16 @@ class Overlaps:
     def _classify(self, domain: Domain) -> dict[str, Ints]:
         uses = self._uses[domain]
         return dict(zip(uses, classify(list(uses.values())), strict=True))
+
+
+def _any_tied(some: list[Column], others: list[Column]) -> bool:
+    return any(_are_tied(*two) for two in product(some, others))
+
+
+def _are_tied(one: Column, other: Column) -> bool:
+    if one.name == other.name or not (one.formula or other.formula):
+        return False
+    return not {each.name for each in one.sources}.isdisjoint(each.name for each in other.sources)
 
 
 def _uses_of(table: Tabulation) -> Iterator[tuple[str, ColumnUse]]:
