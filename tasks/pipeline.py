@@ -8,7 +8,7 @@ from tasks.analyses.evidence import History
 from tasks.analyses.kinds import decide_kinds
 from tasks.analyses.running import run_analyses
 from tasks.binning import Binned, SiteRows, tally_query, tally_rows
-from tasks.binning.columns import names_people, used_columns
+from tasks.binning.columns import check_formulas, names_people, used_columns
 from tasks.discovery import discover
 from tasks.errors import LimitError, SpecError
 from tasks.grid.axis import Axis
@@ -34,6 +34,7 @@ from tasks.sums.program import Peers, Program, together
 
 def check_spec(spec: Spec) -> None:
     """Refuse now whatever can be refused without reading a row."""
+    check_formulas(spec)
     if spec.privacy:
         check_private(spec)
     if spec.linked:

@@ -93,4 +93,7 @@ def _basis(evidence: Evidence) -> str:
 def _dated(chart: Chart, record: Record, evidence: Evidence) -> Chart:
     dates = np.full(len(chart.cells), np.nan) if chart.dates is None else chart.dates
     dates = np.nan_to_num(dates, nan=record.day)
-    return replace(chart, name=evidence.name, spec=evidence.analysis, dates=dates)
+    look = evidence.analysis.model_fields_set | chart.spec.model_fields_set
+    update = {key: getattr(evidence.analysis, key) for key in look & set(Look.model_fields)}
+    spec = chart.spec.model_copy(update=update)
+    return replace(chart, name=evidence.name, spec=spec, dates=dates)

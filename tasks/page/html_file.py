@@ -28,7 +28,7 @@ from tasks.charts.theme import (
 from tasks.page.assets import asset, bundled
 from tasks.page.basemap import NOT_FROM_DISK, OUTLINE, Basemap
 from tasks.page.full_table import packed
-from tasks.page.words import Wording
+from tasks.page.words import Wording, method_line
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
@@ -56,9 +56,12 @@ def card(chart: Chart, figure: Figure, words: Wording) -> str:
         f"<span>{_SWATCHES.get(mark, escape(mark))} {escape(text)}</span>"
         for mark, text in words.marks
     )
-    table = chart.analysis and chart.analysis.html(chart)
+    if table := chart.analysis and chart.analysis.html(chart):  # which has its own notes
+        method = method_line(chart, list(chart.method.notes))
+        keys = f'<p class="keys">{keys}</p>' * bool(keys)
+        return keys + table + paragraph(words.caption, "caption") + footer(method)
     return (
-        f'<p class="keys">{keys}</p>{table or _plot(chart, figure, words)}'
+        f'<p class="keys">{keys}</p>{_plot(chart, figure, words)}'
         + paragraph(words.caption, "caption")
         + footer(words.method)
     )

@@ -1,6 +1,7 @@
 """What every analysis states and supplies. `tasks.analyses` says how one is run."""
 
 from collections.abc import Collection, Mapping, Sequence
+from difflib import get_close_matches
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 from pydantic import Field, model_validator
 
 from tasks.errors import suggest
-from tasks.registry import OPTIONAL, Figure, Task
+from tasks.registry import OPTIONAL, Figure, Task, task_names
 from tasks.spec.chart_spec import ChartSpec
 from tasks.spec.conditions import Condition
 from tasks.spec.variable import Variable
@@ -127,6 +128,8 @@ def analysis_names() -> list[str]:
 def spec_class(given: Any) -> type[ChartSpec]:
     """The class that checks a chart's table: its analysis's, if its type names one."""
     name = given.get("type") if isinstance(given, Mapping) else None
-    if name not in analysis_names():
+    if name not in (names := analysis_names()):
+        if get_close_matches(str(name), names, cutoff=0.8) and name not in task_names():
+            raise ValueError(f"there is no chart type {name!r}. {suggest(str(name), names)}")
         return ChartSpec
     return cast(type[ChartSpec], getattr(import_module(f"{_TYPES}.{name}"), str(name).capitalize()))

@@ -26,6 +26,10 @@ class Variable(TomlTable):
     width: float | None = None
 
     @property
+    def name(self) -> str:
+        return self.title or self.column
+
+    @property
     def is_number(self) -> bool:
         return self.kind == "number" or self._states(_OF_NUMBERS)
 

@@ -1,0 +1,386 @@
+"""A summary's figures, from its settled parts.
+
+Each is exact, or else known only within bounds, which are kept as the extras "from" and "to":
+
+    figure                       value   from    to
+    an exact one                 307     307     307
+    a small count                NaN     0       2      to infinity, if people have several rows
+    a count that would tell it   NaN     305     307
+    a mean over such a count     NaN     46.05   46.15
+    none missing in a column     NaN     0       0      no file has a count under min-count
+    a withheld one               NaN     NaN     NaN
+
+Arrays end in an axis of the groups, then the rows that are in no listed group, then all rows.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tasks.analyses.contingency import Bounds, narrowed, protected
+from tasks.analyses.evidence import Evidence, SettledPart
+from tasks.analyses.group_tests import compare_counts, compare_means
+from tasks.arrays import Bools, Floats, Ints
+from tasks.binning import SiteRows, tally_query
+from tasks.binning.entries import Entries
+from tasks.binning.placing import FILTERED, USABLE, numbered, placing_sql, read_places
+from tasks.charts.summary_text import SEVERAL_ROWS
+from tasks.charts.text import number
+from tasks.grid.axes.labels import Labels, unused_label
+from tasks.grid.axis import Axis
+from tasks.grid.cell_grid import Grid
+from tasks.privacy.tabulation import Tabulation
+from tasks.publish.chart import Chart
+from tasks.spec.spelling import label_key, natural_order
+from tasks.spec.variable import Variable
+from tasks.statistics.features import TOTAL
+from tasks.sums.program import Program, summed, together
+
+if TYPE_CHECKING:
+    from tasks.analyses.methods.summary import Summary
+
+STATISTICS = ("n", "missing", "mean", "sd", "q1", "median", "q3", "count", "share")
+MAX_GROUPS = 50
+_QUARTILES = {"q1": "25", "median": "50", "q3": "75"}
+_REST = -2
+_UNLISTED = "The overall figures include groups that are too small for a column of their own."
+
+_ByCell = Callable[[SettledPart], tuple[Ints, Any]]
+_Said = tuple[Bounds, Bounds, Bounds]
+
+
+@dataclass(frozen=True)
+class _Counts:
+    """(levels, groups + 2)."""
+
+    rows: Floats  # today's
+    people: Floats
+    stated: Floats  # an earlier run's where that stands, and else today's
+    shown: Bools
+    dates: Floats
+
+    def __getitem__(self, at: Any) -> "_Counts":
+        return _Counts(*(array[at] for array in vars(self).values()))
+
+
+@dataclass
+class _Column:
+    """One variable's lines of the table."""
+
+    levels: list[str] = field(default_factory=lambda: [""])
+    lines: list[tuple[int, str, Bounds, Floats]] = field(default_factory=list)  # with their dates
+    tests: dict[str, float] = field(default_factory=dict)
+    resolution: float | None = None  # of its quartiles
+
+
+def table_one(summary: "Summary", evidence: Evidence) -> Program[Chart]:
+    table = _Table(summary, evidence)
+    columns = yield from together(
+        [(table.of_number if each.is_number else table.of_labels)(each) for each in summary.columns]
+    )
+    figures = {
+        f"{test}_p:{variable.column}": p
+        for variable, column in zip(summary.columns, columns, strict=True)
+        for test, p in column.tests.items()
+    }
+    titled, names = _titled(summary, evidence), [each.column for each in summary.columns]
+    notes = [_quartile_note(titled.columns, columns, table.fewest)]
+    notes += [SEVERAL_ROWS * table.has_repeats, _UNLISTED * bool(table.sizes.rows[0, _REST])]
+    sizes = table.size_bounds.replaced(~table.sizes.shown, np.nan, np.nan)[0]
+    if summary.by:  # the groups' sizes come first, under that column's name
+        names.insert(0, summary.by.column)
+        columns.insert(0, _Column(lines=[(0, "n", sizes, table.sizes.dates[0])]))
+    elif table.sizes.shown[0, -1]:
+        figures["rows"] = float(sizes.low[-1])
+    chart = _chart(evidence, names, columns, table.group_names, table.fewest)
+    return replace(chart, spec=titled, figures=figures).noted(*filter(None, notes))
+
+
+class _Table:
+    def __init__(self, summary: "Summary", evidence: Evidence) -> None:
+        self.summary, self.evidence, method = summary, evidence, evidence.method
+        self.fewest = method.min_count if method.min_count > 1 else 0
+        everyone = evidence.parts["rows"].table.pooled
+        if everyone.people.sum() < max(self.fewest, 1):
+            raise evidence.failure(
+                "too few rows meet its filter and have a group. Widen `where`, or check `by`."
+            )
+        self.has_repeats = bool(everyone.count.sum() > everyone.people.sum())
+        self.most = math.inf if self.has_repeats else self.fewest - 1  # rows of a small cell
+        self.groups, self.group_names = self._groups()
+        self.sizes = self._counts("rows")
+        self.size_bounds = self._told(self.sizes)
+        self.is_tested = summary.tests and len(self.groups) > 1 and not self.has_repeats
+
+    def _groups(self) -> tuple[Ints, list[str]]:
+        """The positions and names of those that are large enough for a column."""
+        if not self.summary.by:
+            return np.zeros(1, np.int64), []
+        table = self.evidence.parts[self.summary.by_group("rows")].table
+        axis, large = table.grid.axes["x"], table.pooled.cells[table.large]
+        if len(large) > MAX_GROUPS:
+            raise self.evidence.failure(
+                f"`by` has over {MAX_GROUPS} groups. List its `categories`, or give it `edges`."
+            )
+        order = np.array([at for at in _in_order(axis, self.summary.by) if at in large], np.int64)
+        return order, [axis.names[at] for at in order]
+
+    def _parts(self, key: str) -> tuple[SettledPart, SettledPart]:
+        return self.evidence.parts[self.summary.by_group(key)], self.evidence.parts[key]
+
+    def _gathered(self, key: str, by_cell: _ByCell, fill: float = np.nan) -> Floats:
+        """(levels, groups + 2), from some cells of each of the two parts."""
+        found = []
+        for part in self._parts(key):
+            found.append(np.full(part.table.pooled.grid.size, fill, float))
+            cells, figures = by_cell(part)
+            found[-1][cells] = figures
+        return self._side_by_side(found[0], found[1], fill)
+
+    def _side_by_side(self, by_group: Floats, overall: Floats, rest: float) -> Floats:
+        groups = by_group.reshape(-1, len(overall))[self.groups]
+        return np.vstack([groups, np.full(len(overall), rest), overall]).T
+
+    def _counts(self, key: str) -> _Counts:
+        rows = self._gathered(key, attrgetter("table.pooled.cells", "table.pooled.count"), 0)
+        people = self._gathered(key, attrgetter("table.pooled.cells", "table.pooled.people"), 0)
+        rows[:, _REST] = rows[:, -1] - rows[:, :_REST].sum(axis=1)
+        drawn = self._gathered(key, attrgetter("published.drawn.cells", "published.drawn.count"))
+        shown = ~np.isnan(drawn) | ((rows == 0) & (not self.fewest))
+        dates = self._gathered(key, partial(_of_cells, _dates))
+        return _Counts(rows, people, np.where(np.isnan(drawn), rows, drawn), shown, dates)
+
+    def _told(self, counts: _Counts) -> Bounds:
+        small = counts.people < self.fewest
+        told = Bounds.told(counts.stated, counts.shown, small, self.fewest, self.most)
+        told.low[:, _REST], told.high[:, _REST] = 0, np.inf if self.sizes.rows[0, _REST] else 0
+        return told
+
+    def _lacking(self, key: str, counts: _Counts) -> Program[_Counts]:
+        """The rows that are at none of the levels."""
+        sizes = self.sizes
+        people = rows = sizes.rows - counts.rows.sum(axis=0)
+        if self.has_repeats and rows.any():
+            own = [
+                _people_left_out(self.evidence.rows, part.table, self.summary)
+                for part in self._parts(key)
+            ]
+            by_group, overall = yield from together(list(map(summed, own)))
+            people = self._side_by_side(by_group.astype(float), overall.astype(float), 0)
+        stated = sizes.stated - counts.stated.sum(axis=0)
+        shown = sizes.shown & counts.shown.all(axis=0) & (np.minimum(people, stated) >= self.fewest)
+        dates = np.fmin.reduce(np.vstack([sizes.dates, counts.dates]), keepdims=True)
+        return _Counts(rows, people, np.where(shown, stated, rows), shown, dates)
+
+    def _said(self, counts: _Counts, lacking: _Counts, has_other: bool = False) -> _Said:
+        """What may be said of the levels, of the rows with a value, and of those without."""
+        pairs = zip(vars(counts).values(), vars(lacking).values(), strict=True)
+        cells, sizes = _Counts(*map(np.vstack, pairs)), self.size_bounds
+        is_none = np.zeros_like(cells.shown)  # and known to be, since the totals leave no room
+        is_none[:, _REST] = not self.sizes.rows[0, _REST]
+        is_none[-1] |= not lacking.rows.any()
+        small = (cells.people < self.fewest) & ~cells.shown & ~is_none
+        told = self._told(cells).replaced(is_none, 0, 0)
+        # A line for missing values, or for other labels, tells that someone is in it.
+        lines = slice(-1 - has_other, None)
+        told.low[lines, -1] += small[lines, -1] * (self.fewest > 2)
+        said = protected(cells.stated, told, small, self.fewest)
+        known = narrowed(said, sizes)
+        lacks = known[-1:]
+        present = known[:-1].total(0).within(Bounds(sizes.low - lacks.high, sizes.high - lacks.low))
+        has_few = (counts.people.sum(axis=0) < self.fewest) & (present.high <= self.most)
+        known = self._worded(known, small & (said.high <= self.most)).replaced(is_none, 0, 0)
+        return known[:-1], self._worded(present, has_few)[0], known[-1]
+
+    def _worded(self, known: Bounds, is_small: Bools) -> Bounds:
+        """A small count is called no more than that, and no other count seems to be one."""
+        is_unsure = (known.low < self.fewest) | (known.low > known.high) | np.isinf(known.high)
+        return known.replaced(is_unsure, np.nan, np.nan).replaced(is_small, 0, self.most)
+
+    def of_labels(self, variable: Variable) -> Program[_Column]:
+        key = f"count {variable.name}"
+        axis = self.evidence.parts[key].table.grid.axes["x"]
+        counts = self._counts(key)
+        order = [
+            at for at in _in_order(axis, variable) if at != axis.other or counts.rows[at].any()
+        ]
+        counts = counts[order]
+        lacking = yield from self._lacking(key, counts)
+        levels, present, missing = self._said(counts, lacking, axis.other in order)
+        column, dates = _Column(["", *(axis.names[at] for at in order)]), lacking.dates[0]
+        column.lines += [(0, "n", present, dates), (0, "missing", missing, dates)]
+        for at in range(len(order)):
+            count = levels[at]
+            with np.errstate(all="ignore"):
+                share = Bounds(count.low / present.high, np.minimum(count.high / present.low, 1))
+            is_given = (count.low >= self.fewest) & (present.low > 0)
+            column.lines += [
+                (at + 1, "count", count, np.where(counts.shown[at], counts.dates[at], dates)),
+                (at + 1, "share", share.replaced(~is_given, np.nan, np.nan), dates),
+            ]
+        tested = levels[:, :_REST]
+        if self.is_tested and (tested.low == tested.high).all():
+            column.tests = compare_counts(tested.low)
+        return column
+
+    def of_number(self, variable: Variable) -> Program[_Column]:
+        key, of_quartiles = f"mean {variable.name}", f"median {variable.name}"
+        counts = self._counts(key)
+        lacking = yield from self._lacking(key, counts)
+        _, present, missing = self._said(counts, lacking)
+        (means,), (sds,) = (
+            self._gathered(key, its) for its in (_means, partial(_of_cells, _values))
+        )
+        steps = np.where(present.low == present.high, 0, list(map(_step, sds, counts.stated[0])))
+        mean, sd, dates = _rounded(means, steps), _rounded(sds, steps), lacking.dates[0]
+        column = _Column(lines=[(0, "n", present, dates), (0, "missing", missing, dates)])
+        column.lines += [(0, "mean", mean, counts.dates[0]), (0, "sd", sd, counts.dates[0])]
+        for statistic, level in _QUARTILES.items():
+            (values,), (days,) = (
+                self._gathered(of_quartiles, partial(_percentile, level, read))
+                for read in (_values, _dates)
+            )
+            column.lines.append((0, statistic, Bounds(values, values), days))
+        column.resolution = _resolution(self._parts(of_quartiles))
+        middles = [(each.low + each.high)[:_REST] / 2 for each in (present, mean, sd)]
+        is_close = (present.high - present.low)[:_REST] <= present.low[:_REST] / 4
+        if self.is_tested and is_close.all() and (middles[2] > 0).all():
+            column.tests = compare_means(*middles)
+        return column
+
+
+def _people_left_out(rows: SiteRows, table: Tabulation, summary: "Summary") -> Ints:
+    """By group, this site's people with a row that meets a part's filter and is not in it."""
+    placing = placing_sql(rows, table.chart, table.grid)
+    names = [numbered(placing)[each] for each in placing]
+    entries = rows.query(tally_query(rows, table.chart, table.grid))
+    fates = read_places(entries, names, table.grid)[1]
+    groups, size = np.zeros_like(fates), 1
+    if summary.by and (axis := table.grid.axes.get("x")) and axis.column == summary.by.column:
+        groups, size = axis.positions(entries[names[0]]), len(axis)
+    is_left_out = (fates != FILTERED) & (fates != USABLE) & (groups >= 0)
+    return Entries.read(entries).people(np.where(is_left_out, groups, -1), size)
+
+
+def _titled(summary: "Summary", evidence: Evidence) -> "Summary":
+    """With the titles that the spec gives its columns, since a chart is drawn without the spec."""
+
+    def titled(variable: Variable) -> Variable:
+        title = variable.title or evidence.rows.spec.column_title(variable.column)
+        return variable.model_copy(update={"title": title})
+
+    by = {"by": titled(summary.by)} if summary.by else {}
+    return summary.model_copy(update={"columns": tuple(map(titled, summary.columns)), **by})
+
+
+def _in_order(axis: Axis, variable: Variable) -> list[int]:
+    """As stated, or else by name: an order by size would tell of hidden counts."""
+    if variable.categories or variable.edges:
+        return list(range(len(axis)))
+    found = {name: at for at, name in enumerate(axis.names) if at != axis.other}
+    stated = {label_key(name): at for at, name in enumerate((variable.labels or {}).values())}
+    names = natural_order(list(found)) or sorted(found, key=label_key)
+    names.sort(key=lambda name: stated.get(label_key(name), len(stated)))
+    return [found[name] for name in names] + ([] if axis.other is None else [axis.other])
+
+
+def _values(chart: Chart) -> Floats:
+    return chart.values
+
+
+def _of_cells(read: Callable[[Chart], Floats], part: SettledPart) -> tuple[Ints, Floats]:
+    return part.published.chart.cells, read(part.published.chart)
+
+
+def _dates(chart: Chart) -> Floats:
+    return np.full(len(chart.cells), np.nan) if chart.dates is None else chart.dates
+
+
+def _means(part: SettledPart) -> tuple[Ints, Floats]:
+    drawn, unit = part.published.drawn, 10**part.table.chart.value.precision
+    pairs = zip(drawn.features[TOTAL].tolist(), drawn.count.tolist(), strict=True)
+    return drawn.cells, np.array([total / (int(rows) * unit) for total, rows in pairs], float)
+
+
+def _percentile(
+    level: str, read: Callable[[Chart], Floats], part: SettledPart
+) -> tuple[Ints, Floats]:
+    chart = part.published.chart
+    wanted = chart.grid.along(chart.cells, "y") == chart.grid.axes["y"].locate(level)
+    return chart.grid.project(chart.cells[wanted], part.table.channels)[1], read(chart)[wanted]
+
+
+def _step(sd: float, rows: float) -> float:
+    """To what a mean is rounded if its rows are not told: 1, 2 or 5 times a power of ten.
+
+    The digits of a mean of whole numbers would tell its rows, as 81.838235 is 11130 / 136. Rounded
+    so, it leaves the sum open by two standard deviations, and so fits each possible number of rows.
+    """
+    if not sd > 0:
+        return math.nan
+    power = 10.0 ** math.floor(math.log10(least := 2 * sd / rows))
+    return next((power * times for times in (1, 2, 5) if power * times >= least), power * 10)
+
+
+def _rounded(values: Floats, steps: Floats) -> Bounds:
+    with np.errstate(all="ignore"):
+        middle = np.where(steps == 0, values, np.round(values / steps) * steps)
+    return Bounds(middle - steps / 2, middle + steps / 2)
+
+
+def _resolution(parts: Sequence[SettledPart]) -> float | None:
+    """The widest bin that a quartile was read from."""
+    widths = []
+    for part in parts:
+        scale = part.table.grid.axes["y"].scale
+        assert scale
+        edges = scale.edges[np.isfinite(scale.edges)]
+        for level in _QUARTILES.values() if len(edges) > 1 else ():
+            values = _percentile(level, _values, part)[1]
+            widths += np.diff(edges)[np.searchsorted(edges[1:-1], values, "right")].tolist()
+    return max(widths, default=None)
+
+
+def _quartile_note(variables: Sequence[Variable], columns: Sequence[_Column], fewest: int) -> str:
+    pairs = zip(variables, columns, strict=True)
+    steps = [f"{each.name} {number(its.resolution, 3)}" for each, its in pairs if its.resolution]
+    averaged = f", each averaged over {fewest} people or more" * bool(fewest)
+    note = f"Quartiles are read from a histogram{averaged}, to a resolution of: {'; '.join(steps)}."
+    return note * bool(steps)
+
+
+def _chart(
+    evidence: Evidence, names: list[str], columns: Sequence[_Column], groups: list[str], fewest: int
+) -> Chart:
+    """Each column has levels of its own on that axis, so that each keeps its order."""
+    listed = [*range(len(groups)), -1]
+    labels = {
+        "column": names,
+        "level": [level for column in columns for level in column.levels],
+        "group": [*groups, unused_label("Overall", groups)],
+        "statistic": list(STATISTICS),
+    }
+    axes: dict[str, Axis] = {
+        name: Labels(name, name, tuple(each), ordered=True) for name, each in labels.items()
+    }
+    firsts = np.cumsum([0, *(len(column.levels) for column in columns)])
+    places, figures = [], []
+    for at, column in enumerate(columns):
+        for level, statistic, bounds, dates in column.lines:
+            for group, its in enumerate(listed):
+                places.append((at, firsts[at] + level, group, STATISTICS.index(statistic)))
+                is_given = statistic != "missing" or bounds.low[its] >= fewest
+                figures.append((bounds.low[its], bounds.high[its], dates[its], is_given))
+    cells = Grid(axes).cells_at(np.array(places).T)
+    low, high, days, given = np.array(figures, float).T
+    values = np.where((low == high) & (given > 0), low, np.nan)
+    dated = None if np.isnan(days).all() else days
+    chart = evidence.result(
+        axes, cells, values, "Value", extras={"from": low, "to": high}, dates=dated
+    )
+    return chart.select(np.argsort(cells))
