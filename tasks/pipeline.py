@@ -23,9 +23,11 @@ from tasks.privacy.memory.recall import Earlier
 from tasks.privacy.memory.records import Memory, Record
 from tasks.privacy.memory.sharing import share_records
 from tasks.publish.chart import Chart, Outcome
+from tasks.publish.contrasts import check_reference
 from tasks.publish.exact_charts import publish_exactly
 from tasks.publish.noisy_charts import publish_noisily
 from tasks.publish.publication import Published, beside_own
+from tasks.publish.ratios import with_ratios
 from tasks.regressors import fit_alone, regressor_of
 from tasks.spec import Spec
 from tasks.statistics.features import Fit
@@ -47,6 +49,8 @@ def check_spec(spec: Spec) -> None:
                 f"{name}: {spec.person!r} names people, so it cannot be an axis or a value: an "
                 "identifier never leaves its site. Use another column."
             )
+        if chart.statistic.counts_people and not spec.person:
+            raise SpecError(f'{name}: say whom to count. Add person = "COLUMN" above the charts.')
         if chart.task.parts_of_whole and not set(chart.groups or ()) <= set(chart.panels):
             raise SpecError(
                 f"{name}: a {chart.type} draws parts of one whole, so its parts cannot each be "
@@ -186,6 +190,7 @@ def _outcome(
     results: Mapping[str, Chart],
 ) -> Outcome:
     """An analysis takes the place of its parts. The first of those says what became of its rows."""
+    spec, published, binned = with_ratios(spec, published, binned)
     first = {name: next(iter(spec.parts_of(name).values())) for name in results}
     drawn = {name: published[name] for name in spec.asked if name not in results}
     binned = {name: binned[first.get(name, name)] for name in spec.asked}
@@ -206,5 +211,6 @@ def _lay_out(spec: Spec, findings: Mapping[str, Mapping[str, Finding | Axis]]) -
 def _check_grid(spec: Spec, name: str, grid: Grid) -> None:
     chart = spec.charts[name]
     regressor_of(chart, grid).check(grid, chart)
+    check_reference(name, chart, grid)
     if spec.privacy:
         check_private_grid(name, grid)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tasks.arrays import Floats, Ints
+from tasks.charts.cells import gaps_before
 from tasks.grid.axis import Axis
 from tasks.publish.chart import Chart
 
@@ -35,15 +36,9 @@ def further_columns(chart: Chart) -> dict[str, Floats]:
 
 
 def _header(chart: Chart) -> str:
-    name = chart.spec.statistic.csv_name
-    if chart.analysis:
-        name = chart.analysis.csv_value
-    elif chart.spec.task.summarise:
-        name = "value"
-    elif chart.spec.groups is not None:
-        name = f"{name}_fraction"
-    elif chart.spec.per:
-        name = f"{name}_per_{chart.spec.per}"
+    name = chart.analysis.csv_value if chart.analysis else chart.spec.value_name
+    if chart.spec.cumulative and gaps_before(chart).any():
+        name += "_of_shown"
     names: list[str] = []
     for wanted in [
         *(axis.column for axis in chart.grid.axes.values()),

@@ -9,6 +9,7 @@ from tasks.arrays import Ints
 from tasks.binning import Binned
 from tasks.privacy import Shown
 from tasks.publish.chart import Chart, Method, SiteView
+from tasks.publish.derived import derived
 from tasks.publish.percentages import with_totals
 from tasks.publish.values import cell_values, make_chart
 from tasks.spec import ChartSpec, Spec
@@ -36,7 +37,9 @@ def beside_own(
         chart, thin = each.chart, each.chart.select(np.isin(each.chart.cells, each.thin_rest))
         for channel, positions in _listed(chart, each.drawn).items():
             chart, own, thin = (one.taken(channel, positions) for one in (chart, own, thin))
-        charts[name], own_charts[name], thin_rest[name] = chart, own, thin.cells.tolist()
+        independent = np.array_equal(each.drawn.people, each.drawn.count)
+        charts[name], own_charts[name] = derived(chart, independent), derived(own, independent)
+        thin_rest[name] = [] if chart.spec.is_derived else thin.cells.tolist()
     fates = {name: own.rows for name, own in binned.items()}
     read = max(sum(vars(each).values()) for each in fates.values())
     return charts, SiteView(site, read, own_charts, fates, thin_rest)

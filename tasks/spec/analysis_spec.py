@@ -101,9 +101,9 @@ class AnalysisSpec(ChartSpec):
 
 
 class PartSpec(ChartSpec):
-    """An ordinary chart that an analysis rests on. It is protected as any other, and not drawn."""
+    """An ordinary chart behind an analysis or a ratio. It is protected as any, and not drawn."""
 
-    whole: AnalysisSpec = Field(exclude=True, repr=False)
+    whole: ChartSpec = Field(exclude=True, repr=False)
     whole_name: str = Field(exclude=True)
     key: str = Field(exclude=True)  # in `AnalysisSpec.parts`
 
@@ -112,10 +112,9 @@ def expanded(charts: Mapping[str, ChartSpec]) -> dict[str, ChartSpec]:
     """With each analysis replaced by its parts, under names such as "table1 (age by arm)"."""
     found: dict[str, ChartSpec] = {}
     for name, chart in charts.items():
-        if not isinstance(chart, AnalysisSpec):
+        if not (parts := chart.parts()):
             found[name] = chart
-            continue
-        for key, part in chart.parts().items():
+        for key, part in parts.items():
             fields: dict[str, Any] = dict(part) | {"whole": chart, "whole_name": name, "key": key}
             found[f"{name} ({key})"] = PartSpec.model_construct(part.model_fields_set, **fields)
     return found

@@ -124,6 +124,9 @@ class Spec(TomlTable):
         """For site policy. To leave out the rows that lack a column, which the same analysis has as
         an axis or a value, is no filter: a chart of that column does so too."""
         charts = dict(self.charts)
+        for name, asked in self.asked.items():
+            for part_name in self.parts_of(name).values() if asked.value.ratio else ():
+                charts[part_name] = charts[part_name].model_copy(update={"where": asked.where})
         for name, analysis in self.analyses.items():
             parts = {part: self.charts[part] for part in self.parts_of(name).values()}
             used = {axis.column for part in parts.values() for axis in part.axes.values()}
