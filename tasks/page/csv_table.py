@@ -39,6 +39,7 @@ def _header(chart: Chart) -> str:
     name = chart.analysis.csv_value if chart.analysis else chart.spec.value_name
     if chart.spec.cumulative and gaps_before(chart).any():
         name += "_of_shown"
+    name += "".join(axis.per_in_a_name for axis in chart.spec.axes.values())
     names: list[str] = []
     for wanted in [
         *(axis.column for axis in chart.grid.axes.values()),

@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     SerializeAsAny,
+    ValidationInfo,
     field_serializer,
     field_validator,
     model_validator,
@@ -29,8 +30,9 @@ _THREE_LETTER_ZONES = frozenset(
 )
 
 
-def _of_its_class(given: Any) -> Any:
-    return given if (checks := spec_class(given)) is ChartSpec else checks.model_validate(given)
+def _of_its_class(given: Any, info: ValidationInfo) -> Any:
+    checks = spec_class(given)
+    return given if checks is ChartSpec else checks.model_validate(given, context=info.context)
 
 
 class Spec(TomlTable):
@@ -169,4 +171,6 @@ def _zone_names() -> frozenset[str]:
 def load_spec(spec: "str | PathLike[str] | Mapping[str, Any] | Spec") -> Spec:
     if isinstance(spec, Spec):
         return spec
-    return Spec.parse(spec, "the spec") if isinstance(spec, Mapping) else Spec.read(Path(spec))
+    if isinstance(spec, Mapping):
+        return Spec.parse(spec, "the spec", Path())
+    return Spec.read(Path(spec))
