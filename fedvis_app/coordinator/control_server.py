@@ -1,6 +1,5 @@
 """The coordinator's end of the control socket: it takes specs and runs the ServerApp on them."""
 
-import gc
 import json
 import select
 import threading
@@ -161,7 +160,7 @@ class _ControlHandler(StreamRequestHandler):
 
     def _exchange(self, number: int) -> None:
         self._send(exchange=number)
-        gc.collect()  # the last exchange's request bodies, which reference cycles hold
+        self._state.garbage.collect_if_large()
 
     def _wait(self, sites: list[str]) -> str | None:
         if self._state.closing:

@@ -51,14 +51,16 @@ def use_small_chunks() -> None:
     patch(Array, "FLWR_PRIVATE_MAX_ARRAY_CHUNK_SIZE", CHUNK_BYTES)
 
 
+def size_of(message: Message) -> int:
+    records = () if message.has_error() else message.content.array_records.values()
+    return sum(len(array.data) for record in records for array in record.values())
+
+
 def header_of(message: Message) -> Message:
     """What announces a message. A small one comes along in it, which saves six round trips."""
     if message.has_error():
         return message
-    arrays = (
-        array for record in message.content.array_records.values() for array in record.values()
-    )
-    if sum(len(array.data) for array in arrays) > CHUNK_BYTES:
+    if size_of(message) > CHUNK_BYTES:
         return make_message(message.metadata, RecordDict())
     return make_message(message.metadata, RecordDict({**message.content, _WHOLE: ConfigRecord()}))
 

@@ -3,7 +3,7 @@
 Flower moves a message as a tree of objects, each named by its hash. One exchange with one site:
 
     coordinator   post(run, [message])               stores the tree, and wakes the site's long poll
-    site          get_message_ins                    is offered the message until it confirms it
+    site          get_message_ins                    is offered it until it confirms or answers it
     site          store_message_and_object_tree      announces its reply, and is told what to upload
     site          store_object, for each object      the last one completes the reply
     coordinator   take_reply(message_id)             puts it together, and forgets both messages
@@ -45,6 +45,7 @@ from fedvis_app.flower.envelopes import (
     with_id,
     with_metadata,
 )
+from fedvis_app.flower.garbage import Garbage
 
 LONG_POLL_SECONDS = 5.0  # a site's request for a message is held this long, or until one comes
 
@@ -73,6 +74,7 @@ class RosterLinkState(InMemoryLinkState):
         self.logins: Counter[int] = Counter()
         self.changed = threading.Condition()  # a reply grew, or a site logged in
         self.closing = False
+        self.garbage = Garbage()
         self._posted = threading.Condition(self.lock)
         self._node_keys = node_keys
         self._main_tasks: dict[int, int] = {}  # by run
@@ -146,7 +148,8 @@ class RosterLinkState(InMemoryLinkState):
         tree = iterate_object_tree(store.get_object_tree(reply_id))
         objects = {part.object_id: store.get(part.object_id) or b"" for part in tree}
         store.delete(reply_id)
-        return cast(Message, inflate_object_from_contents(reply_id, objects))
+        self.garbage.add(reply := cast(Message, inflate_object_from_contents(reply_id, objects)))
+        return reply
 
     def close(self) -> None:
         with self._posted:
@@ -199,6 +202,8 @@ class RosterLinkState(InMemoryLinkState):
                 stored, wanted = store(message, object_tree, session_id)
             if stored:
                 self._uploads[answered] = session_id, set(wanted)
+                self.object_store.delete(answered)  # as a confirmation would
+                self.garbage.add(message)
         self._notify()
         return stored, wanted
 

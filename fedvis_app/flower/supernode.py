@@ -42,6 +42,7 @@ from fedvis_app.flower.envelopes import (
     with_metadata,
 )
 from fedvis_app.flower.fleet_client import Retry, client_class
+from fedvis_app.flower.garbage import Garbage
 
 HEARTBEAT_SECONDS = 15  # a site counts as offline after twice this
 
@@ -59,6 +60,8 @@ class NodeConnection:
             self._confirm,
         ) = calls
         self.bundle_hashes: dict[int, str] = {}  # by run, as the SuperLink states them
+        self.garbage = Garbage()
+        self._unconfirmed = ""  # the id of the last message, if its reply is to confirm it
 
     def receive(self) -> Message | None:
         """The next message; none if the long poll ends empty, or if its run ends meanwhile."""
@@ -67,19 +70,28 @@ class NodeConnection:
         header, tree = offered
         run = header.metadata.run_id
         with _dropped_on_failure("receive"):
-            if run not in self.bundle_hashes:
+            if is_first := run not in self.bundle_hashes:
                 self.bundle_hashes[run] = self._get_run(run).fab_hash
             pull, confirm = partial(self._pull_object, run), partial(self._confirm, run)
-            if whole := enclosed(header):
+            if tree.object_id == self._unconfirmed:  # its reply was lost, and there is no second
                 confirm(tree.object_id)
+                return None
+            if whole := enclosed(header):
+                # By the first, the coordinator tells whether a site that restarts was in the run.
+                if is_first:
+                    confirm(tree.object_id)
+                else:
+                    self._unconfirmed = tree.object_id
+                self.garbage.add(whole)
                 return whole
             message = pull_and_inflate_object_from_tree(tree, pull, confirm, return_type=Message)
+            self.garbage.add(message)
             return with_metadata(message, run_id=run, message_id=tree.object_id)
         return None
 
     def send(self, reply: Message) -> None:
         with _dropped_on_failure("send"), no_object_id_recompute():
-            reply = with_id(reply)
+            self.garbage.add(reply := with_id(reply))
             wanted, session = self._push_header(reply, get_object_tree(reply), 0.0)
             push = partial(self._push_object, reply.metadata.run_id, session)
             push_objects(get_all_nested_objects(reply), push, object_ids_to_push=wanted)

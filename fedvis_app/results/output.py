@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -83,15 +83,21 @@ def check_writable(folder: Path, charts: Iterable[str] = (), linked: bool = Fals
 
 
 def write_output(
-    folder: Path, outcome: Outcome, traffic: Traffic, basemap: Basemap | None = None
+    folder: Path,
+    outcome: Outcome,
+    traffic: Traffic,
+    basemap: Basemap | None = None,
+    finish_public: Callable[[bytes], bytes] = bytes,
+    finish_private: Callable[[bytes], bytes] = bytes,
 ) -> None:
+    """Each of the two pages passes through its `finish` first."""
     check_writable(folder, outcome.charts, linked=bool(outcome.linked))
     files: dict[str, str | bytes] = {
-        PAGE: page_of(outcome, basemap),
+        PAGE: finish_public(page_of(outcome, basemap)),
         **({LINKED_MODEL: outcome.linked} if outcome.linked else {}),
         REPORT: json.dumps(report_of(outcome, traffic), indent=2, ensure_ascii=False) + "\n",
         **{f"{name}.csv": chart_csv(chart) for name, chart in outcome.charts.items()},
-        f"{PRIVATE}/{PAGE}": private_page(outcome, basemap, origin_line(outcome)),
+        f"{PRIVATE}/{PAGE}": finish_private(private_page(outcome, basemap, origin_line(outcome))),
         f"{PRIVATE}/{RUN_FILE}": encode_run(outcome, traffic),
         **{f"{PRIVATE}/{name}{MODEL_SUFFIX}": model for name, model in outcome.models.items()},
     }

@@ -11,12 +11,13 @@ import shutil
 import tempfile
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from fedvis_app.results.output import check_writable, write_output
 from fedvis_app.site.interface import Traffic
-from fedvis_app.site.light_pages import lighten
+from fedvis_app.site.light_pages import with_packed_library, with_shared_library
 from tasks.errors import OutputError
 from tasks.grid.layout import is_declared, lay_out
 from tasks.page import Basemap
@@ -65,8 +66,8 @@ def hold_room(output: Path, spec: Spec) -> BinaryIO:
 def file_run(folder: Path, outcome: Outcome, traffic: Traffic, basemap: Basemap | None) -> None:
     aside = folder.with_name(f".{folder.name}")  # a run's folder is whole, or absent
     try:
-        write_output(aside, outcome, traffic, basemap)
-        lighten(aside, folder.parents[1])
+        shared = partial(with_shared_library, run=folder, output=folder.parents[1])
+        write_output(aside, outcome, traffic, basemap, with_packed_library, shared)
         aside.rename(folder)
     except OSError as error:
         raise OutputError(f"cannot write {folder}: {error.strerror}. Make it writable.") from None

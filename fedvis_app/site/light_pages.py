@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from fedvis_app.federation.files import write_file
-from fedvis_app.results.output import PAGE, PRIVATE
+from fedvis_app.results.output import PRIVATE
 from tasks.page.html_file import plotly_js_path
 
 # The page's policy knows both scripts by their hashes, so it lets them run when they are added.
@@ -28,26 +28,35 @@ _INERT = b'<script type="text/plain">'
 _POLICY, _END = b"script-src ", b"</body>"
 
 
-def lighten(run: Path, output: Path) -> None:
-    """`output` is where the shared copy goes. A linked page has no plotly.js, and stays."""
-    library, packed, name = _library()
-    inline = b"<script>" + library + b"</script>\n<script>"
-    public, private = run / PAGE, run / PRIVATE / PAGE
+def with_packed_library(page: bytes) -> bytes:
+    if not (parts := _around_library(page)):
+        return page
+    head, rest = parts
+    loader = base64.b64encode(hashlib.sha256(_LOADER).digest())
+    own, _, end = rest.rpartition(_END)
+    scripts = [_INERT, _library()[1], b"</script>", _INERT, own, b"<script>", _LOADER, b"</script>"]
+    return b"".join([_allowing(head, b"'sha256-" + loader + b"'"), *scripts, _END, end])
 
-    head, found, rest = public.read_bytes().partition(inline)
-    if found:
-        loader = base64.b64encode(hashlib.sha256(_LOADER).digest())
-        head = _allowing(head, b"'sha256-" + loader + b"'")
-        own, _, end = rest.rpartition(_END)
-        scripts = [_INERT, packed, b"</script>", _INERT, own, b"<script>", _LOADER, b"</script>"]
-        public.write_bytes(b"".join([head, *scripts, _END, end]))
 
-    head, found, rest = private.read_bytes().partition(inline)
-    if found:
-        if not (shared := output / name).exists():
-            write_file(shared, library, public=True)
-        link = f'<script src="{os.path.relpath(shared, private.parent)}"></script>\n<script>'
-        private.write_bytes(_allowing(head, b"'self' file:") + link.encode() + rest)
+def with_shared_library(page: bytes, run: Path, output: Path) -> bytes:
+    """For the private page of `run`. The shared copy goes in `output`."""
+    if not (parts := _around_library(page)):
+        return page
+    (head, rest), (library, _, name) = parts, _library()
+    if not (shared := output / name).exists():
+        output.mkdir(parents=True, exist_ok=True)
+        write_file(shared, library, public=True)
+    link = f'<script src="{os.path.relpath(shared, run / PRIVATE)}"></script>\n<script>'
+    return _allowing(head, b"'self' file:") + link.encode() + rest
+
+
+def _around_library(page: bytes) -> tuple[bytes, bytes] | None:
+    """What is before its script, and after the next one's tag. A linked page has no plotly.js."""
+    library, before, after = _library()[0], b"<script>", b"</script>\n<script>"
+    start = page.find(before + library[:100])
+    if start < 0 or not page.startswith(after, end := start + len(before) + len(library)):
+        return None
+    return page[:start], page[end + len(after) :]
 
 
 def _allowing(head: bytes, source: bytes) -> bytes:

@@ -59,7 +59,7 @@ def answer_messages(folder: SiteFolder, node: NodeConnection) -> None:
             if message := node.receive():
                 node.send(_answer(runs.app, message, node.node_id))
                 del message
-                gc.collect()  # HTTP bodies end in reference cycles, too few to set off a collection
+                node.garbage.collect_if_large()
             else:
                 runs.abandon_idle()
                 time.sleep(PAUSE_SECONDS)

@@ -29,7 +29,10 @@ def no_proxy(monkeypatch):
 
 @pytest.fixture
 def echo(folders, north, monkeypatch):
-    """Sends a text to a site and back, through Flower on both sides. Gives the calls' sizes."""
+    """Sends a text to a site and back, through Flower on both sides. Gives the calls' sizes.
+
+    Of several texts, it gives the last one's. A reply that is `lost` is never sent.
+    """
     state = RosterLinkState(partial(node_keys, folders.coordinator))
     port, calls = httpx.ASGITransport(SuperLink(state).app), []
 
@@ -44,27 +47,37 @@ def echo(folders, north, monkeypatch):
             calls.append((call, len(request.content), len(answer.content)))
         return httpx.Response(answer.status_code, headers=answer.headers, content=answer.content)
 
-    def run(text):
+    def run(*texts, lost=False):
         roster, key = north.roster(), north.keys().node_key
         with (
             state.running() as run_id,
             connect(roster.address, roster.certificate, key, lambda _, call: call()) as node,
         ):
-            calls.clear()
-            (asked,) = state.post(run_id, [instruction(run_id, node.node_id, text)])
-            message = node.receive()
-            node.send(Message(message.content, reply_to=message))
-            assert wire.unpack(state.take_reply(asked).content) == Abort(text)
-            assert len(state.object_store) == 0
+            for text in texts:
+                calls.clear()
+                (asked,) = state.post(run_id, [instruction(run_id, node.node_id, text)])
+                message = node.receive()
+                if lost and text is texts[-1]:
+                    assert node.receive() is None
+                else:
+                    node.send(Message(message.content, reply_to=message))
+                    assert state.is_received(asked)
+                    assert wire.unpack(state.take_reply(asked).content) == Abort(text)
+                assert len(state.object_store) == 0
             return list(calls)
 
     monkeypatch.setattr(httpx.HTTPTransport, "handle_request", handle)
     return run
 
 
-def test_a_small_exchange_takes_three_requests(echo):
-    calls = [call for call, *_ in echo("small" * 20_000) if call != "get-run"]
-    assert calls == ["pull-messages", "confirm-message-received", "push-messages"]
+def test_a_small_exchange_after_the_first_takes_two_requests(echo):
+    calls = [call for call, *_ in echo("first", "small" * 20_000)]
+    assert calls == ["pull-messages", "push-messages"]
+
+
+def test_a_message_whose_reply_is_lost_is_not_answered_twice(echo):
+    calls = [call for call, *_ in echo("first", "second", lost=True)]
+    assert calls == ["pull-messages", "pull-messages", "confirm-message-received"]
 
 
 def test_a_large_message_travels_once_each_way_in_small_chunks(echo):
