@@ -9,6 +9,7 @@ from tasks.linked import describe_linked
 from tasks.privacy import describe
 from tasks.privacy.differential.budget import guarantee, rows_needed
 from tasks.spec import ChartSpec, Condition, Spec
+from tasks.statistics.explanations import pooled_besides, shown_besides
 
 
 def who_learns_what(
@@ -30,6 +31,8 @@ def who_learns_what(
         yield f"  - {name}: {measure(chart)}"
         if not spec.privacy:
             yield f"      {_reach(chart, max(chart.min_count, terms.min_count), unit)}"
+            squares = pooled_besides(chart, max(chart.min_count, terms.min_count))
+            yield from (f"      and {extra}" for extra in squares)
         yield from (f"      and {extra}" for extra in _besides(chart, noised=bool(spec.privacy)))
     if spec.privacy and terms.coalition < sites:
         yield "The noise:"
@@ -46,6 +49,8 @@ def who_learns_what(
         if analysis := spec.analyses.get(name):
             cells = analysis.shown_in_words()
         yield f"  - {name}: {'noised cells' if spec.privacy else cells}"
+        extras = shown_besides(chart, fewest, noised=bool(spec.privacy))
+        yield from (f"      {extra}" for extra in extras)
 
 
 def _of_analysis(spec: Spec, name: str, fewest: int, unit: str) -> Iterator[str]:
