@@ -26,6 +26,7 @@ from tasks.grid import sql
 from tasks.grid.axis import MISSING, OUTSIDE
 
 _SIDE = 1024  # squares, at most
+_BORDER_PART = 0.04  # of the squares, about: simple borders need no finer raster
 _MOST_BORDER_SQUARES = 250_000  # about; longer borders get a coarser raster
 _NUDGE = 2.0**-30, 2.0**-36  # degrees east and north: a tenth of a millimetre
 
@@ -38,7 +39,8 @@ class PolygonIndex:
         shapely.prepare(self._shapes)
         low, high = shapely.total_bounds(shapes).reshape(2, 2)
         borders = shapely.transform(shapely.boundary(shapes), lambda at: (at - low) / (high - low))
-        side = min(_SIDE, math.ceil(_MOST_BORDER_SQUARES / shapely.length(borders).sum()))
+        length = shapely.length(borders).sum()
+        side = math.ceil(min(_SIDE, length / _BORDER_PART, _MOST_BORDER_SQUARES / length))
         # With a square to spare all round, which rounding may reach.
         self._side, self._scale = side + 2, side / (high - low)
         self._corner = low - 1 / self._scale

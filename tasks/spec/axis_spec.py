@@ -162,7 +162,7 @@ class AxisSpec(TomlTable):
         texts: list[Any] = [
             each and str(each) for each in (name, code, per != "area" and per, layer)
         ]
-        return {**given, "regions": RegionSet.load(source, folder, *texts)}
+        return {**given, "regions": RegionSet.load(source, folder, *texts).model_dump()}
 
     @field_validator("range", mode="before")
     @classmethod

@@ -35,7 +35,8 @@ from tasks.spec.spelling import MAX_LABELS, label_key
 from tasks.spec.toml_table import TomlTable
 
 MAX_POINTS = 250_000  # of all borders together
-_MAX_BYTES = 8_000_000
+MAX_TEXT = 5_000_000  # of one spec's `packed`, so that it travels in one message
+_MAX_BYTES = 8_000_000  # unpacked
 _MOST_OVERLAP = 0.01  # of a region; published borders often cross by a little
 
 _Stored = tuple[list[str], list[bytes], dict[str, int], list[float]]
@@ -54,7 +55,7 @@ class RegionSet(TomlTable):
     file: str = Field(max_length=200)  # for people: no one opens it
     count: int
     fingerprint: str = Field(pattern="^[0-9a-f]{64}$")
-    packed: str | None = Field(None, max_length=_MAX_BYTES, repr=False)
+    packed: str | None = Field(None, repr=False)
 
     @classmethod
     def load(
@@ -97,6 +98,11 @@ class RegionSet(TomlTable):
             return given
         met, key = info.context["shapes"], str(given.get("fingerprint"))
         met[key] = given.get("packed") or met.get(key)
+        if sum(len(str(each)) for each in met.values()) > MAX_TEXT:
+            raise ValueError(
+                f"a spec's shapes may take {MAX_TEXT // 10**6} MB in all. Simplify them, or split "
+                "the spec."
+            )
         return {**given, "packed": met[key]}
 
     @model_validator(mode="after")

@@ -84,15 +84,15 @@ def _size(key: str, value: Any) -> float:
 
 
 def _joined(name: str, polygons: list[Any]) -> Any:
-    """A ring that crosses itself keeps all that it encloses."""
+    """A ring that crosses itself keeps its loops."""
     if (np.abs(shapely.get_coordinates(polygons)) > (360, 90.001)).any():
         raise ValueError(
             "its coordinates are not longitude and latitude, in that order. Export it as WGS 84 "
             "(EPSG:4326)."
         )
-    parts = np.array(polygons, object)
-    broken = ~shapely.is_valid(parts)
-    parts[broken] = shapely.make_valid(parts[broken], method="structure", keep_collapsed=False)
+    # Mending may give a collection, of several polygons and of lines.
+    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(np.array(polygons, object))))
+    parts = parts[shapely.area(parts) > 0]
     shape = parts[0] if len(parts) == 1 else shapely.union_all(parts)
     if not shape.area:
         raise ValueError(f"{name!r} has no polygon with an area. Give it one, or remove it.")
