@@ -27,7 +27,9 @@ Every [chart type](charts.md), drawn from the synthetic rides of three taxi firm
 
 
 def example_charts() -> dict[str, Any]:
-    specs = (tomllib.loads(path.read_text("utf-8")) for path in EXAMPLES)
+    shapes = 'regions = "'
+    folder = f"{shapes}{EXAMPLES[0].parent.as_posix()}/"
+    specs = (tomllib.loads(path.read_text("utf-8").replace(shapes, folder)) for path in EXAMPLES)
     return {name: chart for spec in specs for name, chart in spec["charts"].items()}
 
 

@@ -5,15 +5,20 @@ import json
 import math
 import re
 import zlib
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from tasks.grid.axes import Bins, Labels, Periods
+from tasks.grid.axes.regions import CodedRegions
 from tasks.grid.cell_grid import Grid
 from tasks.publish.chart import Chart, Method, Outcome, SiteView
-from tasks.registry import find_task, task_names
+from tasks.registry import AREAS, find_task, task_names
 from tasks.spec import ChartSpec
+from tasks.spec.region_set import RegionSet
 from tasks.statistics.features import RowCounts
+from tests.places.shapes import collection, squares
 
 TYPES = task_names()
 _KIND_KEYS = {Bins: {"bins": 2}, Periods: {"unit": "day"}, Labels: {"top": 2}}
@@ -27,10 +32,19 @@ def bins(low, high, count, column="number"):
     return Bins(column, column, tuple(np.linspace(low, high, count + 1).round(9).tolist()))
 
 
+@cache
+def _regions(count):
+    return RegionSet.load(collection(squares(count)), Path(), "name", "name", None, None)
+
+
+def _keys(axis):
+    return _KIND_KEYS.get(type(axis)) or {"regions": _regions(len(axis)), "name": "name"}
+
+
 def chart_of(kind, axes, cells, values, name="it", min_count=3, **keys):
-    stated = {c: {"column": axis.column, **_KIND_KEYS[type(axis)]} for c, axis in axes.items()}
+    stated = {c: {"column": axis.column, **_keys(axis)} for c, axis in axes.items()}
     for channel, accepts in find_task(kind).channels.items():
-        if isinstance(axes.get(channel), Labels) and "labels" not in accepts.kinds:
+        if type(axes.get(channel)) is Labels and "labels" not in accepts.kinds:
             stated[channel] = {"column": axes[channel].column, "part": "hour"}
     path = [stated.pop(channel) for channel in list(stated) if channel.startswith("path")]
     spec = ChartSpec.parse({"type": kind, **stated, "path": path, **keys}, name)
@@ -65,6 +79,11 @@ def awkward(kind, seed):
             ):
                 length = one_of(1, 2, 3, 14, 40, *([700] if name in ("x", "y") else []))
                 axes[name] = _axis(one_of(*accepts.kinds), name, length, one_of)
+    if kind == "flow-map":  # between two cells, or between two areas
+        length = len(axes["x"]) or 1
+        ends, of = one_of((("x", "y", "x2", "y2"), "bins"), (("x", "y"), "coded"))
+        splits = {c: axes[c] for c in ("facet", "frame") if c in axes}
+        axes = {c: _axis(of, c, min(length, 40), one_of) for c in ends} | splits
     size = math.prod(map(len, axes.values()))
     value = one_of(
         *["count", "sum", "mean", "share"][: 1 if task.summarise else 2 if task.sizes else 4]
@@ -102,6 +121,9 @@ def awkward(kind, seed):
 
 
 def _axis(kind, column, length, one_of):
+    if kind in AREAS:
+        names = tuple(squares(length))
+        return CodedRegions(column, column, names, packed=_regions(length).packed)
     if kind == "periods":
         return Periods(column, column, one_of("day", "day", "hour", "week", "quarter"), 100, length)
     if kind != "bins":

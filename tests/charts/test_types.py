@@ -1,13 +1,16 @@
 """Each type's figure, from its example spec, holds what pandas finds in the pooled rows."""
 
+import json
 import math
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
 from fedvis_app.synthetic import LAT, LON
-from scripts.gallery import example_charts
+from scripts.gallery import ROOT, example_charts
 from tests.charts.made_up import TYPES
 from tests.pooled import decimal_edges
 
@@ -50,6 +53,21 @@ def test_heatmap_is_a_map_of_true_aspect_on_a_log_scale(examples, rides):
     assert squares(10 ** figure.data[0].z) == pytest.approx(expected)
     assert list(figure.data[0].x) == list(decimal_edges(*LON, 360))
     assert figure.layout.yaxis.scaleratio == pytest.approx(1 / math.cos(math.radians(38.49)))
+
+
+def test_choropleth_fills_each_ward_by_its_pooled_rides_per_resident(examples, rides):
+    wards = json.loads((ROOT / "examples/charts/wards.geojson").read_text())["features"]
+    filled = {trace.text: trace for trace in examples["choropleth"].figure.data if trace.fill}
+    assert len(filled) == len(wards)
+    for ward in wards:
+        shape, about = shapely.geometry.shape(ward["geometry"]), ward["properties"]
+        (text,) = (text for text in filled if f": {about['name']}<" in text)
+        rate = 1000 * shapely.intersects_xy(shape, rides.lon, rides.lat).sum() / about["residents"]
+        assert float(re.search("<b>(.*)</b>", text)[1].replace(",", "")) == pytest.approx(
+            rate, 1e-2
+        )
+        drawn = shapely.MultiPoint(np.array([filled[text].x, filled[text].y]).T[:-1])
+        assert drawn.bounds == pytest.approx(shape.bounds, abs=1e-3)
 
 
 def test_contour_has_the_pooled_means_and_leaves_gaps_open(examples, rides):

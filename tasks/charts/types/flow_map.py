@@ -1,4 +1,4 @@
-"""The largest flows from (x, y) to (x2, y2), as arcs that bend to their right."""
+"""The largest flows from (x, y) to (x2, y2), or from the area x to the area y, as arcs."""
 
 from dataclasses import replace
 
@@ -7,19 +7,22 @@ from numpy.typing import NDArray
 
 from tasks.arrays import Floats
 from tasks.charts.absent import absent_key, hides_cells
+from tasks.charts.areas import filled
 from tasks.charts.arrange import Size
 from tasks.charts.cells import largest
 from tasks.charts.colours import Shading
 from tasks.charts.maps import is_map, map_frame, squeeze
 from tasks.charts.panels import chart_type, compose
-from tasks.charts.peaks import centres, ends_of, with_peaks
+from tasks.charts.peaks import ends_of, with_peaks
 from tasks.charts.text import axis_title, hover
-from tasks.charts.theme import GROUND, INK, Layout, Trace, merged, ramp
+from tasks.charts.theme import GROUND, INK, RULE, Layout, Trace, merged, ramp
 from tasks.publish.chart import Chart
-from tasks.registry import Channel, Figure
+from tasks.registry import AREAS, Channel, Figure
+from tasks.spec import ChartSpec
 from tasks.spec.look import PALETTES
 
-SIDE = Channel(kinds=("bins",), bins=100)
+START = Channel(kinds=("bins", *AREAS), bins=100)
+END = Channel(required=False, kinds=("bins",), bins=100)
 MAX_FLOWS = 100
 WIDTHS = (1, 1.4, 1.9, 2.5, 3.2, 4, 5, 6)  # a trace has one width and one colour
 STROKES = PALETTES["ember"][1:]  # its palest is lost in a thin line
@@ -28,20 +31,20 @@ ALONG = np.linspace(0, 1, 13)
 
 def draw(chart: Chart) -> Figure:
     chart = largest(chart, MAX_FLOWS, "flows")
-    chart = chart.noted("Arrows point to the destination; a ring is a flow within one cell.")
+    origin = chart.grid.axes["x"]
+    of_areas = origin.shapes is not None
+    within = "area" if of_areas else "cell"
+    chart = chart.noted(f"Arrows point to the destination; a ring is a flow within one {within}.")
     shading = replace(Shading.of(chart, log=True), palette=STROKES)
     low, high = shading(np.array([shading.low, shading.high]))
     colours = ramp(shading.stops, np.linspace(0, 1, 2 * len(WIDTHS) + 1)[1::2])
-    x, y = (_extent(np.append(centres(chart, c), centres(chart, f"{c}2"))) for c in "xy")
-    mapped = is_map(chart, assume=True)
+    x, y = map(_extent, ends_of(chart).reshape(-1, 2).T)
+    mapped = of_areas or is_map(chart, assume=True)
     ratio = squeeze(y) if mapped else (y[1] - y[0]) / (x[1] - x[0])
 
     def arcs_of(panel: Chart) -> NDArray[np.complex128]:
-        start, end = (
-            centres(panel, f"x{which}") * ratio + 1j * centres(panel, f"y{which}")
-            for which in ("", "2")
-        )
-        bent = ALONG - 0.4j * ALONG * (1 - ALONG)
+        start, end = (ends_of(panel) @ (ratio, 1j)).T
+        bent = ALONG - 0.4j * ALONG * (1 - ALONG)  # to their right
         return np.asarray(start[:, None] + (end - start)[:, None] * bent)
 
     def arrows_of(panel: Chart) -> Floats:
@@ -55,6 +58,8 @@ def draw(chart: Chart) -> Figure:
         strength = np.clip((shading(panel.values) - low) / (high - low), 0, 0.999)
         grade = (strength * len(WIDTHS)).astype(int)
         drawn: list[Trace] = []
+        if of_areas:
+            drawn += [filled(origin, range(len(origin)), "#ffffff", {"color": RULE, "width": 0.8})]
         for index, (width, colour) in enumerate(zip(WIDTHS, colours, strict=True)):
             points = np.pad(arcs[grade == index], ((0, 0), (0, 1)), constant_values=np.nan).ravel()
             stroke = {"mode": "lines", "line": {"width": width, "color": colour}, "opacity": 0.85}
@@ -107,4 +112,14 @@ def _at(points: NDArray[np.complex128], ratio: float) -> Trace:
     return {"type": "scatter", "x": (points.real / ratio).round(7), "y": points.imag.round(7)}
 
 
-chart_type("flow-map", dict.fromkeys(("x", "y", "x2", "y2"), SIDE), draw, sizes=True)
+def check(chart: ChartSpec) -> None:
+    areas = [chart.axes[channel].is_of_areas for channel in "xy"]
+    ends = [channel for channel in ("x2", "y2") if channel not in chart.axes]
+    if any(areas) and not (all(areas) and len(ends) == 2):
+        raise ValueError("between areas, x is the origin and y the destination, with no x2 or y2.")
+    if ends and not any(areas):
+        raise ValueError(f'a flow-map needs {ends[0]!r}. Add {ends[0]} = "COLUMN".')
+
+
+CHANNELS = {"x": START, "y": START, "x2": END, "y2": END}
+chart_type("flow-map", CHANNELS, draw, sizes=True, check=check)
