@@ -65,7 +65,8 @@ def with_peaks(
         return [*traces(panel), marks]
 
     things = "flows" if ends_of(chart).shape[1] > 1 else "areas" if _areas(chart) else "cells"
-    return marked, merged(layout, {"meta": {"largest": f"The highest {things}"}})
+    heading = "The largest changes" if chart.spec.compare else f"The highest {things}"
+    return marked, merged(layout, {"meta": {"largest": heading}})
 
 
 def listed_in(trace: Trace) -> list[dict[str, Any]]:
@@ -86,6 +87,8 @@ def _closed_edges(axis: Axis) -> Floats:
 
 def _highest(panel: Chart, most: int) -> Chart:
     left, found = panel.values.copy(), []
+    if compare := panel.spec.compare:  # a fall counts as much as a rise
+        left = np.abs(np.log(np.maximum(left, 1e-300)) if compare.is_ratio else left)
     for _ in range(min(most, len(left))):  # quicker than sorting a million cells
         found.append(left.argmax())
         left[found[-1]] = -np.inf

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tasks.binning import SiteRows, tally_rows
+from tasks.charts.quantiles import rows_for
 from tasks.grid.edges import FINE_STEPS, round_step, written
 from tasks.grid.findings import Extent, Finding
 from tasks.grid.layout import lay_out
@@ -47,8 +48,11 @@ def find_map_cells(
     if fewest <= 1 or "x2" in plane:  # a flow map draws only its largest cells
         return {**found, **finest}
     # Only counts are pooled, and for a share its hits on the whole map.
-    counting = chart.model_copy(update={"value": ValueSpec()}) if chart.statistic.column else chart
-    own = tally_rows(rows, counting, lay_out(rows.spec, name, {**found, **finest}))
+    ranked = chart.statistic.ranked
+    is_counted = chart.statistic.column or ranked
+    counting = chart.model_copy(update={"value": ValueSpec()}) if is_counted else chart
+    grid = lay_out(rows.spec.with_charts({name: counting}), name, {**found, **finest})
+    own = tally_rows(rows, counting, grid)
     tally = own.summed_over(own.tally.grid.axes, by_people=by_people)
     sums = np.array([own.rows.outside + own.rows.rare, np.sum(tally.features.get(HITS, 0))])
     both: list[Program[Any]] = [table.fit(name, tally, counting, peers), summed(sums)]
@@ -56,6 +60,8 @@ def find_map_cells(
     inside = int(fit.pooled.count.sum())
     if chart.statistic.conditions:  # its rarer side must reach min-count, in most cells
         fewest = 3 * fewest * inside // max(2 * min(hits, inside - hits), 1)
+    elif ranked:
+        fewest *= rows_for(ranked[1])
     elif not chart.statistic.counts_rows:  # and a value needs as many of the other sites' people
         fewest = 2 * fewest
     wanted = min(_SHOWN * (inside + outside), _MOST * inside)

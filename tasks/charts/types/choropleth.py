@@ -3,7 +3,7 @@
 import numpy as np
 
 from tasks.arrays import Floats
-from tasks.charts.absent import STRIPES, absent_hover, absent_key, needs_marks
+from tasks.charts.absent import absent_hover, absent_key, needs_marks
 from tasks.charts.areas import filled, frame_around, middles
 from tasks.charts.cells import along, used
 from tasks.charts.colours import Shading
@@ -19,13 +19,13 @@ MAX_TRACES = 1500  # beyond, areas of one shade share a trace, and hover is at t
 SHADES = 48
 _LOG_BEYOND = 50  # amounts whose largest is so many times their smallest
 _BORDER = {"color": "#ffffff", "width": 0.6}
-_HATCHING = STRIPES["pattern"] | {"fgcolor": MUTED, "bgcolor": "#ffffff", "size": 5}  # type: ignore[operator]
+_HATCHING = {"shape": "/", "fgcolor": MUTED, "bgcolor": "#ffffff", "size": 5, "solidity": 0.15}
 
 
 def draw(chart: Chart) -> Figure:
     axis, is_tiling = chart.grid.axes["x"], bool(chart.spec.axes["x"].hexagons)
     lowest, highest = chart.values.min(), chart.values.max()
-    is_skewed = chart.spec.statistic.adds_up and 0 < lowest < highest / _LOG_BEYOND
+    is_skewed = chart.spec.is_amount and 0 < lowest < highest / _LOG_BEYOND
     shading = Shading.of(chart, log=is_skewed)
     one_each = not is_tiling and len(axis) * len(used(chart, "facet")) <= MAX_TRACES
     hatched = needs_marks(chart)
@@ -33,7 +33,7 @@ def draw(chart: Chart) -> Figure:
     def traces(panel: Chart) -> list[Trace]:
         at, texts = along(panel, "x"), hover(panel)
         absent = [] if is_tiling else np.setdiff1d(np.arange(len(axis)), at).tolist()
-        texts += [place(axis, axis.names[each]) + absent_hover(chart) for each in absent]
+        texts += [place(axis, axis.names[each]) + _why_absent(chart, each) for each in absent]
         positions = [*at.tolist(), *absent]
         shades = _fractions(shading, panel.values)
         if one_each:
@@ -75,6 +75,12 @@ def draw(chart: Chart) -> Figure:
 def _fractions(shading: Shading, values: Floats) -> Floats:
     low, high = shading(np.array([shading.low, shading.high]))
     return np.asarray(np.clip((shading(values) - low) / (high - low), 0, 1))
+
+
+def _why_absent(chart: Chart, position: int) -> str:
+    divisors = chart.grid.axes["x"].divisors
+    has_no_rate = divisors is not None and not divisors[position]
+    return "<b>No value</b>: nothing to divide by" if has_no_rate else absent_hover(chart)
 
 
 def _blank(chart: Chart, positions: list[int]) -> Trace:
