@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from tasks.errors import SpecError, suggest
 
@@ -14,7 +14,22 @@ if TYPE_CHECKING:
 
 AxisKind = Literal["bins", "labels", "periods", "part", "regions", "coded", "hexagons"]
 AREAS: tuple[AxisKind, ...] = ("regions", "coded", "hexagons")
-Unit = Literal["hour", "day", "week", "month", "quarter", "year"]
+# Each divides an hour, so that its steps start at the same times in every hour.
+Minutes = Literal[
+    "minute",
+    "2 minutes",
+    "3 minutes",
+    "4 minutes",
+    "5 minutes",
+    "6 minutes",
+    "10 minutes",
+    "12 minutes",
+    "15 minutes",
+    "20 minutes",
+    "30 minutes",
+]
+MINUTES = {name: int(name.removesuffix("minute").split(" ")[0] or 1) for name in get_args(Minutes)}
+Unit = Literal[Minutes, "hour", "day", "week", "month", "quarter", "year"]
 Figure = dict[str, Any]  # plotly's own form: data, layout and perhaps frames
 
 ENTRY_POINTS = "fedvis.charts"

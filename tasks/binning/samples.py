@@ -4,7 +4,8 @@ Suppression asks which cell a value would fall in, and `per = "day"` which cell 
 """
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from datetime import date, datetime
 from itertools import pairwise
@@ -29,7 +30,7 @@ _TIMES = """SELECT make_timestamp(unnest(from_json($values, '["BIGINT"]'))) AS t
 _TEXTS = f"""SELECT *, nullif({cast_sql("text")}, 'nan') AS number_ FROM (
     SELECT unnest(from_json($values, '["VARCHAR"]')) AS label_,
     CASE label_ WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE label_ END AS text)"""
-_YEAR = np.timedelta64(366, "D")
+_MINUTE, _WEEK, _YEAR = np.timedelta64(1, "m"), np.timedelta64(7, "D"), np.timedelta64(366, "D")
 
 
 def place_samples(samples: Times | list[str], tests: Sequence[Test]) -> Ints:
@@ -66,12 +67,21 @@ def turning_times(tests: Sequence[Axis | Condition]) -> Times:
     return np.unique(np.concatenate([instants, instants + 1, days, days + 1]))
 
 
+def finest_step(steps: Iterable[str | None]) -> str:
+    """The longest numpy unit that divides a day and each of these `repeat_step`s."""
+    lengths = (int(np.array(1, f"m8[{step}]") // _MINUTE) for step in steps if step)
+    minutes = math.gcd(24 * 60, *lengths)
+    return {24 * 60: "D", 60: "h"}.get(minutes, f"{minutes}m")
+
+
 def with_recurring(times: Times, step: str) -> Times:
-    """And every hour or day of the year after each time, and of the year before the first."""
+    """And every step of the year after each time, and of the year before the first."""
     spans = pairwise([times[0] - _YEAR, *times, times[-1] + _YEAR])
-    unit = np.timedelta64(1, "h" if step == "h" else "D")
     # From the start of its hour or day, or a span that starts late in one would miss the next.
     runs = [
-        np.arange(low.astype(f"M8[{step}]"), min(high, low + _YEAR), unit) for low, high in spans
+        np.arange(low.astype(f"M8[{step}]"), min(high, low + _YEAR), np.array(1, f"m8[{step}]"))
+        for low, high in spans
     ]
+    if step.endswith("m"):  # a week of each month has every weekday, at a quarter of the cost
+        runs = [run[run - np.maximum(run.astype("M8[M]"), run[:1]) < _WEEK] for run in runs]
     return np.unique(np.concatenate([times, *runs]))

@@ -25,6 +25,7 @@ from tasks.grid.axis import Axis, Scale
 from tasks.publish.chart import Chart
 
 MAX_BANDS = 600
+_MINUTES_A_DAY = 1440
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def bands(
 ) -> Ruler:
     """Named slots for the positions in `order`. `ticks` are their labels, by position."""
     axis = chart.grid.axes[channel]
-    order = drawn(chart, channel, MAX_BANDS) if order is None else order
+    order = drawn(chart, channel, _most_bands(axis)) if order is None else order
     slots = np.full(len(axis), -1)
     slots[order] = np.arange(len(order))
     called, room = axis.names, (22, 2) if len(order) < 25 else (24, 1)
@@ -115,6 +116,11 @@ def bands(
     return Ruler(channel, slots, np.array(ticks, object), None, np.ones(len(order)), layout)
 
 
+def _most_bands(axis: Axis) -> int:
+    """Those in an order need no name each, so a whole day's minutes fit."""
+    return MAX_BANDS if axis.is_ranked or len(axis) > _MINUTES_A_DAY else _MINUTES_A_DAY
+
+
 def numbered(named: Ruler) -> Ruler:
     """The same bands on a line of numbers, where a mark can stand between two of them."""
     ticks = {"tickvals": list(range(len(named))), "ticktext": list(named.centres)}
@@ -126,7 +132,7 @@ def by_value(chart: Chart, channel: str) -> list[int]:
     """The drawn positions: largest value first, unless the axis has an order of its own."""
     if is_ranking(chart, channel):
         return ranked_by_value(chart, channel)[:MAX_BANDS]
-    return drawn(chart, channel, MAX_BANDS)
+    return drawn(chart, channel, _most_bands(chart.grid.axes[channel]))
 
 
 @lru_cache(maxsize=32)
@@ -149,7 +155,7 @@ def fitted(chart: Chart) -> Chart:
     """Ready for `ruler`: with no more bands than fit."""
     for channel in [channel for channel in "xy" if channel in chart.grid.axes]:
         if not is_continuous(chart.grid.axes[channel]):
-            chart = at_most(chart, channel, MAX_BANDS)
+            chart = at_most(chart, channel, _most_bands(chart.grid.axes[channel]))
     return chart
 
 

@@ -16,6 +16,7 @@ from tasks.binning import SiteRows
 from tasks.binning.columns import axis_column
 from tasks.grid.axes.periods import Periods
 from tasks.grid.cell_grid import Grid
+from tasks.registry import MINUTES
 from tasks.spec import ChartSpec
 from tasks.statistics.features import Tally
 from tasks.sums.program import Peers, Program
@@ -69,9 +70,12 @@ def _reaches_end(
     rows: SiteRows, chart: ChartSpec, channel: str, axis: Periods, at: int, side: int
 ) -> bool:
     time = rows.name(axis_column(rows.spec, chart, channel))
-    start = f"date_trunc('{axis.unit}', {time})"
-    end = f"{start} + INTERVAL 1 {axis.unit}"
-    step = "minute" if axis.unit in ("hour", "day") else "hour"
+    length = f"INTERVAL '{axis.unit if axis.unit[0].isdigit() else f'1 {axis.unit}'}'"
+    start = f"time_bucket({length}, {time})"
+    end = f"{start} + {length}"
+    step = (
+        "second" if axis.unit in MINUTES else "minute" if axis.unit in ("hour", "day") else "hour"
+    )
     gaps = f"date_diff('{step}', {start}, {time}), date_diff('{step}', {time}, {end})"
     found = rows.query(
         f"SELECT {axis.place(time)} AS period, unnest([0, 1]) AS side, unnest([{gaps}]) AS gap, n "

@@ -1,9 +1,10 @@
 """From the axes of a spec, and what was discovered about them, to the agreed grid."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from tasks.errors import LimitError
 from tasks.grid.axes import AXES
+from tasks.grid.axes.area_labels import square_km
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
 from tasks.grid.findings import Finding
@@ -35,6 +36,20 @@ def lay_out_axis(spec: Spec, name: str, channel: str, found: Finding | Axis | No
     axis = axis_type(chart, channel).lay_out(chart, channel, title, found)
     check_length(name, channel, axis)
     return axis
+
+
+def smallest_areas(spec: Spec, name: str) -> Iterator[tuple[str, float]]:
+    """For each axis that places points in areas: which is its smallest, and its km²."""
+    chart = spec.charts[name]
+    for channel, stated in chart.axes.items():
+        if stated.hexagons and not stated.within:
+            yield "a hexagon", 0.75**0.5 * (stated.hexagons / 1000) ** 2
+        elif (
+            stated.lat
+            and (shapes := (axis := lay_out_axis(spec, name, channel)).shapes) is not None
+        ):
+            at = int((areas := square_km(shapes)).argmin())
+            yield repr(axis.names[at]) if stated.regions else "a hexagon", float(areas[at])
 
 
 def check_length(name: str, channel: str, axis: Axis) -> None:

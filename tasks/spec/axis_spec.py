@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from tasks.registry import AxisKind, Unit
+from tasks.registry import MINUTES, AxisKind, Minutes, Unit
 from tasks.spec.column_names import is_longitude
 from tasks.spec.conditions import ColumnKind, Scalar, as_moment
 from tasks.spec.region_set import RegionSet, unpack
@@ -64,7 +64,7 @@ class AxisSpec(TomlTable):
     top: int | None = Field(None, ge=1)
 
     unit: Unit | None = None
-    part: Literal["hour", "weekday", "month"] | None = None
+    part: Literal[Minutes, "hour", "weekday", "month"] | None = None  # minutes are of the day
 
     regions: RegionSet | None = None
     name: str | None = None  # this and the next two are properties and parts of the file
@@ -78,6 +78,18 @@ class AxisSpec(TomlTable):
     def columns(self) -> tuple[str, ...]:
         """All that it reads."""
         return (self.column, self.lat) if self.lat else (self.column,)
+
+    @property
+    def in_words(self) -> str:
+        """What rows are grouped by, for `fedvis check`."""
+        columns = " and ".join(self.columns)
+        if self.regions:
+            return f"{columns} in the {self.regions.count:,} regions of {self.regions.file}"
+        return f"{columns} in hexagons of {self.hexagons:,g} m" if self.hexagons else columns
+
+    @property
+    def is_time_of_day(self) -> bool:
+        return self.part == "hour" or self.part in MINUTES
 
     @property
     def is_of_areas(self) -> bool:

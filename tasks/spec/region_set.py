@@ -91,6 +91,14 @@ class RegionSet(TomlTable):
             raise SpecError(f"the spec lacks the shapes of {self.file}. Load it from its file.")
         return self.packed
 
+    def as_geojson(self) -> bytes:
+        regions = unpack(self.content)
+        features = [
+            {"type": "Feature", "properties": {"name": name}, "geometry": shape.__geo_interface__}
+            for name, shape in zip(regions.names, regions.shapes, strict=True)
+        ]
+        return msgspec.json.encode({"type": "FeatureCollection", "features": features})
+
     @model_validator(mode="before")
     @classmethod
     def _with_shapes_met_before(cls, given: Any, info: ValidationInfo) -> Any:

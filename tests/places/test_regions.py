@@ -192,7 +192,7 @@ def test_the_shapes_travel_once_in_the_spec_and_a_site_opens_no_path(tmp_path):
 
     brief = Spec.from_text(spec.to_text(with_shapes=False))
     assert brief == spec and packed not in brief.to_text()
-    with pytest.raises(SpecError, match="lacks the shapes of wards.geojson"):
+    with pytest.raises(SpecError, match="lacks the shapes of wards"):
         PlainFederation().run(brief, dealt(rows_at((1.5, 1.5, 9))))
 
 
@@ -248,7 +248,7 @@ def test_a_hexagon_holds_the_points_nearest_to_its_centre(within):
 
 def test_too_many_hexagons():
     spec = {"type": "choropleth", "x": {"hexagons": 10, "within": [0, 0, 1, 1], **POINT}}
-    with pytest.raises(SpecError, match="over 65,536 hexagons of 10 m. Make them wider"):
+    with pytest.raises(SpecError, match="over 65,536 hexagons of 10 m"):
         fedvis_app.run({"charts": {"it": spec}}, dealt(rows_at((0, 0, 9))))
 
 

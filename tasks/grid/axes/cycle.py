@@ -1,4 +1,4 @@
-"""A recurring part of a time: its hour of the day, its weekday or its month of the year."""
+"""A recurring part of a time: its time of day, its weekday or its month of the year."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,10 +13,16 @@ from tasks.grid.axes.labels import Labels
 from tasks.grid.axis import Axis
 from tasks.grid.findings import Days
 from tasks.grid.spans import Spans, ends_of, within
+from tasks.registry import MINUTES
 from tasks.spec import ChartSpec
 from tasks.spec.spelling import MONTHS, WEEKDAYS
 
+_CLOCK = [f"{hour:02}:{minute:02}" for hour in range(24) for minute in range(60)]
 _PARTS = {
+    **{
+        part: (f"(hour({{0}}) * 60 + minute({{0}})) // {length}", tuple(_CLOCK[::length]))
+        for part, length in MINUTES.items()
+    },
     "hour": ("hour({})", tuple(map(str, range(24)))),
     "weekday": ("isodow({}) - 1", tuple(day[:3] for day in WEEKDAYS)),
     "month": ("month({}) - 1", tuple(month[:3] for month in MONTHS)),
@@ -43,9 +49,8 @@ class Cycle(Labels):
         stated = chart.axes[channel]
         part = str(stated.part)
         spans = (stated.dates,) if stated.dates else found.whole_days if found else ()
-        return cls(
-            stated.column, stated.title or part, _PARTS[part][1], True, part=part, spans=spans
-        )
+        title = stated.title or ("time of day" if part in MINUTES else part)
+        return cls(stated.column, title, _PARTS[part][1], True, part=part, spans=spans)
 
     def place(self, column: str) -> str:
         return sql.placed(column, {within(column, self.spans): _PARTS[self.part][0].format(column)})
@@ -58,12 +63,14 @@ class Cycle(Labels):
 
     @property
     def repeat_step(self) -> str:
+        if self.part in MINUTES:
+            return f"{MINUTES[self.part]}m"
         return "h" if self.part == "hour" else "D"
 
     @property
     def splits_days(self) -> bool:
         ends = ends_of(self.spans)
-        return any(self.part == "hour" or hasattr(end, "hour") for end in ends)
+        return any(self.repeat_step != "D" or hasattr(end, "hour") for end in ends)
 
     @property
     def stored(self) -> tuple[str, dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Consecutive hours, days, weeks, months, quarters or years."""
+"""Consecutive minutes, hours, days, weeks, months, quarters or years."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -15,11 +15,12 @@ from tasks.grid.axis import Scale
 from tasks.grid.findings import Days
 from tasks.grid.scaled import ScaledAxis
 from tasks.grid.spans import Spans, ends_of, filtered_span, first_instant, last_instant, within
-from tasks.registry import Unit
+from tasks.registry import MINUTES, Unit
 from tasks.spec import ChartSpec
 
 # Periods are numbered from 1970: (numpy's unit, units in a period, units before period 0).
 _UNITS: dict[Unit, tuple[str, int, int]] = {
+    **{unit: ("m", length, 0) for unit, length in MINUTES.items()},
     "hour": ("h", 1, 0),
     "day": ("D", 1, 0),
     "week": ("D", 7, 3),  # weeks start on Monday, and 1970 began on a Thursday
@@ -28,6 +29,7 @@ _UNITS: dict[Unit, tuple[str, int, int]] = {
     "year": ("Y", 1, 0),
 }
 _SINCE_1970 = {
+    "m": "floor(epoch({0}) / 60)",
     "h": "floor(epoch({0}) / 3600)",
     "D": "floor(epoch({0}) / 86400)",
     "M": "(year({0}) - 1970) * 12 + month({0}) - 1",
@@ -35,7 +37,7 @@ _SINCE_1970 = {
 }
 _LACKING = 0.02  # the part of a period that may lack before it is partial
 _NAMES = {
-    "hour": "{0:%a} {0.day} {0:%b %Y, %H:%M}",
+    **dict.fromkeys([*MINUTES, "hour"], "{0:%a} {0.day} {0:%b %Y, %H:%M}"),
     "day": "{0:%a} {0.day} {0:%b %Y}",
     "week": "Week of {0.day} {0:%b %Y}",
     "month": "{0:%b %Y}",
@@ -108,7 +110,7 @@ class Periods(ScaledAxis):
         """The start of each period, and the end of the last."""
         base, length, before = _UNITS[self.unit]
         numbers = np.arange(self.first, self.first + self.count + 1) * length - before
-        return numbers.astype(f"M8[{base}]").astype("M8[m]" if base == "h" else "M8[D]")
+        return numbers.astype(f"M8[{base}]").astype("M8[m]" if base in "mh" else "M8[D]")
 
     def place(self, column: str) -> str:
         base, length, before = _UNITS[self.unit]
@@ -125,7 +127,8 @@ class Periods(ScaledAxis):
 
     @property
     def splits_days(self) -> bool:
-        return self.unit == "hour" or any(hasattr(end, "hour") for end in ends_of(self.spans))
+        is_short = self.unit == "hour" or self.unit in MINUTES
+        return is_short or any(hasattr(end, "hour") for end in ends_of(self.spans))
 
     def keys(self) -> list[str]:
         return [str(start).replace("NaT", "") for start in self.starts()]
