@@ -77,10 +77,10 @@ def finest_step(steps: Iterable[str | None]) -> str:
 def with_recurring(times: Times, step: str) -> Times:
     """And every step of the year after each time, and of the year before the first."""
     spans = pairwise([times[0] - _YEAR, *times, times[-1] + _YEAR])
+    unit: Any = np.array(1, f"m8[{step}]")[()]
     # From the start of its hour or day, or a span that starts late in one would miss the next.
     runs = [
-        np.arange(low.astype(f"M8[{step}]"), min(high, low + _YEAR), np.array(1, f"m8[{step}]"))
-        for low, high in spans
+        np.arange(low.astype(f"M8[{step}]"), min(high, low + _YEAR), unit) for low, high in spans
     ]
     if step.endswith("m"):  # a week of each month has every weekday, at a quarter of the cost
         runs = [run[run - np.maximum(run.astype("M8[M]"), run[:1]) < _WEEK] for run in runs]
