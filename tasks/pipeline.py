@@ -43,12 +43,13 @@ def check_spec(spec: Spec) -> None:
         from tasks.linked import check_linked  # here, so that other runs start sooner
 
         check_linked(spec)
-    for name, chart in spec.charts.items():
+    for name, chart in spec.for_policy().charts.items():
         if spec.person and names_people(spec, chart, spec.person):
             raise SpecError(
                 f"{name}: {spec.person!r} names people, so it cannot be an axis or a value: an "
                 "identifier never leaves its site. Use another column."
             )
+    for name, chart in spec.charts.items():
         if chart.statistic.counts_people and not spec.person:
             raise SpecError(f'{name}: say whom to count. Add person = "COLUMN" above the charts.')
         if chart.task.parts_of_whole and not set(chart.groups or ()) <= set(chart.panels):
@@ -196,6 +197,10 @@ def _outcome(
     binned = {name: binned[first.get(name, name)] for name in spec.asked}
     charts, view = beside_own(spec, site, drawn, binned)
     charts = {name: results[name] if name in results else charts[name] for name in spec.asked}
+    for name, analysis in spec.analyses.items():
+        if host := analysis.drawn_on(charts[name], charts):
+            charts[host.name] = host
+            del charts[name]
     errors = {name: each.errors for name, each in fits.items() if each.errors}
     models = {name: each.model for name, each in fits.items() if each.model}
     return Outcome(spec.title, charts, [view], errors, models)

@@ -55,8 +55,8 @@ def who_learns_what(
 
 def _of_analysis(spec: Spec, name: str, fewest: int, unit: str) -> Iterator[str]:
     analysis = spec.analyses[name]
-    charts = spec.without_presence_tests().charts
-    parts = [charts[part] for part in spec.parts_of(name).values()]
+    held = spec.for_policy()
+    parts = [held.charts[part] for part in held.parts_of(name).values()]
     yield f"  - {name}, a {analysis.type}:"
     yield from (f"      {line}" for line in dict.fromkeys(map(measure, parts)))
     if bare := [each.column for each in analysis.variables if each.is_undecided]:

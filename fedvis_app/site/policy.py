@@ -61,7 +61,7 @@ class Allow(TomlTable):
         return self
 
     def violations(self, spec: Spec) -> Iterator[str]:
-        spec = spec.without_presence_tests()
+        spec = spec.for_policy()
         if self.person is None:
             yield (
                 "rule person: its data set does not say who is behind a row. In its site.toml, "

@@ -83,6 +83,12 @@ class Evidence:
     page: Mapping[str, Counted]  # every chart and part of the run
     past: History | None  # none in a rehearsal
     earlier: Chart | None = None  # its last published result, with its dates
+    earlier_record: Record | None = None  # of that
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether all that its parts show is an earlier run's."""
+        return not any((part.shown & ~part.held).any() for part in self.parts.values())
 
     @property
     def method(self) -> Method:

@@ -14,6 +14,7 @@ import numpy as np
 
 from tasks.analyses.evidence import Evidence, History, SettledPart
 from tasks.binning import SiteRows
+from tasks.binning.fingerprints import Fingerprints
 from tasks.pooling.counts import Counted
 from tasks.privacy.memory.records import Record, StoredResult
 from tasks.publish.chart import Chart
@@ -39,13 +40,13 @@ def run_analyses(
         }
         programs.append(_answer(Evidence(name, analysis, parts, rows, peers, counted, past)))
     answers = yield from concealed(together(programs))
-    for _, record in answers:  # only now, since one that fails leaves all unpublished
-        if past and record:
-            past.memory.keep(record, None)
+    for _, kept in answers:  # only now, since one that fails leaves all unpublished
+        if past and kept:
+            past.memory.keep(*kept)
     return {chart.name: chart for chart, _ in answers}
 
 
-def _answer(evidence: Evidence) -> Program[tuple[Chart, Record | None]]:
+def _answer(evidence: Evidence) -> Program[tuple[Chart, tuple[Record, Fingerprints | None] | None]]:
     """Its result, and the record of it if that is new."""
     analysis, parts, past = evidence.analysis, evidence.parts.values(), evidence.past
     if not past or evidence.method.min_count < 2:
@@ -53,13 +54,14 @@ def _answer(evidence: Evidence) -> Program[tuple[Chart, Record | None]]:
     alone = evidence.rows.spec.alone(evidence.name, analysis)
     question, basis = _question(alone, evidence), _basis(evidence)
     waits = any(part.is_waiting for part in parts)
-    is_stale = not any((part.shown & ~part.held).any() for part in parts)
+    own = analysis.fingerprints(evidence)
+    is_stale = evidence.is_stale and not own
     for record in reversed(past.results):
         if (then := record.stored.result) and then.question == question:
             earlier = _dated(decode_chart(then.chart), record, evidence)
             if (waits and analysis.reads_rows) or (is_stale and (waits or then.basis == basis)):
                 return earlier, None
-            evidence = replace(evidence, earlier=earlier)
+            evidence = replace(evidence, earlier=earlier, earlier_record=record)
             break
     if waits and analysis.reads_rows:
         raise evidence.failure(
@@ -68,10 +70,10 @@ def _answer(evidence: Evidence) -> Program[tuple[Chart, Record | None]]:
             f"{evidence.method.min_count} or more have changed in each of those groups."
         )
     chart = yield from analysis.run(evidence)
-    if not len(chart.cells):  # it was withheld
+    if not len(chart.cells) or chart is evidence.earlier:  # withheld, or not new
         return chart, None
     result = StoredResult(question, basis, encode_chart(chart))
-    return chart, Record.of_result(alone, result, past.moment, past.memory.members)
+    return chart, (Record.of_result(alone, result, past.moment, past.memory.members), own)
 
 
 def _question(alone: Spec, evidence: Evidence) -> str:

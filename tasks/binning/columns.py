@@ -105,7 +105,8 @@ def spec_columns(spec: Spec) -> list[Column]:
 
 
 def used_columns(spec: Spec) -> list[Column]:
-    roles = (columns_by_role(spec, chart) for chart in spec.charts.values())
+    charts = [*spec.charts.values(), *(spec.for_policy().charts.values() if spec.analyses else ())]
+    roles = (columns_by_role(spec, chart) for chart in charts)
     used = (column for by_role in roles for columns in by_role.values() for column in columns)
     return list(dict.fromkeys(used))
 

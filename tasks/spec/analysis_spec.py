@@ -16,6 +16,7 @@ from tasks.spec.variable import Variable
 
 if TYPE_CHECKING:
     from tasks.analyses.evidence import Evidence
+    from tasks.binning.fingerprints import Fingerprints
     from tasks.publish.chart import Chart
     from tasks.sums.program import Program
 
@@ -35,6 +36,18 @@ class AnalysisSpec(ChartSpec):
     def parts(self) -> dict[str, ChartSpec]:
         """At least one `part`, each under a few words that messages may quote."""
         raise NotImplementedError
+
+    def held_as(self) -> dict[str, ChartSpec]:
+        """The charts that site policy takes it for. They have every column that it reads."""
+        return self.parts()
+
+    def fingerprints(self, evidence: "Evidence") -> "Fingerprints | None":
+        """To keep with its result, if `run` itself tells whether its rows have changed."""
+        return None
+
+    def drawn_on(self, result: "Chart", charts: Mapping[str, "Chart"]) -> "Chart | None":
+        """One of the page's charts with the result added, if it is to have no place of its own."""
+        return None
 
     def run(self, evidence: "Evidence") -> "Program[Chart]":
         """Its result, once its parts are settled. It checks that those which guard it are shown."""
@@ -108,11 +121,12 @@ class PartSpec(ChartSpec):
     key: str = Field(exclude=True)  # in `AnalysisSpec.parts`
 
 
-def expanded(charts: Mapping[str, ChartSpec]) -> dict[str, ChartSpec]:
+def expanded(charts: Mapping[str, ChartSpec], *, held: bool = False) -> dict[str, ChartSpec]:
     """With each analysis replaced by its parts, under names such as "table1 (age by arm)"."""
     found: dict[str, ChartSpec] = {}
     for name, chart in charts.items():
-        if not (parts := chart.parts()):
+        parts = chart.held_as() if held and isinstance(chart, AnalysisSpec) else chart.parts()
+        if not parts:
             found[name] = chart
         for key, part in parts.items():
             fields: dict[str, Any] = dict(part) | {"whole": chart, "whole_name": name, "key": key}

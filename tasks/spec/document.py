@@ -61,6 +61,22 @@ class Spec(TomlTable):
             raise ValueError("`person` names two columns. State it once, above the first table.")
         return {**given, "privacy": {**given["privacy"], "person": person}}
 
+    @field_validator("charts", mode="before")
+    @classmethod
+    def _with_trends(cls, given: Any) -> Any:
+        """`trend = true` stands for an analysis after its chart."""
+        if not isinstance(given, Mapping):
+            return given
+        charts = {}
+        for name, chart in given.items():
+            charts[name] = chart
+            if isinstance(chart, Mapping) and "trend" in chart:
+                from tasks.analyses.methods.trend import trend_of
+
+                charts[name] = {key: each for key, each in chart.items() if key != "trend"}
+                charts |= trend_of(name, chart, given)
+        return charts
+
     @field_validator("charts")
     @classmethod
     def _names_are_file_names(cls, charts: dict[str, ChartSpec]) -> dict[str, ChartSpec]:
@@ -122,22 +138,25 @@ class Spec(TomlTable):
         """With these in place of the analyses of the same names."""
         return self.model_copy(update={"charts": expanded(self.asked | dict(analyses))})
 
-    def without_presence_tests(self) -> Self:
-        """For site policy. To leave out the rows that lack a column, which the same analysis has as
-        an axis or a value, is no filter: a chart of that column does so too."""
-        charts = dict(self.charts)
+    def for_policy(self) -> Self:
+        """With each analysis as the charts that it is held to. To leave out the rows that lack a
+        column, which it has as an axis or a value, is no filter: a chart of it does so too."""
+        if not any(isinstance(chart, PartSpec) for chart in self.charts.values()):
+            return self
+        charts = expanded(self.asked, held=True)
+        spec = self.model_copy(update={"charts": charts})
         for name, asked in self.asked.items():
-            for part_name in self.parts_of(name).values() if asked.value.ratio else ():
+            for part_name in spec.parts_of(name).values() if asked.value.ratio else ():
                 charts[part_name] = charts[part_name].model_copy(update={"where": asked.where})
         for name, analysis in self.analyses.items():
-            parts = {part: self.charts[part] for part in self.parts_of(name).values()}
+            parts = {part: charts[part] for part in spec.parts_of(name).values()}
             used = {axis.column for part in parts.values() for axis in part.axes.values()}
             used |= {part.statistic.column or "" for part in parts.values()}
             tests = {each.present for each in analysis.variables if each.column in used}
             for part_name, part in parts.items():
                 where = tuple(test for test in part.where if test not in tests)
                 charts[part_name] = part.model_copy(update={"where": where})
-        return self.model_copy(update={"charts": charts})
+        return spec
 
     def alone(self, name: str, chart: ChartSpec) -> Self:
         """With no other chart, as a record keeps it. A part takes the name of its analysis."""

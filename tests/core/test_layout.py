@@ -18,6 +18,7 @@ CONTENTS = {
         "modules": {"arrays", "errors", "pipeline", "registry"},
         "folders": {
             "analyses",
+            "regression",
             *("spec", "reading", "grid", "discovery", "binning", "statistics", "sums"),
             *("regressors", "linked", "privacy", "pooling", "publish", "charts", "page"),
             "formula",

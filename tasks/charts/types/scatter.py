@@ -14,7 +14,7 @@ from tasks.charts.peaks import with_peaks
 from tasks.charts.raster import MAX_DESCRIBED, plane, unshown_hover
 from tasks.charts.rulers import Ruler, fitted, log_ticks, ruler
 from tasks.charts.text import amount, hover, pixels
-from tasks.charts.theme import MUTED, OTHERS, Layout, Trace, faded, merged
+from tasks.charts.theme import INK, MUTED, OTHERS, Layout, Trace, faded, merged
 from tasks.publish.chart import Chart
 from tasks.registry import OPTIONAL, Channel, Figure
 
@@ -28,6 +28,9 @@ def draw(chart: Chart) -> Figure:
     chart = largest(with_few_colours(fitted(chart)), MAX_DOTS, "dots")
     x, y, series = ruler(chart, "x"), ruler(chart, "y"), Series(chart)
     most = float(chart.values.max())
+    has_line = "slope" in chart.figures and x.edges is not None and y.edges is not None
+    if "slope" in chart.figures and not has_line:
+        chart = chart.noted("These bins are not to scale, so the line is left out. Use more bins.")
     room = 300 if "facet" in chart.grid.axes else 560
     widest = float(np.clip(room / max(len(x), len(y)), 8, 30))
     places = len(x) * len(y)
@@ -58,7 +61,8 @@ def draw(chart: Chart) -> Figure:
             }
             for part, colour, legend in series.of(panel)
         ]
-        return [*dots, _crosses(panel, x, y)] if crossed else dots
+        dots += [_crosses(panel, x, y)] if crossed else []
+        return [*dots, _trend(panel, x)] if has_line else dots
 
     layout, size = plane(chart, x, y)
     if not is_map(chart):
@@ -70,6 +74,15 @@ def draw(chart: Chart) -> Figure:
     if needs_marks(chart) and not crossed:
         layout = merged(layout, {"meta": {"keys": [absent_key(chart, "No dot:")]}})
     return compose(chart, *with_peaks(chart, traces, layout), replace(size, key=KEY_HEIGHT))
+
+
+def _trend(panel: Chart, x: Ruler) -> Trace:
+    """Across the dots, and no further."""
+    figures, across = panel.figures, x.centres[x.of(panel)]
+    ends = np.array([across.min(), across.max()])
+    line = {"x": ends, "y": figures["intercept"] + figures["slope"] * ends, "showlegend": False}
+    look = {"mode": "lines", "line": {"color": INK, "width": 2}, "hoverinfo": "skip"}
+    return {"type": "scatter"} | line | look
 
 
 def _crosses(panel: Chart, x: Ruler, y: Ruler) -> Trace:
