@@ -348,9 +348,9 @@ def _resolution(parts: Sequence[SettledPart]) -> float | None:
 
 def _quartile_note(variables: Sequence[Variable], columns: Sequence[_Column], fewest: int) -> str:
     pairs = zip(variables, columns, strict=True)
-    steps = [f"{each.name} {number(its.resolution, 3)}" for each, its in pairs if its.resolution]
+    steps = [f"{number(its.resolution, 3)} for {each.name}" for each, its in pairs if its.resolution]
     averaged = f", each averaged over {fewest} people or more" * bool(fewest)
-    note = f"Quartiles are read from a histogram{averaged}, to a resolution of: {'; '.join(steps)}."
+    note = f"Quartiles are read from a histogram{averaged}, to a resolution of {'; '.join(steps)}."
     return note * bool(steps)
 
 

@@ -34,7 +34,7 @@ def table_html(summary: "Summary", chart: Chart) -> str:
     head += "".join(_cell('th scope="col"', title, _HEAD) for title in titles)
     body = "".join(_row(line, text.has_tests) for line in text.lines)
     foot = _cell(f'td colspan="{len(titles) + 1}"', escape(" ".join(text.notes)), _FOOT)
-    style = f"border-collapse:collapse;width:100%;max-width:{260 + 130 * len(titles)}px"
+    style = f"border-collapse:collapse;margin-top:10px;width:100%;max-width:{260 + 130 * len(titles)}px"
     label = escape(f"Table: {summary.title or chart.name}")
     return (
         f'<div class="rows" tabindex="0" role="group" aria-label="{label}"><table style="{style}">'
@@ -44,11 +44,13 @@ def table_html(summary: "Summary", chart: Chart) -> str:
 
 
 def _row(line: TableLine, has_tests: bool) -> str:
-    above = "padding-top:9px;" * line.is_heading
-    label = "font-weight:600" if line.is_heading else "font-weight:400;padding-left:16px"
-    cells = [_cell('th scope="row"', escape(line.label), _TEXT + above + label)]
-    for text in line.cells:
-        cells.append(_cell("td", escape(text), f"color:{MUTED}" * text[:1].isalpha()))
+    above, label = "padding-top:9px;" * line.is_heading, escape(line.label)
+    if line.is_heading:
+        tag = f'th scope="row" colspan="{len(line.cells) + 1}"'
+        cells = [_cell(tag, label, f"{_TEXT}{above}font-weight:600")]
+    else:
+        cells = [_cell('th scope="row"', label, f"{_TEXT}font-weight:400;padding-left:16px")]
+        cells += [_cell("td", escape(x), f"color:{MUTED}" * x[0].isalpha()) for x in line.cells]
     p = f"{escape(line.p)}<sup>&thinsp;{line.footnote}</sup>" * bool(line.p)
     return f"<tr>{''.join(cells)}{_cell('td', p, above) * has_tests}</tr>"
 
@@ -61,7 +63,7 @@ def table_figure(summary: "Summary", chart: Chart) -> Figure:
     """Text on hidden axes: plotly's own table scrolls, and so would be cut off in an image."""
     sheet = table_text(summary, chart)
     labels = [
-        f"<b>{wrapped(line.label, 40, 1)}</b>"
+        f"<b>{wrapped(line.label, 90, 1)}</b>"
         if line.is_heading
         else "\u2003" + wrapped(line.label, 38, 1)
         for line in sheet.lines
@@ -70,7 +72,7 @@ def table_figure(summary: "Summary", chart: Chart) -> Figure:
         [f"<b>{wrapped(name, 22, 1)}</b>", size, *(line.cells[at] for line in sheet.lines)]
         for at, (name, size) in enumerate(sheet.head)
     ]
-    widths = [min(max(columns(line.label) for line in sheet.lines) + 2, 42)]
+    widths = [min(max([10, *(columns(line.label) for line in sheet.lines if not line.is_heading)]) + 8, 42)]
     widths += [
         3 + max(min(columns(name), 22), *map(len, its[1:]))
         for (name, _), its in zip(sheet.head, texts, strict=True)

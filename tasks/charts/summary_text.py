@@ -151,12 +151,12 @@ class _Writer:
         is_untested = self.tests and any(line.is_heading and not line.p for line in lines)
         has_missing = any(line.label.startswith("Missing") for line in lines)
         notes = {
-            "Percentages are of those with a value.": any(
+            "Percentages are of those with a value.": has_missing and any(
                 not each.is_number for each in self.summary.columns
             ),
             "A variable with no line for missing values has none.": has_missing,
             "No value is missing.": not has_missing,
-            f"“{capitalised(self.small)}” includes none.": self.small in said,
+            f"“{capitalised(self.small)}” includes zero.": self.small in said,
             "A range stands for a count that would give a small one away.": "–" in said,
             f"{ABOUT} marks a figure rounded so that its digits tell no small count.": ABOUT
             in said,

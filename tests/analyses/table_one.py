@@ -51,7 +51,7 @@ def page_table(chart):
     )
     groups, lines, variable = len(head) - 1 - (head[-1] == "p"), {}, None
     for label, *cells in rows:
-        if cells[0]:
+        if len(cells) == len(head) - 1:
             lines[variable, label] = cells[:groups]
         else:
             variable = label.removesuffix(", n (%)").lower()

@@ -40,7 +40,7 @@ def compare(chart, frame, by):
         if math.isnan(value):
             empty += [key] * (statistic != "missing" or frame[name].hasnans)
         elif statistic in ("q1", "median", "q3"):
-            step = float(re.search(rf"{name} ([\d.]*\d)", note)[1])
+            step = float(re.search(rf"([\d.]+) for {name}", note)[1])
             rank = len(known) * {"q1": 0.25, "median": 0.5, "q3": 0.75}[statistic]
             reach = 1.5 if not chart.method.by_people else 12
             around = np.sort(known)[max(int(rank - reach), 0) : math.ceil(rank + reach)]
