@@ -18,6 +18,7 @@ from tasks.discovery.label_counts import is_quantity
 from tasks.reading.cell_text import is_missing
 from tasks.spec import Spec
 from tasks.spec.analysis_spec import AnalysisSpec
+from tasks.spec.spelling import TRUTHS, label_key
 from tasks.spec.variable import Variable
 from tasks.sums.program import Peers, Program
 from tasks.sums.wide import any_site
@@ -59,7 +60,7 @@ def _marks(rows: SiteRows, analysis: AnalysisSpec, variable: Variable) -> Bools:
         f"WHERE v NOTNULL ORDER BY x NULLS FIRST, v LIMIT {_MOST_READ}"
     )
     labels = found["v"].tolist()
-    has_text = not all(map(is_quantity, labels))
+    has_text = not all(is_quantity(each) and label_key(each) not in TRUTHS for each in labels)
     stated = np.array([not is_missing(label) for label in labels], bool)
     numbers = np.unique(np.ma.filled(found["x"], np.nan)[stated])
     is_whole = np.isfinite(numbers) & (numbers == np.floor(numbers))

@@ -48,7 +48,10 @@ STATISTICS = ("n", "missing", "mean", "sd", "q1", "median", "q3", "count", "shar
 MAX_GROUPS = 50
 _QUARTILES = {"q1": "25", "median": "50", "q3": "75"}
 _REST = -2
-_UNLISTED = "The overall figures include groups that are too small for a column of their own."
+_UNLISTED = (
+    "The overall figures include groups too small for a column, so others may be withheld for "
+    "their sake. To leave them out, list the rest as the `categories` of `by`."
+)
 
 _ByCell = Callable[[SettledPart], tuple[Ints, Any]]
 _Said = tuple[Bounds, Bounds, Bounds]
@@ -123,9 +126,10 @@ class _Table:
             return np.zeros(1, np.int64), []
         table = self.evidence.parts[self.summary.by_group("rows")].table
         axis, large = table.grid.axes["x"], table.pooled.cells[table.large]
-        if len(large) > MAX_GROUPS:
+        if not 0 < len(large) <= MAX_GROUPS:
             raise self.evidence.failure(
-                f"`by` has over {MAX_GROUPS} groups. List its `categories`, or give it `edges`."
+                f"`by` must give 1 to {MAX_GROUPS} groups of min-count people or more. Use another "
+                "column, or give it `categories`, `labels` or `edges`."
             )
         order = np.array([at for at in _in_order(axis, self.summary.by) if at in large], np.int64)
         return order, [axis.names[at] for at in order]
@@ -150,6 +154,7 @@ class _Table:
         rows = self._gathered(key, attrgetter("table.pooled.cells", "table.pooled.count"), 0)
         people = self._gathered(key, attrgetter("table.pooled.cells", "table.pooled.people"), 0)
         rows[:, _REST] = rows[:, -1] - rows[:, :_REST].sum(axis=1)
+        people[:, _REST] = people[:, -1] - people[:, :_REST].sum(axis=1)  # at least
         drawn = self._gathered(key, attrgetter("published.drawn.cells", "published.drawn.count"))
         shown = ~np.isnan(drawn) | ((rows == 0) & (not self.fewest))
         dates = self._gathered(key, partial(_of_cells, _dates))
@@ -193,13 +198,15 @@ class _Table:
         known = narrowed(said, sizes)
         lacks = known[-1:]
         present = known[:-1].total(0).within(Bounds(sizes.low - lacks.high, sizes.high - lacks.low))
+        if (known.low > known.high).any():  # figures of different runs, which do not add up
+            known, present = said, said[:-1].total(0)
         has_few = (counts.people.sum(axis=0) < self.fewest) & (present.high <= self.most)
         known = self._worded(known, small & (said.high <= self.most)).replaced(is_none, 0, 0)
         return known[:-1], self._worded(present, has_few)[0], known[-1]
 
     def _worded(self, known: Bounds, is_small: Bools) -> Bounds:
         """A small count is called no more than that, and no other count seems to be one."""
-        is_unsure = (known.low < self.fewest) | (known.low > known.high) | np.isinf(known.high)
+        is_unsure = (known.low < self.fewest) | np.isinf(known.high)
         return known.replaced(is_unsure, np.nan, np.nan).replaced(is_small, 0, self.most)
 
     def of_labels(self, variable: Variable) -> Program[_Column]:
@@ -348,7 +355,9 @@ def _resolution(parts: Sequence[SettledPart]) -> float | None:
 
 def _quartile_note(variables: Sequence[Variable], columns: Sequence[_Column], fewest: int) -> str:
     pairs = zip(variables, columns, strict=True)
-    steps = [f"{number(its.resolution, 3)} for {each.name}" for each, its in pairs if its.resolution]
+    steps = [
+        f"{number(its.resolution, 3)} for {each.name}" for each, its in pairs if its.resolution
+    ]
     averaged = f", each averaged over {fewest} people or more" * bool(fewest)
     note = f"Quartiles are read from a histogram{averaged}, to a resolution of {'; '.join(steps)}."
     return note * bool(steps)

@@ -34,7 +34,9 @@ def table_html(summary: "Summary", chart: Chart) -> str:
     head += "".join(_cell('th scope="col"', title, _HEAD) for title in titles)
     body = "".join(_row(line, text.has_tests) for line in text.lines)
     foot = _cell(f'td colspan="{len(titles) + 1}"', escape(" ".join(text.notes)), _FOOT)
-    style = f"border-collapse:collapse;margin-top:10px;width:100%;max-width:{260 + 130 * len(titles)}px"
+    style = (
+        f"border-collapse:collapse;margin-top:10px;width:100%;max-width:{260 + 130 * len(titles)}px"
+    )
     label = escape(f"Table: {summary.title or chart.name}")
     return (
         f'<div class="rows" tabindex="0" role="group" aria-label="{label}"><table style="{style}">'
@@ -72,7 +74,11 @@ def table_figure(summary: "Summary", chart: Chart) -> Figure:
         [f"<b>{wrapped(name, 22, 1)}</b>", size, *(line.cells[at] for line in sheet.lines)]
         for at, (name, size) in enumerate(sheet.head)
     ]
-    widths = [min(max([10, *(columns(line.label) for line in sheet.lines if not line.is_heading)]) + 8, 42)]
+    widths = [
+        min(
+            max([10, *(columns(line.label) for line in sheet.lines if not line.is_heading)]) + 8, 42
+        )
+    ]
     widths += [
         3 + max(min(columns(name), 22), *map(len, its[1:]))
         for (name, _), its in zip(sheet.head, texts, strict=True)

@@ -26,7 +26,8 @@ _TESTS = {
     "sparse_chi_squared": "Pearson’s chi-squared test, unreliable as an expected count is under 5",
     "fisher": "Fisher’s exact test",
 }
-_WIDEST_RANGE = 4  # times min-count; a wider one says too little to be worth reading
+# A wider range says too little to be worth reading: of a count, times min-count, and of a share.
+_WIDEST_RANGE, _WIDEST_SHARES = 2, 0.2
 
 
 class _Entry(NamedTuple):
@@ -114,7 +115,7 @@ class _Writer:
         if any(entry.high != 0 for entry in own["missing"]):
             label = "Missing or other" if variable.categories or variable.edges else "Missing"
             lines.append(
-                TableLine(label, [self._count(each) + _dagger(each) for each in own["missing"]])
+                TableLine(label, [_dated(self._count(each), each) for each in own["missing"]])
             )
         return lines
 
@@ -124,7 +125,9 @@ class _Writer:
             if (p := self.chart.figures.get(f"{test}_p:{variable.column}")) is not None:
                 self.tests += [test] * (test not in self.tests)
                 is_rough = any(each.low != each.high for each in own.get("mean", [])[:-1])
-                return _p_value(p, is_rough), "abcde"[self.tests.index(test)]
+                is_dated = any(each.is_dated for each in own["n"][:-1])
+                footnote = "abcde"[self.tests.index(test)] + DAGGER * is_dated
+                return _p_value(p, is_rough), footnote
         return "", ""
 
     def _count(self, entry: _Entry) -> str:
@@ -140,10 +143,10 @@ class _Writer:
         text = self._count(count)
         if text != WITHHELD and share.low == share.high:
             text += f" ({100 * share.low:.1f})"
-        elif text != WITHHELD and share.low < share.high:
+        elif text != WITHHELD and share.high - share.low <= _WIDEST_SHARES:
             ends = dict.fromkeys(f"{100 * end:.0f}" for end in share[:2])
             text += f" ({'–'.join(ends)})"
-        return text + _dagger(count)
+        return _dated(text, count)
 
     def _notes(self, lines: list[TableLine]) -> list[str]:
         said = " ".join(cell for line in lines for cell in line.cells)
@@ -151,10 +154,10 @@ class _Writer:
         is_untested = self.tests and any(line.is_heading and not line.p for line in lines)
         has_missing = any(line.label.startswith("Missing") for line in lines)
         notes = {
-            "Percentages are of those with a value.": has_missing and any(
-                not each.is_number for each in self.summary.columns
-            ),
+            "Percentages are of those with a value.": has_missing
+            and any(not each.is_number for each in self.summary.columns),
             "A variable with no line for missing values has none.": has_missing,
+            "Figures of different dates need not add up.": DAGGER in said,
             "No value is missing.": not has_missing,
             f"“{capitalised(self.small)}” includes zero.": self.small in said,
             "A range stands for a count that would give a small one away.": "–" in said,
@@ -165,6 +168,10 @@ class _Writer:
             "There is no test where a figure that it needs is not shown.": is_untested,
         }
         return [note for note, applies in notes.items() if applies]
+
+
+def _dated(text: str, entry: _Entry) -> str:
+    return text if text == WITHHELD else text + _dagger(entry)
 
 
 def _dagger(entry: _Entry) -> str:

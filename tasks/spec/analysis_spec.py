@@ -120,6 +120,15 @@ class PartSpec(ChartSpec):
     whole_name: str = Field(exclude=True)
     key: str = Field(exclude=True)  # in `AnalysisSpec.parts`
 
+    @classmethod
+    def of(cls, whole: ChartSpec, name: str, key: str, part: ChartSpec) -> Self:
+        fields: dict[str, Any] = dict(part) | {"whole": whole, "whole_name": name, "key": key}
+        return cls.model_construct(part.model_fields_set, **fields)
+
+
+def is_of_analysis(chart: ChartSpec) -> bool:
+    return isinstance(chart, PartSpec) and not chart.whole.value.ratio
+
 
 def expanded(charts: Mapping[str, ChartSpec], *, held: bool = False) -> dict[str, ChartSpec]:
     """With each analysis replaced by its parts, under names such as "table1 (age by arm)"."""
@@ -129,8 +138,7 @@ def expanded(charts: Mapping[str, ChartSpec], *, held: bool = False) -> dict[str
         if not parts:
             found[name] = chart
         for key, part in parts.items():
-            fields: dict[str, Any] = dict(part) | {"whole": chart, "whole_name": name, "key": key}
-            found[f"{name} ({key})"] = PartSpec.model_construct(part.model_fields_set, **fields)
+            found[f"{name} ({key})"] = PartSpec.of(chart, name, key, part)
     return found
 
 

@@ -15,6 +15,7 @@ from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
 from tasks.privacy.tabulation import Tabulation
 from tasks.spec import Spec
+from tasks.spec.analysis_spec import PartSpec, is_of_analysis
 from tasks.spec.conditions import as_moment
 from tasks.statistics.features import Tally
 
@@ -40,6 +41,7 @@ class StoredFigures(msgspec.Struct, omit_defaults=True):
     min_count: int
     cells: list[int]
     features: dict[str, list[str] | bytes]  # exact sums as digits, and others as floats
+    is_part: bool = False  # of the analysis that `spec` names it after
     result: StoredResult | None = None  # of an analysis, whose record has no cells
 
 
@@ -61,12 +63,15 @@ class Record:
             table.min_count,
             shown.cells.tolist(),
             {name: _stored_feature(values) for name, values in sorted(shown.features.items())},
+            is_of_analysis(table.chart),
         )
         return cls(msgspec.msgpack.encode(stored))
 
     @classmethod
     def of_result(cls, spec: Spec, result: StoredResult, moment: float, members: list[str]) -> Self:
-        stored = StoredFigures(VERSION, moment, members, spec.to_text(), {}, [], 0, [], {}, result)
+        stored = StoredFigures(
+            VERSION, moment, members, spec.to_text(), {}, [], 0, [], {}, result=result
+        )
         return cls(msgspec.msgpack.encode(stored))
 
     @property
@@ -84,7 +89,12 @@ class Record:
 
     @cached_property
     def spec(self) -> Spec:
-        return Spec.from_text(self.stored.spec)
+        spec = Spec.from_text(self.stored.spec)
+        if not self.stored.is_part:
+            return spec
+        return spec.with_charts(
+            {n: PartSpec.of(each, n, "", each) for n, each in spec.charts.items()}
+        )
 
     def tabulation(self) -> Tabulation:
         """Its `own` is empty: what this site's rows were is in their fingerprints."""
