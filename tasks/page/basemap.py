@@ -23,12 +23,16 @@ NOT_FROM_DISK = (
 
 _TILE_URL = re.compile(r"(https?://[\w.-]+(:\d+)?)/\S*")
 _OPENSTREETMAP = "© OpenStreetMap contributors"
-_CREDITS = {
-    "openstreetmap.": _OPENSTREETMAP,
-    "cartocdn.com": f"{_OPENSTREETMAP}, © CARTO",
-    "opentopomap.org": f"{_OPENSTREETMAP}, SRTM, © OpenTopoMap (CC BY-SA)",
-    "maptiler.com": f"© MapTiler, {_OPENSTREETMAP}",
-    "stadiamaps.com": f"© Stadia Maps, © OpenMapTiles, {_OPENSTREETMAP}",
+_CREDITS = {  # by a pattern of the URL; the first that fits
+    r"openstreetmap\.fr/hot/": f"{_OPENSTREETMAP}. Style: Humanitarian OpenStreetMap Team, "
+    "hosted by OpenStreetMap France",
+    r"openstreetmap\.": _OPENSTREETMAP,
+    r"cartocdn\.com/": f"{_OPENSTREETMAP} © CARTO",
+    r"opentopomap\.org/": f"Data: {_OPENSTREETMAP}, SRTM. Style: © OpenTopoMap (CC-BY-SA)",
+    r"maptiler\.com/": f"© MapTiler {_OPENSTREETMAP}",
+    r"stadiamaps\.com/tiles/stamen": "© Stadia Maps © Stamen Design © OpenMapTiles "
+    + _OPENSTREETMAP,
+    r"stadiamaps\.com/": f"© Stadia Maps © OpenMapTiles {_OPENSTREETMAP}",
 }
 
 
@@ -48,7 +52,7 @@ class Basemap:
                 f"{tiles!r} is not a tile URL. Write it as https://HOST/{{z}}/{{x}}/{{y}}.png."
             )
         if found and not credit:
-            known = (text for name, text in _CREDITS.items() if name in found[1])
+            known = (text for pattern, text in _CREDITS.items() if re.search(pattern, url))
             credit = next(known, f"Tiles: {found[1].partition('://')[2]}")
         return cls(Outline.read(outline) if outline else None, url or None, credit)
 

@@ -64,6 +64,25 @@ def test_every_type_draws_at_phone_width_and_downloads_its_table(show, examples)
         assert download.value.path().read_text("utf-8-sig") == full_csv(examples[name].chart)
 
 
+def test_a_step_of_a_maps_slider_draws_what_a_whole_redrawing_does(show):
+    axes = {"x": bins(13, 13.4, 40, "lon"), "y": bins(52, 52.2, 20, "lat")}
+    axes["frame"] = labels("early", "late", "night", column="time", ordered=True)
+    cells = [*range(0, 900, 3), *range(1201, 1300, 3), 2000]  # five peaks, five, and one
+    page = show(public_page("", [chart_of("heatmap", axes, cells, 5 + np.arange(len(cells)))]))
+    drawn = """() => [...document.querySelectorAll(".hm image, .point, .textpoint text")].map(
+        it => ["href", "transform", "x", "y"].map(key => it.getAttribute(key)) + it.textContent
+    )"""
+    whole = {}
+    for frame in "012":
+        page.locator(".player input").fill(frame)
+        page.locator(".plot").press("0")
+        whole[frame] = page.evaluate(drawn)
+    assert whole["0"][0] != whole["1"][0] and whole["0"][1:] != whole["1"][1:]
+    for frame in "0101201":
+        page.locator(".player input").fill(frame)
+        assert page.evaluate(drawn) == whole[frame]
+
+
 def test_the_slider_changes_the_frame_and_hover_gives_its_value(show):
     axes = {"x": bins(0, 200, 200), "y": bins(0, 100, 100), "frame": labels("early", "late")}
     patch = [(x * 100 + y) * 2 for x in range(48, 53) for y in range(18, 23)]

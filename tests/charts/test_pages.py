@@ -117,6 +117,10 @@ def test_tiles_cover_the_map_and_only_their_server_is_allowed():
     ("url", "credit"),
     [
         ("https://tile.openstreetmap.org/{z}/{x}/{y}.png", "© OpenStreetMap contributors"),
+        (
+            "https://tiles.stadiamaps.com/tiles/stamen_toner/{z}/{x}/{y}.png",
+            "© Stadia Maps © Stamen Design © OpenMapTiles © OpenStreetMap contributors",
+        ),
         ("https://tiles.example/{z}/{x}/{y}.png#© Our Survey", "© Our Survey"),
         ("https://tiles.example/{z}/{x}/{y}.png", "Tiles: tiles.example"),
     ],

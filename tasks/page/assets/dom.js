@@ -19,6 +19,21 @@ export function merged(base, changes) {
 }
 
 /**
+ * The same lists and objects, altered to hold what others do.
+ * @param {Attributes} held
+ * @param {Attributes} fresh
+ * @returns {Attributes}
+ */
+export function refilled(held, fresh) {
+  if (Array.isArray(held) && Array.isArray(fresh) && held !== fresh) {
+    return Object.assign(held, fresh, { length: fresh.length });
+  }
+  if (!isObject(held) || !isObject(fresh)) return fresh;
+  for (const [key, value] of Object.entries(fresh)) held[key] = refilled(held[key], value);
+  return held;
+}
+
+/**
  * What `embedded` in html_file.py wrote.
  * @param {string} text
  */

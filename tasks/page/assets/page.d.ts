@@ -48,6 +48,9 @@ interface View {
   y?: number[];
 }
 
+/** A part of a map, in degrees. */
+type Window2d = Required<View>;
+
 /** From basemap.py. A point is inside if it is inside an odd number of the rings. */
 interface Region {
   name: string;
@@ -129,7 +132,7 @@ interface PlotNode extends HTMLElement {
 }
 
 declare const Plotly: {
-  react(node: PlotNode, data: Attributes[], layout: Attributes, config: object): Promise<unknown>;
+  react(node: PlotNode, data: Attributes[], layout: Attributes, config?: object): Promise<unknown>;
   toImage(figure: Figure, options: object): Promise<string>;
   purge(node: PlotNode): void;
 };

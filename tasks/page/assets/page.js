@@ -63,6 +63,8 @@ function start() {
   addEventListener("afterprint", () => refit());
   const choice = document.querySelector("select");
   choice?.addEventListener("change", () => showSite(choice));
+  // Not `:has()` in the style sheet, which would slow every redrawing.
+  document.documentElement.classList.toggle("with-choice", Boolean(choice));
   document.body.classList.toggle("from-disk", location.protocol === "file:");
   drawNew();
 }

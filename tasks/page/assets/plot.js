@@ -1,26 +1,23 @@
 // One chart of a page: its drawing, its slider and its keys.
 
 import { addActions } from "./actions.js";
-import { make, merged } from "./dom.js";
-import { regionLine, regionsOf, rescaled } from "./maps.js";
+import { make, merged, refilled } from "./dom.js";
+import {
+  listedInWords,
+  listItems,
+  MOVES,
+  moved,
+  regionLine,
+  regionsOf,
+  rescaled,
+  wholeOf,
+} from "./maps.js";
 import { filledSquares } from "./squares.js";
 import { Table } from "./table.js";
 
 export const PAPER_WIDTH = 900;
 const FRAME_MS = 500;
 const TOUCH = matchMedia("(pointer: coarse)").matches;
-const CELLS_AROUND = 30; // across the view of one of a map's largest cells
-
-/** @type {Record<string, number[]>} By key: the steps east and north, and the zoom. */
-const MOVES = {
-  ArrowLeft: [-1, 0, 1],
-  ArrowRight: [1, 0, 1],
-  ArrowUp: [0, 1, 1],
-  ArrowDown: [0, -1, 1],
-  "+": [0, 0, 2],
-  "=": [0, 0, 2],
-  "-": [0, 0, 0.5],
-};
 
 export class Plot {
   /**
@@ -67,8 +64,7 @@ export class Plot {
   /** @returns {Words} Of the present frame. */
   words() {
     const { words } = this.packed;
-    const listed = this.largestCells().map(({ rank, text }) => `(${rank}) ${text}`);
-    const caption = listed.length ? [`${this.meta.largest}: ${listed.join("; ")}.`] : [];
+    const caption = listedInWords(this.meta.largest ?? "", this.largestCells());
     const moment = this.figure.frames?.[this.frame]?.name;
     const subject = moment ? `${words.subject}: ${moment}` : words.subject;
     return { ...words, subject, caption: [...caption, ...words.caption] };
@@ -100,9 +96,27 @@ export class Plot {
     });
   }
 
+  /**
+   * Moves to the present frame. On a map, plotly is let see only its marks move, which it takes
+   * for a transition: it then draws every trace again, but spares the axes and the colour bar.
+   */
+  step() {
+    const { node, meta } = this;
+    const changesLayout = Object.keys(this.figure.frames?.[this.frame].layout ?? {}).length;
+    const traces = this.traces();
+    // In a transition it would lose the numbers of marks that come or go.
+    const isAlike = traces.every((trace, at) => trace.text?.length === node.data[at].text?.length);
+    if (!meta.raster || !meta.largest || changesLayout || !isAlike) return this.draw();
+    const data = traces.map((trace, at) => {
+      const drawn = refilled(node.data[at], { ...trace, ...this.filling(trace) });
+      return trace.meta?.listed ? { ...drawn, x: [...trace.x] } : drawn;
+    });
+    return Plotly.react(node, data, { ...node.layout, transition: { duration: 0 } });
+  }
+
   /** @returns {Attributes[]} The traces of the present frame, as Python left them. */
   traces() {
-    const frame = this.figure.frames?.[this.frame];
+    const frame = structuredClone(this.figure.frames?.[this.frame]);
     return this.figure.data.map((first, index) => ({ ...first, ...frame?.data?.[index] }));
   }
 
@@ -179,19 +193,10 @@ export class Plot {
       const move = MOVES[event.key];
       if (event.ctrlKey || event.metaKey || event.altKey || !(move || event.key === "0")) return;
       event.preventDefault();
-      const { x, y } = move ? { ...this.wholeMap(), ...this.view } : this.wholeMap();
-      const [east, north, zoom] = move ?? [0, 0, 1];
-      /** @type {(range: number[], steps: number) => number[]} */
-      const moved = ([low, high], steps) =>
-        around((low + high) / 2 + (steps * (high - low)) / 5, (high - low) / zoom);
-      this.view = { x: moved(x, east), y: moved(y, north) };
+      const whole = wholeOf(this.meta.map ?? []);
+      this.view = move ? moved({ ...whole, ...this.view }, move) : whole;
       this.draw();
     });
-  }
-
-  wholeMap() {
-    const [west, east, south, north] = this.meta.map ?? [];
-    return { x: [west, east], y: [south, north] };
   }
 
   /** @returns {Listed[]} The largest cells of the present frame, in the order of their marks. */
@@ -205,19 +210,9 @@ export class Plot {
   }
 
   listLargest() {
-    const { x, y } = this.wholeMap();
-    const items = this.largestCells().map(({ rank, text, points, width }) => {
-      const onclick = () => {
-        const [[x0, y0], [x1, y1] = [x0, y0]] = points;
-        const reach = [(x1 - x0) / (x[1] - x[0]), (y1 - y0) / (y[1] - y[0])].map(Math.abs);
-        const part = Math.min(1, Math.max(...reach) + (CELLS_AROUND * width) / (x[1] - x[0]));
-        this.view = {
-          x: around((x0 + x1) / 2, part * (x[1] - x[0])),
-          y: around((y0 + y1) / 2, part * (y[1] - y[0])),
-        };
-        this.draw();
-      };
-      return make("li", { value: rank }, make("button", { onclick, title: "Zoom to it" }, text));
+    const items = listItems(this.largestCells(), wholeOf(this.meta.map ?? []), (view) => {
+      this.view = view;
+      this.draw();
     });
     this.largest.replaceChildren(...items);
   }
@@ -238,7 +233,7 @@ export class Plot {
     const show = (frame) => {
       slider.valueAsNumber = this.frame = frame;
       slider.ariaValueText = label.textContent = frames[frame].name;
-      this.draw();
+      this.step();
       this.listLargest();
     };
     const pause = () => {
@@ -255,12 +250,4 @@ export class Plot {
       button.textContent = "Pause";
     });
   }
-}
-
-/**
- * @param {number} middle
- * @param {number} length
- */
-function around(middle, length) {
-  return [middle - length / 2, middle + length / 2];
 }

@@ -24,6 +24,31 @@ function inView({ slots, edges, bands, log }, range, most) {
   return { slots, first, step, count, bounds: Array.from({ length: count + 1 }, bound) };
 }
 
+/** @type {WeakMap<object, { codes: ArrayLike<number>, numbers: Float64Array, shades: Float64Array, byFrame: number[][] }>} */
+const PREPARED = new WeakMap();
+
+/**
+ * What no frame or zoom changes: each distinct value with its shade, and each frame's rows.
+ * @param {import("./table.js").Table} table
+ * @param {Raster} raster
+ */
+function prepared(table, { knee, log }) {
+  const known = PREPARED.get(table);
+  if (known) return known;
+  const value = /** @type {PackedColumn} */ (table.columns.find(({ role }) => role === "value"));
+  const numbers = Float64Array.from(value.texts, Number);
+  const shades = numbers.map((v) => (knee ? Math.asinh(v / knee) : log ? Math.log10(v) : v));
+  /** @type {number[][]} */
+  const byFrame = [];
+  for (let row = 0, { frame } = table.positions; row < table.length; row++) {
+    byFrame[frame?.[row] ?? 0] ??= [];
+    byFrame[frame?.[row] ?? 0].push(row);
+  }
+  const made = { codes: table.codes(value), numbers, shades, byFrame };
+  PREPARED.set(table, made);
+  return made;
+}
+
 /**
  * Each square has its value that is farthest from zero.
  * @param {import("./table.js").Table} table
@@ -35,25 +60,23 @@ function inView({ slots, edges, bands, log }, range, most) {
  */
 export function filledSquares(table, raster, picture, view, region) {
   const { positions } = table;
-  const value = /** @type {PackedColumn} */ (table.columns.find(({ role }) => role === "value"));
-  const [codes, numbers] = [table.codes(value), Float64Array.from(value.texts, Number)];
+  const { codes, numbers, shades, byFrame } = prepared(table, raster);
   const [x, y] = [inView(raster.x, view.x, raster.side), inView(raster.y, view.y, raster.side)];
   const rows = new Int32Array(x.count * y.count).fill(-1);
-  const [{ frame, facet }, { frame: frames, facet: facets }] = [picture, positions];
-  for (let row = 0; row < codes.length; row++) {
-    if ((frames && frames[row] !== frame) || (facets && facets[row] !== facet)) continue;
+  const z = new Float64Array(rows.length).fill(Number.NaN);
+  const inFrame = byFrame[picture.frame ?? 0] ?? [];
+  for (let at = 0; at < inFrame.length; at++) {
+    const row = inFrame[at];
+    if (positions.facet && positions.facet[row] !== picture.facet) continue;
     const across = Math.floor((x.slots[positions.x[row]] - x.first) / x.step);
     const up = Math.floor((y.slots[positions.y[row]] - y.first) / y.step);
     if (across < 0 || across >= x.count || up < 0 || up >= y.count) continue;
     const held = rows[up * x.count + across];
     if (held < 0 || Math.abs(numbers[codes[row]]) >= Math.abs(numbers[codes[held]])) {
       rows[up * x.count + across] = row;
+      z[up * x.count + across] = shades[codes[row]];
     }
   }
-  const { knee } = raster;
-  const shades = numbers.map((v) => (knee ? Math.asinh(v / knee) : raster.log ? Math.log10(v) : v));
-  const z = new Float64Array(rows.length);
-  for (let at = 0; at < z.length; at++) z[at] = rows[at] < 0 ? Number.NaN : shades[codes[rows[at]]];
 
   /** @type {(across: number, up: number) => string} */
   const describe = (across, up) => {
