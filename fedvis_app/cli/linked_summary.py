@@ -8,6 +8,8 @@ from fedvis_app.cli.terminal import summary
 
 def run_summary(report: dict[str, Any], folder: Path) -> str:
     """The usual summary, in which an estimate does not pass for a noised count."""
+    if all(chart["model"] != "mixture" for chart in report["charts"].values()):
+        return summary(report, folder)
     from tasks.linked.accuracy import TOO_SMALL_NOTE
 
     charts = {

@@ -4,6 +4,7 @@ partition, attributes     what the model tells apart, from the spec's axes and c
 marginals, halving        what is measured, and with which part of epsilon
 measuring, accuracy       the two noisy sums, the fit and its stated error
 joint_model, joint_file   the result, and its file
+within_regions            the error of a count that cuts through a map's regions
 posing, estimates         charts from it, with no site
 synthetic_rows, outlook   made-up rows from it, and what `fedvis check` says beforehand
 """
@@ -14,10 +15,14 @@ from typing import Any
 
 from tasks.binning import SiteRows, tally_rows
 from tasks.grid.cell_grid import Grid
+from tasks.grid.layout import undeclared
 from tasks.linked.attributes import attributes_of, linked_charts, read_values
 from tasks.linked.outlook import check_linked, describe_linked, model_budget
+from tasks.pooling.noisy_table import pool_noisily
 from tasks.privacy.differential.caveats import discovery_notes
-from tasks.publish.chart import Outcome
+from tasks.publish.chart import Method, Outcome
+from tasks.publish.publication import beside_own
+from tasks.spec import Spec
 from tasks.sums.program import Peers, Program, concealed, together
 
 __all__ = ["analyse_linked", "check_linked", "describe_linked", "linked_report"]
@@ -32,10 +37,9 @@ def analyse_linked(
     coalition: int,
 ) -> Program[Outcome]:
     # Imported here, so that other runs start without scipy.
-    from tasks.linked.estimates import estimated_chart
+    from tasks.linked.estimates import chart_of_tally, estimated_chart
     from tasks.linked.joint_file import load_joint_model
     from tasks.linked.measuring import train
-    from tasks.linked.unlinked import noise_apart, with_own_charts
 
     spec, linked = rows.spec, linked_charts(rows.spec)
     attributes = attributes_of(spec, {name: grids[name].axes for name in linked})
@@ -44,19 +48,38 @@ def analyse_linked(
     rows.close()
 
     budget, fewest = model_budget(spec, peers.sites, coalition), min(min_counts.values())
-    programs: list[Program[Any]] = [train(spec, attributes, own, budget, peers, fewest)]
+    found = _found_by_column(spec, grids)
+    programs: list[Program[Any]] = [train(spec, attributes, own, budget, peers, fewest, found)]
     others = [name for name in spec.charts if name not in linked]
-    programs += [noise_apart(spec, n, binned[n], min_counts[n], peers, coalition) for n in others]
+    programs += [pool_noisily(spec, n, binned[n], min_counts[n], peers, coalition) for n in others]
     # The marginals follow the noisy number of rows, which is no business of the coordinator's.
-    content, *apart = yield from concealed(together(programs))
+    content, *pooled = yield from concealed(together(programs))
 
-    model = load_joint_model(content)
-    estimated = {
-        name: estimated_chart(model, spec, name, discovery_notes(spec, name, grids[name]))
-        for name in linked
+    model, apart = load_joint_model(content), dict(zip(others, pooled, strict=True))
+    charts, view = beside_own(spec, site, {n: chart for n, (chart, _) in apart.items()}, binned)
+    mine = dict(view.charts)
+    for name in linked:
+        tally = binned[name].tally
+        charts[name] = estimated_chart(model, spec, name)
+        mine[name] = chart_of_tally(spec, name, tally, Method(1, "table", 0, tally.grid.size, 0))
+    return Outcome(
+        spec.title,
+        {name: charts[name] for name in spec.charts},
+        [replace(view, charts={name: mine[name] for name in spec.charts})],
+        {name: fit.errors for name, (_, fit) in apart.items() if fit.errors},
+        {name: fit.model for name, (_, fit) in apart.items() if fit.model},
+        linked=content,
+    )
+
+
+def _found_by_column(spec: Spec, grids: Mapping[str, Grid]) -> dict[str, tuple[str, ...]]:
+    """The notes on each column's discovery, from the chart that says least of any other."""
+    notes = {name: discovery_notes(spec, name, grids[name]) for name in linked_charts(spec)}
+    return {
+        spec.charts[name].axes[channel].column: notes[name]
+        for name in sorted(notes, key=lambda name: -len(notes[name]))
+        for channel in undeclared(spec.charts[name])
     }
-    outcome = with_own_charts(spec, site, estimated, dict(zip(others, apart, strict=True)), binned)
-    return replace(outcome, linked=content)
 
 
 def linked_report(content: bytes) -> dict[str, Any]:

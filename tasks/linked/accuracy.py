@@ -5,15 +5,16 @@ the sum of its cells' absolute errors over the sum of their counts. Two steps es
 
 1. A parametric bootstrap. Synthetic rows from the model are measured with fresh noise and fitted
    again, and there the error of every view is known: say 2% under one filter.
-2. Real rows are rougher than the model's. So the held-out marginals, which no fit has seen, are
-   compared with the model. If they differ from it as their noise plus 1.4 times the bootstrap's
-   errors would, the stated error is 2.8%.
+2. Real rows also have patterns that the model missed, and more of them where it found strong ones.
+   A cell's *pattern* is its count less what independent axes would give it. The held-out marginals,
+   which no fit has seen, are compared with the model. If they differ from it as their noise, the
+   bootstrap's errors and a random quarter of each pattern would, every view gets that quarter too.
 
-The held-out noise is often larger than the error, so that factor is a posterior mean: it stays near
-a prior where they say little.
+The held-out tables are few and noisy, so they can show a miss and cannot rule one out. That part
+has a posterior, which stays near the least that public tables have unless they show more.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,11 +32,11 @@ TOO_SMALL_NOTE = (
     "Ask for exact figures, with a spec that has neither `linked` nor [privacy]."
 )
 
-_VIEWS, _TRIES = 150, 40
+_VIEWS, _TRIES = 100, 40  # draws of the filters, under each of which every other axis is charted
 _MOST_ROWS = 600_000  # synthetic ones; each stands for several if there are more
-_FACTORS = np.geomspace(0.6, 20, 36)
-_USUAL_FACTORS = {1: 1.1, 2: 1.2}  # by number of filters, as on public tables
-_PRIOR_WIDTH, _SPREAD_OF_TABLES = 0.15, 0.2  # widths of the logarithm
+_MISSED_PARTS = np.geomspace(0.01, 3, 48)
+_LEAST_PARTS = {1: 0.01, 2: 0.14}  # by number of filters
+_PRIOR_WIDTH, _SPREAD_OF_TABLES = 0.3, 0.3  # widths of the logarithm
 _DRAWS = 40
 
 
@@ -51,10 +52,6 @@ class Accuracy:
     def too_small(self) -> bool:
         return self.typical[:2][-1] > TOO_SMALL
 
-    def of_view(self, counts: Floats, filters: int) -> float:
-        per_root = self.per_root[: filters + 1][-1]
-        return float(per_root * np.sqrt(counts).sum() / max(counts.sum(), 1e-9))
-
 
 @dataclass(frozen=True)
 class Scene:
@@ -64,7 +61,7 @@ class Scene:
     positions: Ints  # negative for a state off the axis
     in_runs: bool  # a filter takes neighbouring positions, and not any set of them
 
-    def totals(self, by_state: Floats) -> Floats:
+    def totals(self, by_state: Floats | Ints) -> Floats:
         on = self.positions >= 0
         return np.bincount(self.positions[on], by_state[on]).astype(float)
 
@@ -96,10 +93,10 @@ def measure_accuracy(
     ]
     typical, per_root = [], []
     for filters in range(min(3, len({scene.attribute for scene in scenes}))):
-        errors, roots = np.mean(_views(again, rows, weight, scenes, filters, random), axis=0)
-        factor = _factor(tests, max(filters, 1), random)
-        typical.append(float(factor * errors))
-        per_root.append(float(factor * errors / roots))
+        errors, roots = zip(*_views(again, rows, weight, scenes, filters, random), strict=True)
+        chances = _posterior(tests, max(filters, 1), random)
+        typical.append(float(np.average(np.mean(errors, axis=0), weights=chances)))
+        per_root.append(typical[-1] / float(np.mean(roots)))
     noise = float(np.median([noise.deviation for _, noise in fitted]))
     return Accuracy(tuple(typical), tuple(per_root), 5 * noise)
 
@@ -111,31 +108,31 @@ def _views(
     scenes: Sequence[Scene],
     filters: int,
     random: np.random.Generator,
-) -> list[tuple[float, float]]:
-    """For each random view: its relative error, and the sum of its cells' roots over their sum."""
+) -> Iterator[tuple[Floats, float]]:
+    """For each random view: its error by missed part, and its cells' roots over their sum."""
     by_state = [factor.mean(axis=1) for factor in model.factors]
-    views = []
-    for _ in range(_VIEWS if filters else 3 * len(scenes)):
+    for _ in range(_VIEWS if filters else 1):
         for _ in range(_TRIES):
             distinct: dict[int, Scene] = {}
             for at in random.permutation(len(scenes)):
                 distinct.setdefault(scenes[at].attribute, scenes[at])
-            charted, *brushed = list(distinct.values())[: filters + 1]
+            brushed = list(distinct.values())[:filters]
             masks = {s.attribute: _brush(s, by_state[s.attribute], random) for s in brushed}
             passing = [mask[None] @ model.factors[at] for at, mask in masks.items()]
-            estimate = charted.totals(
-                model.table([model.factors[charted.attribute], *passing]).ravel()
-            )
-            if estimate.sum() >= SMALLEST_VIEW * model.rows:
+            selected = model.table(passing).item() if passing else model.rows
+            if selected >= SMALLEST_VIEW * model.rows:
                 break
-        kept = np.ones(rows.shape[1], bool)
+        kept = np.arange(rows.shape[1])
         for attribute, mask in masks.items():
-            kept &= mask[rows[attribute]]
-        states = np.bincount(rows[charted.attribute][kept], minlength=len(charted.positions))
-        true = weight * charted.totals(states.astype(float))
-        total = max(true.sum(), estimate.sum() / 2, 1e-9)
-        views.append((np.abs(estimate - true).sum() / total, np.sqrt(estimate).sum() / total))
-    return views
+            kept = kept[mask[rows[attribute, kept]]]
+        for charted in (scene for scene in scenes if scene.attribute not in masks):
+            at = charted.attribute
+            estimate = charted.totals(model.table([model.factors[at], *passing]).ravel())
+            true = weight * charted.totals(np.bincount(rows[at, kept], minlength=len(by_state[at])))
+            pattern = estimate - selected * charted.totals(by_state[at])
+            errors = np.abs(_with_missed(estimate - true, pattern, random)).sum(axis=1)
+            total = max(true.sum(), estimate.sum() / 2, 1e-9)
+            yield errors / total, np.sqrt(estimate).sum() / total
 
 
 def _brush(scene: Scene, by_state: Floats, random: np.random.Generator) -> Bools:
@@ -157,27 +154,37 @@ class _Test:
     bootstrap_errors: Floats
 
 
-def _factor(tests: Sequence[_Test], filters: int, random: np.random.Generator) -> float:
-    """By simulated moments: how large must errors be, to leave residuals of the size seen?"""
-    seen, simulated = 0.0, np.zeros((len(_FACTORS), _DRAWS))
+def _with_missed(errors: Floats, pattern: Floats, random: np.random.Generator) -> Floats:
+    """With a first dimension for `_MISSED_PARTS`."""
+    missed = pattern * random.normal(size=errors.shape)
+    return np.asarray(errors + np.multiply.outer(_MISSED_PARTS, missed))
+
+
+def _posterior(tests: Sequence[_Test], filters: int, random: np.random.Generator) -> Floats:
+    """By simulated moments: how likely is each missed part to leave residuals of the size seen?"""
+    seen, simulated = 0.0, np.zeros((len(_MISSED_PARTS), _DRAWS))
     for test in tests:
         shape = test.held_out.marginal.shape
         noise = test.noise.deviation * _unit_noise(test.noise, random, (_DRAWS, *shape))
         arrays = test.held_out.counts - test.predicted, test.predicted, test.bootstrap_errors
         # For one filter of two, each of them in turn is summed away.
         for away in [(-1,), (-2,)] if len(shape) > filters + 1 else [()]:
-            residual, count, error = (each.reshape(shape).sum(away).ravel() for each in arrays)
+            tables = [each.reshape(shape).sum(away) for each in arrays]
+            residual, count, error = (each.ravel() for each in tables)
+            by_filters = tables[1].reshape(shape[0], -1)
+            pattern = count - np.outer(by_filters.sum(1), by_filters.sum(0)).ravel() / count.sum()
             drawn = noise.sum(away).reshape(_DRAWS, -1)
             weights = count / (count + drawn.var() + 1e-9)  # a full cell's error shows above noise
             seen += float(np.abs(residual) @ weights)
-            simulated += [np.abs(factor * error + drawn) @ weights for factor in _FACTORS]
-    logs, mean = np.log(_FACTORS), simulated.mean(axis=1)
-    variance = simulated.var(axis=1) + (np.gradient(mean, logs) * _SPREAD_OF_TABLES) ** 2 + 1e-9
+            simulated += np.abs(_with_missed(error + drawn, pattern, random)) @ weights
+    mean = simulated.mean(axis=1)
+    slope = np.gradient(mean, np.log(_MISSED_PARTS))
+    variance = simulated.var(axis=1) + (slope * _SPREAD_OF_TABLES) ** 2 + 1e-9
     # Student's t with 4 degrees of freedom, so that clear evidence overrules the prior.
-    unusual = (logs - np.log(_USUAL_FACTORS[filters])) / _PRIOR_WIDTH
-    posterior = -2.5 * np.log1p(unusual**2 / 4)
-    posterior -= ((seen - mean) ** 2 / variance + np.log(variance)) / 2
-    return float(np.exp(np.average(logs, weights=np.exp(posterior - posterior.max()))))
+    unusual = np.log(_MISSED_PARTS / _LEAST_PARTS[filters]) / _PRIOR_WIDTH
+    logs = -2.5 * np.log1p(unusual**2 / 4) - ((seen - mean) ** 2 / variance + np.log(variance)) / 2
+    logs[_LEAST_PARTS[filters] > _MISSED_PARTS] = -np.inf
+    return np.asarray(np.exp(logs - logs.max()))
 
 
 def _unit_noise(noise: Noise, random: np.random.Generator, shape: tuple[int, ...]) -> Floats:

@@ -12,6 +12,7 @@ A page with a map, a histogram of fares, bars of weekdays, a line of days and a 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,7 @@ from tasks.arrays import Ints
 from tasks.binning import SiteRows
 from tasks.binning.columns import axis_column, condition_column, value_column
 from tasks.binning.entries import person_sql
-from tasks.errors import DataError
+from tasks.errors import DataError, SpecError
 from tasks.grid import sql
 from tasks.grid.axis import Axis
 from tasks.linked.partition import Cut, Partition, partitions
@@ -98,6 +99,17 @@ def scope_of(spec: Spec) -> list[Condition]:
     """The conditions that all linked charts share. The model holds only rows that meet them."""
     first, *others = linked_charts(spec).values()
     return [test for test in first.where if all(test in chart.where for chart in others)]
+
+
+def formula_names(spec: Spec) -> dict[str, str]:
+    """By `Column.name`, which for a formula is what it computes: the spec's name for it."""
+    names = {}
+    for name in (name for name, column in reversed(spec.columns.items()) if column.formula):
+        # Read as labels and as numbers, between which month() differs.
+        for test in (Condition(name, "==", "a label"), Condition(name, "<", 0)):
+            with suppress(SpecError):
+                names[condition_column(spec, test).name] = name
+    return names
 
 
 def stated_text(axis: AxisSpec) -> str:

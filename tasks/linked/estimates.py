@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from tasks.errors import SpecError
+from tasks.grid.layout import undeclared
 from tasks.linked.accuracy import TOO_SMALL_NOTE, UNSURE
 from tasks.linked.attributes import follows_filters
 from tasks.linked.joint_file import encode_model
 from tasks.linked.joint_model import JointModel
 from tasks.linked.measuring import SUMS
-from tasks.linked.posing import PosedChart, check_reads_alike, pose
+from tasks.linked.posing import PosedChart, defined_alike, pose
 from tasks.privacy import Shown
 from tasks.privacy.differential.caveats import with_low_ends
 from tasks.publish.chart import Chart, Method, Outcome
@@ -28,7 +29,7 @@ _UNSURE_NOTE = (
 
 def answer(spec: Spec, model: JointModel) -> Outcome:
     """A spec's charts with no site. A linked spec gets a linked page again."""
-    check_reads_alike(model, spec)
+    spec = defined_alike(model, spec)
     for name, chart in spec.charts.items():
         if chart.model != "table":
             raise SpecError(
@@ -36,12 +37,13 @@ def answer(spec: Spec, model: JointModel) -> Outcome:
             )
     charts = {name: estimated_chart(model, spec, name) for name in spec.charts}
     linked = spec.linked and any(map(follows_filters, spec.charts.values()))
-    content = encode_model(model) if linked else None
+    # The page poses its charts again, so its model must know the names of this spec's formulas.
+    named = model.spec.model_copy(update={"columns": spec.columns | model.spec.columns})
+    content = encode_model(replace(model, spec=named)) if linked else None
     return Outcome(spec.title, charts, [], linked=content, date=model.date)
 
 
-def estimated_chart(model: JointModel, spec: Spec, name: str, found: tuple[str, ...] = ()) -> Chart:
-    """`found` has the notes on how its axes were found, which only the sites' run knows."""
+def estimated_chart(model: JointModel, spec: Spec, name: str) -> Chart:
     question = pose(model, spec, name)
     stated, axes = question.chart, list(question.axes.values())
     features = {COUNT: model.counts(axes, question.filters).ravel()}
@@ -52,6 +54,8 @@ def estimated_chart(model: JointModel, spec: Spec, name: str, found: tuple[str, 
     # From a cell's mean absolute error to its standard deviation, as for a normal one.
     deviation = error * float(features[COUNT].mean()) * math.sqrt(math.pi / 2)
     grid, low_ends = with_low_ends(stated, question.grid, features[COUNT], deviation)
+    left_out = (spec.charts[name].axes[channel] for channel in undeclared(spec.charts[name]))
+    found = dict.fromkeys(note for axis in left_out for note in model.found.get(axis.column, ()))
     fewest = max(stated.min_count, model.min_count)
     method = Method(
         model.sites,
@@ -79,24 +83,28 @@ def chart_of_tally(spec: Spec, name: str, tally: Tally, method: Method) -> Chart
 
 def error_notes(model: JointModel, question: PosedChart) -> tuple[str, ...]:
     """They hold for the chart as its spec states it, and not under a page's filters."""
-    notes, axes = [], list(question.axes.values())
-    error = model.error(axes, question.filters)
-    filtered = len({each.attribute for each in (*axes, *question.filters)}) > 1
-    for attribute in model.finer_than_states(axes):
+    notes, axes, filters = [], list(question.axes.values()), question.filters
+    error = model.error_by_regions(axes, filters)
+    filtered = len({each.attribute for each in (*axes, *filters)}) > 1
+    for attribute in model.cut_through(axes, filters):
         regions, noise = model.mixture.states[attribute], model.groupings[attribute].noise
+        is_charted = any(axis.attribute == attribute for axis in axes)
         notes.append(
-            f"The model knows this selection by {regions:,} regions, and the error is theirs. "
-            "Within each, rows are spread as all rows are."
+            f"The model knows this selection by {regions:,} regions, which "
+            f"{'these cells cut' if is_charted else 'the filter cuts'} through. Within each, rows "
+            "are spread as all rows are, and the error allows for that."
             if filtered
-            else f"The error is that of {regions:,} regions. A single cell has noise with a "
-            f"standard deviation of {figure(noise)} rows."
+            else f"A single cell of the model has noise with a standard deviation of "
+            f"{figure(noise)} rows."
         )
+        if is_charted:
+            notes.append(
+                f"By the model's own {regions:,} regions the error is {figure(100 * error)}%."
+            )
     if question.upper:
         notes.append("The error is that of the counts behind the values.")
     if model.accuracy.too_small:
         notes.append(TOO_SMALL_NOTE)
-    elif (
-        error > UNSURE or model.counts([], [*axes, *question.filters]) < model.accuracy.fewest_rows
-    ):
+    elif error > UNSURE or model.counts([], [*axes, *filters]) < model.accuracy.fewest_rows:
         notes.append(_UNSURE_NOTE)
     return tuple(notes)

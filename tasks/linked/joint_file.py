@@ -1,7 +1,7 @@
 """The joint model as a safetensors file. docs/linked.md describes its tensors and its header."""
 
 import json
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from os import PathLike
 from typing import Any, get_args
 
@@ -36,6 +36,7 @@ class _Description:
     epsilon: float
     min_count: int
     date: str
+    found: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 def encode_model(model: JointModel) -> bytes:
@@ -57,6 +58,7 @@ def encode_model(model: JointModel) -> bytes:
         model.epsilon,
         model.min_count,
         model.date,
+        model.found,
     )
     text = json.dumps(asdict(description), default=lambda moment: moment.isoformat())
     return pack(JointModel.kind, text, arrays)
@@ -87,6 +89,7 @@ def decode_model(description: str, arrays: Arrays) -> JointModel:
         stored.epsilon,
         stored.min_count,
         stored.date,
+        stored.found,
     )
 
 
@@ -101,18 +104,20 @@ def load_joint_model(source: str | PathLike[str] | bytes | JointModel) -> JointM
 
 
 def _part_to_json(part: Partition | Rounding) -> dict[str, Any]:
+    column = {key: getattr(part.column, key) for key in ("name", "kind", "missing")}
     if isinstance(part, Rounding):
-        return asdict(part)
+        return {"column": column, "bounds": part.bounds}
     cuts = [
         vars(cut)
         | {"test": _test_to_json(cut.test), "kind": "number" if cut.is_of_numbers else cut.kind}
         for cut in part.cuts
     ]
-    return {"column": asdict(part.column), "cuts": cuts}
+    return {"column": column, "cuts": cuts}
 
 
 def _part_from_json(stored: dict[str, Any], outcomes: Any) -> Partition | Rounding:
-    column = Column(**stored["column"] | {"missing": tuple(stored["column"]["missing"])})
+    name, kind, missing = (stored["column"][key] for key in ("name", "kind", "missing"))
+    column = Column(name, kind, tuple(missing))
     if outcomes is None:
         return Rounding(column, msgspec.convert(stored["bounds"], tuple[float, float]))
     if any(cut["kind"] not in get_args(ColumnKind) for cut in stored["cuts"]):
@@ -127,7 +132,7 @@ def _test_to_json(test: Axis | Condition) -> Any:
         return test
     kinds = {each: name for name, each in AXES.items()}
     base = next(each for each in type(test).__mro__ if each in kinds)
-    return {kinds[base]: {field.name: getattr(test, field.name) for field in fields(base)}}
+    return {kinds[base]: {each.name: getattr(test, each.name) for each in fields(base)}}
 
 
 def _test_from_json(stored: Any) -> Axis | Condition:

@@ -11,6 +11,7 @@ has *positions*, and a `Placement` gives each value its position.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,14 +19,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.sparse import csr_array
 
-from tasks.arrays import Bools, Floats, Ints
+from tasks.arrays import Floats, Ints
 from tasks.linked.accuracy import Accuracy
-from tasks.linked.attributes import Attribute
+from tasks.linked.attributes import Attribute, formula_names
+from tasks.linked.within_regions import variance_of_pieces
 from tasks.regressors.mixture import Mixture
 from tasks.spec import Spec
 
 if TYPE_CHECKING:
     import pyarrow
+
+# Regions times other cells. Past it, as for one map under a box on another, the error of those
+# small cells dwarfs the box's.
+_MOST_PIECES = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +73,7 @@ class JointModel:
     epsilon: float  # its own part of the spec's
     min_count: int
     date: str  # of its training
+    found: dict[str, tuple[str, ...]]  # by column, the notes on how its axis was found
 
     kind = "mixture"
 
@@ -74,13 +81,19 @@ class JointModel:
     def parameters(self) -> int:
         return sum(factor.size for factor in self.mixture.factors)
 
+    @cached_property
+    def column_names(self) -> dict[str, str]:
+        """By `Column.name`, the spec's name for each column that it holds."""
+        names = formula_names(self.spec)
+        held = (part.column.name for each in self.attributes for part in each.parts)
+        return {name: names.get(name, name) for name in held}
+
     def counts(self, axes: Sequence[Placement], filters: Sequence[Placement] = ()) -> Floats:
         """The estimated rows, with a dimension for each axis."""
         factors, expansions, order = [], [], []
         for attribute in dict.fromkeys(each.attribute for each in (*axes, *filters)):
             own = [at for at, axis in enumerate(axes) if axis.attribute == attribute]
-            passing = self._passing(attribute, [*axes, *filters])
-            weights = self._weights(attribute, [axes[at] for at in own], passing)
+            weights = self._weights(attribute, axes, filters)
             factor = self.mixture.factors[attribute]
             # A map has more cells than regions, so its cells are filled in last.
             late = weights.shape[0] > weights.shape[1]
@@ -96,21 +109,40 @@ class JointModel:
         return counts.reshape([axes[at].size for at in order]).transpose(np.argsort(order))
 
     def error(self, axes: Sequence[Placement], filters: Sequence[Placement] = ()) -> float:
-        """The typical relative error of those counts; of a map's regions, and not of its cells."""
-        finer = set(self.finer_than_states(axes))
-        known = [axis for axis in axes if axis.attribute not in finer]
-        for attribute in finer:
-            states = self.groupings[attribute].states
-            known.append(Placement(attribute, states, int(states.max()) + 1))
-        involved = len({each.attribute for each in (*axes, *filters)})
-        return self.accuracy.of_view(self.counts(known, [*axes, *filters]), max(involved - 1, 0))
+        """The typical relative error of those counts."""
+        counts, placed = self.counts(axes, filters), [*axes, *filters]
+        of_regions, of_pieces = self._per_root(placed) ** 2 * counts, np.zeros(counts.shape)
+        for attribute in self.cut_through(axes, filters):
+            kept, variance = self._within_regions(attribute, axes, filters)
+            of_regions, of_pieces = of_regions * kept, of_pieces + variance
+        # A count of next to nothing is not off by its deviation, since it is seldom anything else.
+        errors = np.minimum(np.sqrt(of_regions + 2 / math.pi * of_pieces), 2 * counts)
+        return float(errors.sum() / max(counts.sum(), 1e-9))
 
-    def finer_than_states(self, axes: Sequence[Placement]) -> Iterator[int]:
-        """The attributes of which these axes have more cells than the mixture has states."""
-        for attribute in dict.fromkeys(axis.attribute for axis in axes):
-            cells = math.prod(axis.size for axis in axes if axis.attribute == attribute)
-            if self.groupings[attribute].is_coarser and cells > self.mixture.states[attribute]:
+    def error_by_regions(self, axes: Sequence[Placement], filters: Sequence[Placement]) -> float:
+        """The same for a map in the model's own regions, as a page draws it."""
+        cut = set(self.cut_through(axes, filters)) & {axis.attribute for axis in axes}
+        known = [axis for axis in axes if axis.attribute not in cut]
+        counts = self.counts([*known, *map(self.regions, cut)], [*axes, *filters])
+        roots = np.sqrt(counts).sum() / max(counts.sum(), 1e-9)
+        return float(self._per_root([*axes, *filters]) * roots)
+
+    def cut_through(
+        self, axes: Sequence[Placement], filters: Sequence[Placement] = ()
+    ) -> Iterator[int]:
+        """The attributes of which some state is in more than one cell, or only partly filtered."""
+        for attribute in dict.fromkeys(each.attribute for each in (*axes, *filters)):
+            states = self.groupings[attribute].states
+            cells, _ = self._cells(attribute, axes, filters)
+            of_state = np.zeros(self.mixture.states[attribute], np.int64)
+            of_state[states] = cells
+            if (of_state[states] != cells).any():
                 yield attribute
+
+    def regions(self, attribute: int) -> Placement:
+        """An attribute's states, as an axis."""
+        states = self.groupings[attribute].states
+        return Placement(attribute, states, self.mixture.states[attribute])
 
     def synthetic_rows(self, rows: int | None = None, seed: int = 0) -> "pyarrow.Table":
         """Made-up rows with the model's columns and patterns; as many as it holds, by default."""
@@ -124,17 +156,50 @@ class JointModel:
         Path(path).write_bytes(encode_model(self))
 
     def __repr__(self) -> str:
-        columns = dict.fromkeys(p.column.name for each in self.attributes for p in each.parts)
-        return f"<fedvis model of {', '.join(columns)}>"
+        return f"<fedvis model of {', '.join(self.column_names.values())}>"
 
-    def _passing(self, attribute: int, placements: Sequence[Placement]) -> Bools:
-        own = [each.positions >= 0 for each in placements if each.attribute == attribute]
-        return np.asarray(np.logical_and.reduce(own))
+    def _per_root(self, placed: Sequence[Placement]) -> float:
+        return self.accuracy.per_root[: max(len({each.attribute for each in placed}), 1)][-1]
 
-    def _weights(self, attribute: int, axes: Sequence[Placement], passing: Bools) -> csr_array:
-        """In the shape (cells of these axes, states): the part of a state's rows in each cell."""
-        grouping, cells = self.groupings[attribute], np.zeros(int(passing.sum()), np.int64)
-        for axis in axes:
-            cells = cells * axis.size + axis.positions[passing]
-        shape = math.prod(axis.size for axis in axes), self.mixture.states[attribute]
-        return csr_array((grouping.shares[passing], (cells, grouping.states[passing])), shape)
+    def _cells(
+        self, attribute: int, axes: Sequence[Placement], filters: Sequence[Placement]
+    ) -> tuple[Ints, int]:
+        """By value, its cell on the axes of that attribute or else -1; and how many there are."""
+        cells, size = np.zeros(len(self.groupings[attribute].states), np.int64), 1
+        for axis in (each for each in axes if each.attribute == attribute):
+            cells, size = cells * axis.size + axis.positions, size * axis.size
+        passing = [each.positions >= 0 for each in (*axes, *filters) if each.attribute == attribute]
+        return np.where(np.logical_and.reduce(passing), cells, -1), size
+
+    def _weights(
+        self, attribute: int, axes: Sequence[Placement], filters: Sequence[Placement]
+    ) -> csr_array:
+        """In the shape (cells of its axes, states): the part of a state's rows in each cell."""
+        grouping, (cells, size) = self.groupings[attribute], self._cells(attribute, axes, filters)
+        on, shape = cells >= 0, (size, self.mixture.states[attribute])
+        return csr_array((grouping.shares[on], (cells[on], grouping.states[on])), shape)
+
+    def _within_regions(
+        self, attribute: int, axes: Sequence[Placement], filters: Sequence[Placement]
+    ) -> tuple[Floats, Floats]:
+        """By cell: the part of its regions' own variance that it keeps, and that of its pieces."""
+        order = sorted(range(len(axes)), key=lambda at: axes[at].attribute != attribute)
+        others, passing = (
+            [e for e in each if e.attribute != attribute] for each in (axes, filters)
+        )
+        grouping, regions = self.groupings[attribute], self.regions(attribute)
+        weights = self._weights(attribute, axes, filters)
+        totals = self.counts([regions])
+        if math.prod(axis.size for axis in others) * regions.size > _MOST_PIECES:
+            return np.ones(()), np.zeros(())
+        selected = self.counts([regions, *others], passing).reshape(regions.size, -1)
+        variance = variance_of_pieces(
+            grouping.shares * totals[grouping.states],
+            max(grouping.noise, 1e-9),
+            grouping.states,
+            *self._cells(attribute, axes, filters),
+            selected / totals[:, None],
+        )
+        kept = (weights.power(2) @ selected) / (weights @ selected + 1e-300)
+        shape, back = [axes[at].size for at in order], np.argsort(order)
+        return kept.reshape(shape).transpose(back), variance.reshape(shape).transpose(back)

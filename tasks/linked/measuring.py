@@ -59,6 +59,7 @@ class _Released:
     attributes: Sequence[Attribute] = field(compare=False)
     budget: ModelBudget = field(compare=False)
     min_count: int = field(compare=False)
+    found: dict[str, tuple[str, ...]] = field(compare=False)
 
 
 def train(
@@ -68,6 +69,7 @@ def train(
     budget: ModelBudget,
     peers: Peers,
     min_count: int,
+    found: dict[str, tuple[str, ...]],
 ) -> Program[bytes]:
     """The content of the model's file. `own` is what `read_values` gives."""
     values, weights = own
@@ -92,7 +94,7 @@ def train(
     sums = first, fitted, held_out
     summed_up = (each.counts.tobytes() for by_marginal in sums for each in by_marginal.values())
     digest = hashlib.sha256(b"".join([peers.secret, *summed_up])).digest()
-    return _model(_Released(digest, *sums, states, spec, attributes, budget, min_count))
+    return _model(_Released(digest, *sums, states, spec, attributes, budget, min_count, found))
 
 
 def _measure(
@@ -144,7 +146,7 @@ def _model(released: _Released) -> bytes:
     scenes = list(_scenes(attributes, groupings))
     accuracy = measure_accuracy(mixture, fit, fitted, measurements(released.held_out), scenes)
     budget, today = released.budget, datetime.now(UTC).date().isoformat()
-    facts = budget.sites, float(budget.epsilon), released.min_count, today
+    facts = budget.sites, float(budget.epsilon), released.min_count, today, released.found
     return encode_model(
         JointModel(released.spec, tuple(attributes), tuple(groupings), mixture, accuracy, *facts)
     )

@@ -36,9 +36,9 @@ def check_linked(spec: Spec) -> None:
             "linked = true needs [privacy], since only noise makes unlimited filters safe. "
             "Add [privacy] with an epsilon, or remove `linked`."
         )
-    for name, chart in spec.charts.items():
+    for name, chart in linked_charts(spec).items():
         if chart.model != "table":
-            raise SpecError(f"{name}: a linked page has one model of all charts. Remove `model`.")
+            raise SpecError(f"{name}: one model answers all charts that follow. Remove `model`.")
     if not linked_charts(spec):
         raise SpecError(
             f"no chart here can follow filters. Add a {', '.join(FOLLOWING_TYPES[:-1])} or "

@@ -15,11 +15,13 @@ import numpy as np
 from tasks.arrays import Ints
 from tasks.binning.columns import axis_column, condition_column, value_column
 from tasks.errors import SpecError, suggest
+from tasks.formula.operations import NAMES
+from tasks.grid.axes.cycle import Cycle
 from tasks.grid.axis import MISSING, OUTSIDE, Axis
 from tasks.grid.cell_grid import Grid
 from tasks.grid.findings import LabelCounts
 from tasks.grid.layout import lay_out_axis, undeclared
-from tasks.linked.attributes import LOWER, UPPER, Rounding, scope_of, stated_text
+from tasks.linked.attributes import LOWER, UPPER, Rounding, formula_names, scope_of, stated_text
 from tasks.linked.joint_model import JointModel, Placement
 from tasks.linked.partition import Cut, Partition, sample_outcomes, sample_values
 from tasks.privacy import check_private_grid
@@ -41,19 +43,23 @@ class PosedChart:
     notes: tuple[str, ...]
 
 
-def check_reads_alike(model: JointModel, spec: Spec) -> None:
-    """Refuse a spec under which the same rows would have had other values."""
+def defined_alike(model: JointModel, spec: Spec) -> Spec:
+    """With the model's definitions of columns. Refuses others, which would give other values."""
     if spec.timezone not in (None, model.spec.timezone):
         zone = f'timezone = "{model.spec.timezone}"' if model.spec.timezone else "no timezone"
         raise SpecError(f"the model was trained with {zone}. Remove the spec's timezone.")
+    columns, held = dict(model.spec.columns), set(model.column_names.values())
     for name, column in spec.columns.items():
         asked = column.model_dump(exclude={"title"}, exclude_defaults=True)
-        known = model.spec.columns.get(name)
-        if asked and not (known and asked.items() <= known.model_dump().items()):
+        known = columns.get(name, type(column)())
+        is_new = column.formula and name not in held and not known.formula
+        if not (is_new or asked.items() <= known.model_dump().items()):
             raise SpecError(
                 f"columns.{name}: the model was trained with another definition of it. "
                 "Leave the definition out, or run the spec at the sites."
             )
+        columns[name] = known.model_copy(update=column.model_dump(exclude_defaults=True))
+    return spec.model_copy(update={"columns": columns})
 
 
 def pose(model: JointModel, spec: Spec, name: str) -> PosedChart:
@@ -120,7 +126,7 @@ class _Posing:
                 yield rounded.only([UPPER, LOWER]), rounded.only([UPPER])
                 return
         raise SpecError(
-            f"the model holds no {chart.statistic.name} of {summed.name!r}"
+            f"the model holds no {chart.statistic.name} of {chart.statistic.column!r}"
             f"{' within those bounds' * bool(chart.value.bounds)}. It answers counts, shares, and "
             "the means and sums that its page has. Run the spec at the sites."
         )
@@ -128,9 +134,10 @@ class _Posing:
     def _axis(self, channel: str) -> Axis:
         """What the spec leaves out of an axis is taken from the model's."""
         stated = self.chart.axes[channel]
-        known = list(self._partitions(axis_column(self.spec, self.chart, channel)))
         if channel not in undeclared(self.chart):
             return lay_out_axis(self.spec, self.name, channel)
+        column = axis_column(self.spec, self.chart, channel)
+        known = list(self._partitions(column))
         cuts = [cut for *_, part in known for cut in part.cuts if cut.axis]
         if self.chart.may_get_bins(channel) and {cut.kind for cut in cuts} == {"number"}:
             self.spec = self.spec.with_charts({self.name: self.chart.with_bins(channel)})
@@ -141,17 +148,32 @@ class _Posing:
             assert cut.axis
             if cut.stated == stated_text(stated) or (is_bare and cut.kind != "time"):
                 title = stated.title or self.spec.columns.get(stated.column, stated).title
-                return replace(cut.axis, title=title or cut.axis.title)
+                return replace(cut.axis, column=stated.column, title=title or cut.axis.title)
             if cut.axis.scale:
                 self._restate(channel, stated.model_copy(update={"range": _range(cut.axis)}))
                 return lay_out_axis(self.spec, self.name, channel)
             if cut.kind == "label":
-                rows = self.model.counts([self._place(Column(stated.column, "label"), cut.axis)])
+                rows = self.model.counts([self._place(replace(column, kind="label"), cut.axis)])
                 counts = dict(zip(cut.axis.keys(), map(int, rows), strict=True))
                 counts.pop("" if cut.axis.other is None else cut.axis.keys()[cut.axis.other], None)
                 return lay_out_axis(self.spec, self.name, channel, LabelCounts(counts, False))
         held = "; ".join(_described(part) for *_, part in known)
         raise SpecError(f"the model has no such axis of {stated.column!r}. It has {held}.")
+
+    def _name(self, column: Column) -> str:
+        return formula_names(self.spec).get(column.name, column.name)
+
+    def _part_of_time(self, column: Column) -> tuple[Column, Axis] | None:
+        """For a formula such as weekday(time) that the model lacks: that time, and that axis."""
+        formula = column.formula
+        if not formula or column.name in self.model.column_names or column.missing:
+            return None
+        part = formula.operation.removesuffix(" name")
+        if part not in ("hour", "weekday", "month") or not (time := formula.operands[0]).column:
+            return None
+        labels = NAMES.get(formula.operation) or range(*{"hour": (24,), "month": (1, 13)}[part])
+        axis = Cycle(time.column, part, tuple(map(str, labels)), True, part=part)
+        return Column.read_by(time), axis
 
     def _amend(self, **keys: Any) -> None:
         self.spec = self.spec.with_charts({self.name: self.chart.model_copy(update=keys)})
@@ -169,14 +191,13 @@ class _Posing:
             for number, part in enumerate(attribute.parts)
             if isinstance(part, Partition)
         ]
-        names = dict.fromkeys(part.column.name for *_, part in everything)
-        if column.name not in names:
-            raise SpecError(
-                f"the model has no column {column.name!r}. {suggest(column.name, names)}"
-            )
+        name = self._name(column)
+        if all(part.column.name != column.name for *_, part in everything):
+            names = dict.fromkeys(self._name(part.column) for *_, part in everything)
+            raise SpecError(f"the model has no column {name!r}. {suggest(name, names)}")
         if not (same := [each for each in everything if _reads_as(column, each[2].column)]):
             raise SpecError(
-                f"the model took other values of {column.name!r} as missing. Remove `missing`."
+                f"the model took other values of {name!r} as missing. Remove `missing`."
             )
         yield from sorted(same, key=lambda each: each[2].column != column)
 
@@ -187,14 +208,23 @@ class _Posing:
             for label in test.operands:  # or one that the model lacks would pass among the others
                 self._place(column, Condition(test.column, "==", str(label)))
         cut = Cut(test, column.kind, stated, tells_missing or isinstance(test, Axis))
+        size = len(test) if isinstance(test, Axis) else 1
+        if part_of_time := self._part_of_time(column):
+            placed = self._place(*part_of_time)
+            by_label = sample_outcomes([cut], part_of_time[1].keys())[0]
+            return Placement(placed.attribute, by_label[placed.positions.clip(-1)], size)
         known = sorted(self._partitions(column), key=lambda each: cut not in each[2].cuts)
         for at, number, part in known:
             if (column.kind == "time") != (part.column.kind == "time"):
                 continue
             if (outcomes := self._outcomes(at, number, part, cut)) is not None:
                 by_value = self.model.attributes[at].by_value(number, outcomes)
-                return Placement(at, by_value, len(test) if isinstance(test, Axis) else 1)
-        asked = test.in_signs() if isinstance(test, Condition) else f"that axis of {column.name!r}"
+                return Placement(at, by_value, size)
+        asked = (
+            test.in_signs()
+            if isinstance(test, Condition)
+            else f"that axis of {self._name(column)!r}"
+        )
         hint = ' Compare with ">=" or "<" at one of its edges' if column.kind != "label" else ""
         raise SpecError(
             f"the model has no cut for {asked}. It has "
@@ -217,7 +247,7 @@ class _Posing:
             if end in samples and classes[edge] == classes[edge + 1]:
                 asked[edge] = asked[edge + 1]
                 notes.append(
-                    f"Rows with {part.column.name} at exactly {float(end):g} are left out."
+                    f"Rows with {self._name(part.column)} at exactly {float(end):g} are left out."
                 )
         pairs = np.unique(np.stack([classes, asked]), axis=1)
         split = np.bincount(pairs[0], minlength=len(part)) > 1
@@ -231,13 +261,15 @@ class _Posing:
             many = rows > _NEGLIGIBLE * self.model.mixture.rows
             if split[: part.inside].any() or len(unreached) or many:
                 return None
-            notes.append(f"Any rows beyond the model's axis of {part.column.name} are left out.")
+            notes.append(
+                f"Any rows beyond the model's axis of {self._name(part.column)} are left out."
+            )
         self.notes |= dict.fromkeys(notes)
         return outcomes
 
 
 def _reads_as(asked: Column, known: Column) -> bool:
-    return asked.name == known.name and set(asked.missing) in (set(), set(known.missing))
+    return asked.name == known.name and set(asked.missing) <= set(known.missing)
 
 
 def _range(axis: Axis) -> tuple[Any, Any]:

@@ -33,11 +33,12 @@ def draw_rows(model: JointModel, count: int, seed: int) -> pyarrow.Table:
         values = _pick(grouping.states, grouping.shares, own, random)
         by_part = np.unravel_index(values, attribute.shape)
         for part, drawn in zip(attribute.parts, by_part, strict=True):
+            name = model.column_names[part.column.name]
             if isinstance(part, Rounding):
                 bounds = np.array([*part.bounds[::-1], np.nan])
-                columns[part.column.name] = pyarrow.array(bounds[drawn], from_pandas=True)
+                columns[name] = pyarrow.array(bounds[drawn], from_pandas=True)
             else:
-                classes[part.column.name].append((part, drawn))
+                classes[name].append((part, drawn))
     scope = scope_of(model.spec)
     for name in dict.fromkeys([*classes, *(test.column for test in scope)]):
         required = [Cut(test, test.kind) for test in scope if test.column == name]

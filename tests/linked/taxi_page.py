@@ -29,6 +29,7 @@ CHARTS = {
     "takings": {"type": "line", "x": HOUR, "value": {"sum": "fare", "bounds": [0, 50]}},
     "tree": {"type": "treemap", "path": [{"column": "district", "categories": DISTRICTS}]},
 }
+FOLLOWING = {name: chart for name, chart in CHARTS.items() if name != "tree"}
 
 
 def linked(charts, epsilon=1.0, **keys):

@@ -1,6 +1,6 @@
 """A linked page in headless Chromium."""
 
-import io
+import re
 import tomllib
 from pathlib import Path
 
@@ -11,113 +11,40 @@ from playwright.sync_api import expect
 
 import fedvis_app
 from fedvis_app.synthetic import FIRMS
-from scripts.page_browser import chromium, visit
-from tests.linked.taxi_page import CHARTS, linked
+from tests.linked.on_dashboard import drag, filters_are, point, saved, slot, table_of
+from tests.linked.taxi_page import FOLLOWING, linked
 from tests.pooled import cells, deal
 
 pytestmark = pytest.mark.browser
 
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 ATTACK = "</script><img src=x onerror=alert(1)>\"'"
-FOLLOWING = {name: chart for name, chart in CHARTS.items() if name != "tree"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def following(joint_model, tmp_path_factory):
-    """The same page without the chart that needs plotly, which is slow to load."""
-    folder = tmp_path_factory.mktemp("following")
-    fedvis_app.run(linked(FOLLOWING), model=joint_model, out=folder)
-    return folder
-
-
-@pytest.fixture
-def show(browser, following):
-    """Opens a page, and afterwards checks that it logged no error and made no request."""
-    visits = []
-
-    def show(fragment="", folder=following, width=1400, **context):
-        visits.append(visit(browser.new_context(**context), folder / "index.html", width))
-        page = visits[-1].page
-        if fragment:
-            page.evaluate("fragment => { location.hash = fragment }", fragment)
-            page.wait_for_selector(".filtered")
-        return page
-
-    yield show
-    for seen in visits:
-        seen.page.context.close()
-        assert (seen.errors, seen.requests) == ([], [])
-
-
-def point(page, name, x, y=0.5):
-    """On the screen, at these parts of a chart's drawing."""
-    surface = page.locator(f"#chart-{name} .surface").first
-    surface.scroll_into_view_if_needed()
-    box = surface.bounding_box()
-    return box["x"] + x * box["width"], box["y"] + y * box["height"]
-
-
-def slot(page, name, position, size):
-    width = page.locator(f"#chart-{name} .surface").first.bounding_box()["width"]
-    return point(page, name, (40 + (width - 46) * (position + 0.5) / size) / width)
-
-
-def drag(page, start, end):
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(*end, steps=2)
-    page.mouse.up()
-
-
-def filters_are(page, fragment):
-    expect(page.locator("body")).to_have_attribute("data-filters", fragment)
-
-
-def saved(page, selector):
-    with page.expect_download() as download:
-        page.click(selector)
-    return download.value.path()
-
-
-def table_of(page, name):
-    """What its button would save. Chromium drops downloads that come in a burst."""
-    text = page.locator(f"#chart-{name} .download").evaluate(
-        """button => new Promise((done) => {
-            HTMLAnchorElement.prototype.click = () => {};
-            URL.createObjectURL = (blob) => done(blob.text());
-            button.click();
-        })"""
-    )
-    return pd.read_csv(io.StringIO(text))
 
 
 def test_brushed_values_equal_pythons_from_the_same_model(show, joint_model):
-    page = show("lon=20-45&lat=8-24")
+    page = show("lon=20-45&lat=8-24&weekday=4-6")
     drag(page, slot(page, "km", 1, 10), slot(page, "km", 4, 10))
-    filters_are(page, "#lon=20-45&lat=8-24&km=1-4")
+    filters_are(page, "#lon=20-45&lat=8-24&weekday=4-6&km=1-4")
     page.click("#exact")
     spec = tomllib.loads(page.input_value("#exact-spec"))
     page.click("#exact-close")
     assert spec["charts"]["hours"]["where"] == [
         *(["lon", ">=", -30.08], ["lon", "<", -29.95]),
         *(["lat", ">=", pytest.approx(38.451111)], ["lat", "<", pytest.approx(38.517222)]),
+        ["weekday of time", "in", ["Fri", "Sat", "Sun"]],
         *(["km", ">=", 2], ["km", "<", 10]),
     ]
     python = fedvis_app.run(spec, model=joint_model)
     for name in FOLLOWING.keys() - {"map"}:
-        table = table_of(page, name).astype(str)
+        table = table_of(page, name).astype(str).filter(regex="(?<!, from)(?<!, to)$")
         axes = python[name].chart.grid.axes
         order = sorted(axes, key=lambda channel: channel not in ("facet", "frame"))
         places = {c: table.iloc[:, at].map(axes[c].names.index) for at, c in enumerate(order)}
         expected = python[name].array[tuple(places[channel] for channel in axes)]
         assert len(table) >= 2
-        assert table.iloc[:, -2].astype(float).tolist() == pytest.approx(expected, 2e-3), name
+        assert table.iloc[:, len(axes)].astype(float).tolist() == pytest.approx(expected, 2e-3), (
+            name
+        )
 
     regions = table_of(page, "map")
     assert 20 < len(regions) <= joint_model.mixture.states[0] < len(python["map"].table["x"]) / 4
@@ -125,10 +52,10 @@ def test_brushed_values_equal_pythons_from_the_same_model(show, joint_model):
         python["map"].array,
         [axis.edges for axis in python["map"].chart.grid.axes.values()],
     )
-    for *box, rows, _ in regions.nlargest(5, regions.columns[2]).itertuples(index=False):
-        ends = [np.array(side.replace("−", "-").split(" to "), float) for side in box]
+    for _, *box, rows, _ in regions.drop(columns="Lat").nlargest(5, "Rows, estimated").to_numpy():
+        ends = np.array(box, float).reshape(2, 2)
         x, y = (
-            slice(*np.searchsorted(each, end - 1e-4)) for each, end in zip(edges, ends, strict=True)
+            slice(*np.searchsorted(each, end - 1e-9)) for each, end in zip(edges, ends, strict=True)
         )
         assert rows == pytest.approx(np.nansum(grid[x, y]), 0.03)
 
@@ -146,16 +73,55 @@ def test_the_exact_spec_gives_the_views_true_figures(show, taxi_rides):
     assert exact.array.tolist() == np.bincount(rows.time.dt.hour).tolist()
 
 
-def test_the_exact_spec_splits_by_a_part_of_time(show, taxi_rides):
-    page = show("weekday=5-6")
+def test_the_exact_spec_filters_by_parts_of_a_time(show, taxi_rides):
+    page = show("weekday=5-6&hour=0-1,22-23")
     page.click("#exact")
-    text = page.input_value("#exact-spec")
-    assert "# add up Weekday: Sat to Sun" in text and page.is_visible("#exact-split")
-    spec = {"charts": {"payment": tomllib.loads(text)["charts"]["payment"]}}
+    spec = tomllib.loads(page.input_value("#exact-spec"))
+    assert page.is_hidden("#exact-split")
+    spec["charts"] = {"payment": spec["charts"]["payment"]}
+    rows = taxi_rides.query("time.dt.day_of_week >= 5 and time.dt.hour in (22, 23, 0, 1)")
     exact = cells(fedvis_app.run(spec, deal(taxi_rides))["payment"])
-    assert exact["Cash", "Sun"] == len(
-        taxi_rides.query("payment == 'Cash' and time.dt.day_of_week == 6")
-    )
+    assert exact == rows.payment.value_counts().to_dict()
+
+
+def test_formulas_are_axes_and_the_exact_spec_keeps_them(show, taxi_rides, quick_fit, tmp_path):
+    rides = taxi_rides[:30_000].rename(columns={"time": "picked up"}).astype({"km": float})
+    rides["picked up"] += pd.to_timedelta(np.arange(len(rides)) % 3 * 31, "D")
+    columns = {"price": {"formula": "fare / km"}, "cash": {"formula": 'payment == "Cash"'}}
+    month = {"column": "picked up", "part": "month", "range": ["2026-04-10", "2026-06-30"]}
+    charts = {
+        "price": {"type": "histogram", "x": {"column": "price", "range": [0, 6], "bins": 6}},
+        "cash": {"type": "pie", "x": "cash"},
+        "months": {"type": "bar", "x": month},
+    }
+    fedvis_app.run(linked(charts, 8.0, columns=columns), deal(rides), out=tmp_path)
+    page = show("month=3-4&price=2-3", tmp_path)
+    rows = rides[rides["picked up"].between("2026-04-10", "2026-06-01", "left")]
+    true = (rows.query("2 <= fare / km < 4").payment == "Cash").value_counts().to_numpy()
+    assert sorted(table_of(page, "cash")["Rows, estimated"]) == pytest.approx(sorted(true), 0.15)
+    page.click("#exact")
+    spec = tomllib.loads(page.input_value("#exact-spec"))
+    spec["charts"] = {"cash": spec["charts"]["cash"]}
+    assert sorted(fedvis_app.run(spec, deal(rides))["cash"].array) == sorted(true)
+
+
+def test_a_small_box_within_a_region_has_the_larger_error_that_python_gives(show, joint_model):
+    states = joint_model.groupings[0].states.reshape(joint_model.attributes[0].shape)[:72, :36]
+    rows = joint_model.counts([joint_model.regions(0)])
+    wide = np.flatnonzero(np.bincount(states.ravel()) >= 8)
+    x, y = np.nonzero(states == wide[rows[wide].argmax()])
+    per_root = []
+    for last in (x.max(), (x.min() + x.max()) // 2):
+        page = show(f"lon={x.min()}-{last}&lat={y.min()}-{y.max()}")
+        said = float(re.search(r"±([\d.]+)%", page.inner_text("#chart-payment .method"))[1]) / 100
+        page.click("#exact")
+        spec = tomllib.loads(page.input_value("#exact-spec"))
+        python = fedvis_app.run(
+            spec | {"charts": {"it": spec["charts"]["payment"]}}, model=joint_model
+        )["it"]
+        assert 1 / 1.5 < said / python.chart.method.error < 1.5
+        per_root.append(said * np.nansum(python.array) / np.nansum(np.sqrt(python.array)))
+    assert per_root[1] > 1.15 * per_root[0]
 
 
 def test_a_pointer_selects_slides_and_clears_and_the_address_follows(show):
@@ -164,7 +130,7 @@ def test_a_pointer_selects_slides_and_clears_and_the_address_follows(show):
     filters_are(page, "#hour=18-21")
     drag(page, slot(page, "hours", 19, 24), slot(page, "hours", 23, 24))
     filters_are(page, "#hour=0-1,22-23")
-    page.mouse.click(*point(page, "firms", 0.5, 0.1))
+    page.mouse.click(*point(page, "firms", 0.5, 0.2))
     page.mouse.click(*point(page, "payment", 0.3, 0.3))
     chips = ["Hour: 22:00 to 1:59✕", f"Firm: {FIRMS[0]}✕", "Payment: Card✕"]
     expect(page.locator(".chip")).to_have_text(chips)
@@ -203,7 +169,7 @@ def test_a_finger_selects_on_a_phone(show):
     for kind, at in (("Start", x), ("Move", (x + end) / 2), ("Move", end), ("End", None)):
         points = [{"x": at, "y": y}] if at else []
         tools.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
-    page.touchscreen.tap(*point(page, "firms", 0.5, 0.1))
+    page.touchscreen.tap(*point(page, "firms", 0.5, 0.2))
     filters_are(page, "#hour=6-12&firm=0")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
@@ -251,6 +217,7 @@ def test_labels_are_never_markup(show, taxi_rides, quick_fit, tmp_path):
 def test_axe_finds_no_serious_fault(show):
     page = show("hour=7-9&payment=1")
     page.click("#chart-payment .tabulate")
+    page.click("[aria-label^='Zoom in']")
     page.evaluate(AXE.read_text("utf-8"))
     faults = page.evaluate("axe.run()")["violations"]
     assert [

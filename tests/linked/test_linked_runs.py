@@ -126,7 +126,10 @@ def test_the_page_says_what_was_not_found_and_marks_a_low_end(taxi_rides, quick_
     for name, words in said.items():
         assert words in " ".join(result[name].chart.method.notes)
         assert words in about
-    assert "The error is that of" not in about
+    assert "regions the error is" not in about
+    asked = {"firm": {"type": "pie", "x": "firm"}, "map": charts["map"]}
+    for name, answer in fedvis_app.run({"charts": asked}, model=result.model).items():
+        assert said[name] in " ".join(answer.chart.method.notes)
 
     payload = Payload(result.model, None, "")
     assert all(payload.add(result[name].chart) for name in ("days", "cash"))
@@ -143,6 +146,15 @@ def test_a_model_holds_only_the_rows_that_every_chart_keeps(taxi_rides, quick_fi
     assert set(model.synthetic_rows(200)["firm"].to_pylist()) == {FIRMS[0]}
     with pytest.raises(SpecError, match="holds only rows with firm = Harbour Cabs"):
         fedvis_app.run({"charts": TWO}, model=model)
+
+
+def test_a_chart_that_does_not_follow_keeps_its_own_model(taxi_rides, quick_fit):
+    plane = {channel: axis | {"bins": 12} for channel, axis in PLANE.items()}
+    charts = TWO | {"field": {"type": "contour", "model": "field", **plane}}
+    result = fedvis_app.run(linked(charts, 8.0), deal(taxi_rides[:30_000]))
+    assert result["field"].chart.method.model == "field" and "field" in result.outcome.models
+    true = pooled_map(taxi_rides[:30_000], *plane.values())
+    assert relative_error(result["field"].array, true) < 0.05
 
 
 @pytest.mark.parametrize("rows", [3, 300])

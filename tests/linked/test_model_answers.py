@@ -14,8 +14,18 @@ import fedvis_app
 from fedvis_app.synthetic import FIRMS
 from tasks.errors import DataError, SpecError
 from tasks.regressors.saved import pack
-from tests.linked.taxi_page import DAY, FIRM, HOUR, KM, PAYMENT, PLANE, WEEKDAY, relative_error
-from tests.pooled import cells, pooled_map
+from tests.linked.taxi_page import (
+    DAY,
+    FIRM,
+    HOUR,
+    KM,
+    PAYMENT,
+    PLANE,
+    WEEKDAY,
+    linked,
+    relative_error,
+)
+from tests.pooled import cells, deal, pooled_map
 
 STORED = Path(__file__).with_name("version-2.safetensors")
 
@@ -61,6 +71,51 @@ def test_coarser_axes_and_other_chart_types(ask, taxi_rides):
     assert np.nansum(ask("histogram", x={"column": "km", "bins": 5}).array) == pytest.approx(
         np.nansum(ask(x="km").array), 1e-3
     )
+
+
+@pytest.mark.parametrize("block", [1, 3, 6])
+def test_a_map_that_cuts_through_regions_says_so_and_states_its_true_error(ask, taxi_rides, block):
+    blocks = {channel: axis | {"bins": axis["bins"] // block} for channel, axis in PLANE.items()}
+    stated, true = [], []
+    for firm in FIRMS:
+        chart = ask("heatmap", **blocks, where=[["firm", "==", firm]], **{"min-count": 0})
+        assert "which these cells cut through" in chart.chart.method.notes[0]
+        rows = pooled_map(taxi_rides[taxi_rides.firm == firm], *blocks.values())
+        stated.append(chart.chart.method.error)
+        true.append(relative_error(chart.array, rows))
+    assert 1 / 1.5 < sum(stated) / sum(true) < 1.5
+
+
+def test_a_formula_of_a_part_of_time_is_answered_from_that_axis(ask, taxi_rides):
+    columns = {"day": {"formula": "weekday(time)"}, "h": {"formula": "hour(time)"}}
+    where = [["day", "in", ["Sat", "Sun"]], ["h", ">=", 20]]
+    by_formulas = ask(x=FIRM, where=where, spec={"columns": columns}).array
+    week = ask("heatmap", x=HOUR, y=WEEKDAY, facet=FIRM, **{"min-count": 0}).array
+    assert by_formulas == pytest.approx(np.nansum(week[20:, 5:], axis=(0, 1)), 1e-3)
+    with pytest.raises(SpecError, match="no column 'far'"):
+        ask(x="far", spec={"columns": {"far": {"formula": "km * 2"}}})
+    with pytest.raises(SpecError, match="another definition"):
+        ask(x=KM, spec={"columns": {"km": {"formula": "fare * 2"}}})
+
+
+def test_a_model_of_formulas_knows_them_by_name_or_by_what_they_compute(taxi_rides, quick_fit):
+    price = {"column": "price", "range": [0, 6], "bins": 3}
+    mean = {"mean": "total", "bounds": [0, 60]}
+    charts = {"it": {"type": "bar", "x": price}, "mean": {"type": "bar", "x": FIRM, "value": mean}}
+    columns = {"price": {"formula": "fare / km"}, "total": {"formula": "fare + 1"}}
+    rides = taxi_rides[:30_000]
+    run = fedvis_app.run(linked(charts, 8.0, columns=columns), deal(rides))
+    assert relative_error(run["it"].array, np.histogram(rides.fare / rides.km, 3, (0, 6))[0]) < 0.02
+    by_name = fedvis_app.run({"charts": charts}, model=run.model)
+    assert all(by_name[name].csv == run[name].csv for name in charts)
+    renamed = {"it": {"type": "bar", "x": price | {"column": "rate"}}}
+    again = fedvis_app.run(
+        linked(renamed, columns={"rate": {"formula": "(fare/km)"}}), model=run.model
+    )
+    assert again["it"].array.tolist() == run["it"].array.tolist() and again._repr_html_()
+    assert {"price", "total", "firm"} < set(run.model.synthetic_rows(9).column_names)
+    with pytest.raises(SpecError, match="another definition"):
+        fedvis_app.run({"charts": charts, "columns": {"price": {"formula": "km"}}}, model=run.model)
 
 
 def test_a_weekday_and_its_days_agree_exactly(ask):

@@ -24,8 +24,8 @@ from tasks.publish.chart import Chart, Outcome
 
 # Each after those that it imports.
 _SCRIPTS = (
-    *("mixture", "selection", "estimate", "wording", "scales", "marks", "shading", "reading"),
-    *("panel", "card", "exact", "dashboard"),
+    *("mixture", "selection", "estimate", "wording", "scales", "marks", "reading"),
+    *("geography", "shading", "areas", "panel", "card", "exact", "dashboard"),
 )
 _OWN_IMPORT = re.compile(r'^import \{[^}]*\} from "\./[\w.]+";\n', re.MULTILINE)
 _SCRIPT_HASH = re.compile(r"sha256-[\w+/]{43}=")
@@ -41,14 +41,15 @@ follow.</span><span id="chips"></span><button id="clear">Clear</button>
 
 _KEYS = """<p id="keys">Drag to select, and drag a selection to slide it. Click a label to add or
 remove it. With a keyboard: Tab to a chart, move with the arrows, select with Enter or with Shift
-and the arrows, and clear with Escape. The address keeps the filters, so it can be shared.</p>"""
+and the arrows, and clear with Escape. On a map + and - zoom, the arrows pan at its edge, and 0
+shows all of it. The address keeps the filters, so it can be shared.</p>"""
 
 _DIALOG = """<dialog id="exact-dialog" aria-labelledby="exact-title">
 <h2 id="exact-title">Exact figures for this view</h2>
 <p>This spec asks the sites for these charts under the current filters, with no noise. Send it with
 <code>fedvis submit exact.toml</code>. Each site's policy applies, and small groups stay hidden.</p>
-<p id="exact-split">A spec cannot filter by an hour, a weekday or a month. So its charts are split
-by them, and a comment names the parts to add up.</p>
+<p id="exact-split">A spec cannot filter by the region around a point. So its charts are split by
+the regions, and a comment names those to add up.</p>
 <textarea id="exact-spec" aria-label="The spec" readonly></textarea>
 <div class="actions"><button id="exact-save">Save exact.toml</button>
 <button id="exact-close">Close</button></div></dialog>"""
@@ -88,6 +89,7 @@ def dashboard_page(outcome: Outcome, basemap: Basemap | None = None, origin: str
         f'{_BAR}\n<div class="cards">{"".join(_card(chart, payload) for chart in following)}</div>'
         f"{frame}{_about(model, origin, payload.notes)}{_DIALOG}\n"
         '<div id="tip" aria-hidden="true" hidden></div><div id="spoken" aria-live="polite"></div>'
+        '<svg id="patterns" width="0" height="0" aria-hidden="true"></svg>'
         f'<div id="payload" hidden>{embedded(payload.packed(outcome.title))}</div></main>\n'
         f"<script>{script}</script></body></html>\n"
     ).encode()

@@ -2,11 +2,12 @@
 
 import { addActions } from "../assets/actions.js";
 import { make } from "../assets/dom.js";
+import { listedInWords } from "../assets/maps.js";
 import { Estimator } from "./estimate.js";
 import { Panel } from "./panel.js";
 import { tableOf } from "./reading.js";
-import { lettering, rectangle } from "./scales.js";
-import { plusMinus, roughly } from "./wording.js";
+import { HATCH_PATTERN, lettering, rectangle } from "./scales.js";
+import { NOT_SHOWN, plusMinus, roughly } from "./wording.js";
 
 export class Card {
   /**
@@ -24,7 +25,11 @@ export class Card {
     this.views = this.estimator.panels([], this.frame);
     /** @type {unknown[]} What the views were last estimated from. */
     this.basis = [this.frame];
-    this.panels = this.views.map((view) => new Panel(chart, filters, view, page));
+    /** @type {Look} */
+    this.look = { compared: false, zoomed: null, panning: false };
+    this.panels = this.views.map((view) => new Panel(chart, filters, view, page, this));
+    /** @type {HTMLButtonElement[]} Those that only a zoomed map needs. */
+    this.whenZoomed = [];
     this.controls = make("div", { className: "controls" });
     /** @type {HTMLButtonElement[]} */
     this.legend = [];
@@ -47,13 +52,9 @@ export class Card {
   addControls() {
     const { chart, filters, controls, comparison } = this;
     const { axes, frame } = this.estimator;
-    if (chart.form === "squares") {
-      comparison.ariaPressed = "false";
-      comparison.onclick = () => {
-        comparison.ariaPressed = String(comparison.ariaPressed !== "true");
-        this.draw();
-      };
-      controls.append(comparison);
+    if (chart.form === "squares" || chart.form === "areas") {
+      controls.append(this.switching(comparison, "compared"));
+      if (chart.map) this.addZoom();
     } else if (axes.length > 1) {
       this.legend = axes[1].names.map((name, position) => {
         const swatch = make("i");
@@ -74,6 +75,38 @@ export class Card {
     controls.append(make("label", { className: "frames" }, frame.title, slider, named));
   }
 
+  /**
+   * @param {HTMLButtonElement} button
+   * @param {"compared" | "panning"} setting
+   */
+  switching(button, setting) {
+    button.ariaPressed = "false";
+    button.onclick = () => {
+      this.look[setting] = !this.look[setting];
+      button.ariaPressed = String(this.look[setting]);
+      this.draw();
+    };
+    return button;
+  }
+
+  addZoom() {
+    const { title } = this.chart.words;
+    /** @type {(text: string, key: string, name: string) => HTMLButtonElement} */
+    const zoom = (text, key, name) =>
+      make(
+        "button",
+        { ariaLabel: `${name}: ${title}`, onclick: () => this.panels[0].zoom(key) },
+        text,
+      );
+    this.whenZoomed = [zoom("−", "-", "Zoom out"), zoom("Whole map", "0", "Whole map")];
+    if (this.chart.form === "squares") {
+      this.whenZoomed.push(this.switching(make("button", {}, "Drag to pan"), "panning"));
+    }
+    this.controls.append(
+      make("span", { className: "zoom" }, zoom("+", "+", "Zoom in"), ...this.whenZoomed),
+    );
+  }
+
   /** Reading a width forces a layout, so all cards do it before any draws. */
   measure() {
     for (const panel of this.panels) panel.width = Math.max(panel.plot.clientWidth, 160);
@@ -90,9 +123,15 @@ export class Card {
       this.line.textContent = this.errorInWords;
     }
     this.comparison.disabled = !applied.length;
+    const { zoomed, panning } = this.look;
+    // Not `disabled`, which would drop the keyboard's focus.
+    for (const button of this.whenZoomed) button.ariaDisabled = String(!zoomed);
     this.panels.forEach((panel, at) => {
       panel.view = this.views[at];
-      panel.compared = this.comparison.ariaPressed === "true";
+      panel.surface.classList.toggle(
+        "panning",
+        Boolean(zoomed) && (panning || !panel.drawing.draggable),
+      );
       panel.draw();
     });
     this.legend.forEach((button, position) => {
@@ -126,15 +165,25 @@ export class Card {
     );
     if (estimator.frame)
       others.push(`${estimator.frame.title}: ${estimator.frame.names[this.frame]}`);
-    const hasGrey = views[0].unfiltered && !["squares", "pie"].includes(chart.form);
+    const isHatched =
+      ["columns", "rows", "line", "area"].includes(chart.form) &&
+      views.some(({ values }) => values.includes(Number.NaN));
+    const listed = this.panels.flatMap(({ listHeading, view, drawing }) =>
+      listedInWords(
+        [listHeading.textContent, view.heading].filter(Boolean).join(", "),
+        drawing.peaks ?? [],
+      ),
+    );
+    const hasGrey = views[0].unfiltered && !["squares", "areas", "pie"].includes(chart.form);
     return {
       ...chart.words,
       subject: [chart.words.subject, ...others].join(" · "),
       keys: [
+        ...(isHatched ? [`Hatched: ${NOT_SHOWN.key}`] : []),
         ...(hasGrey ? ["Grey: no filter, scaled to fit"] : []),
         ...own.map((text) => `Highlighted: ${text}`),
       ],
-      caption: [`${this.errorInWords}.`, ...chart.words.caption],
+      caption: [`${this.errorInWords}.`, ...listed, ...chart.words.caption],
     };
   }
 
@@ -154,7 +203,7 @@ export class Card {
       parts.push(`<g transform="translate(0 ${height})">${still.markup}</g>`);
       height += still.height;
     }
-    const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}">${parts.join("")}</svg>`;
+    const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}">${HATCH_PATTERN}${parts.join("")}</svg>`;
     return { data: [{ svg }], layout: { width, height } };
   }
 }

@@ -14,7 +14,14 @@ interface PackedModel {
   components: number;
   logSteps: number;
   /** `surprisals` is a Uint16Array of states by components, and `shares` a Float32Array. */
-  attributes: { surprisals: string; states: number[]; shares: string; noise: number }[];
+  attributes: {
+    surprisals: string;
+    states: number[];
+    shares: string;
+    noise: number;
+    /** If its states are regions: by other attribute and region, how much that varies there. */
+    byPlace: number[][] | null;
+  }[];
   perRoot: number[];
   fewestRows: number;
   /** The relative error from which a view is greyed. */
@@ -35,6 +42,8 @@ interface LinkedAxis extends Placement {
   names: string[];
   /** One more than its positions, if they lie on a scale; empty for an open end. */
   edges: string[] | null;
+  /** The same for a table, with all their digits. */
+  bounds: string[] | null;
   /** Whether its edges are numbers, and not times. */
   numeric: boolean;
   /** Whether neighbours belong together, so that a drag selects them. */
@@ -51,20 +60,22 @@ interface LinkedAxis extends Placement {
 /** How a spec selects positions, as TOML. */
 type ExactAxis =
   | { kind: "range"; column: string; from: string[]; to: string[] }
-  | { kind: "labels"; column: string; labels: string[][] }
-  | { kind: "part"; axis: string };
+  | { kind: "labels"; column: string; labels: string[][]; formula?: string; where?: string[] }
+  | { kind: "split"; axis: string };
 
 type ChannelName = "x" | "y" | "color" | "facet" | "frame";
 
 interface LinkedChart {
   words: Words;
-  form: "columns" | "rows" | "line" | "area" | "pie" | "squares";
+  form: "columns" | "rows" | "line" | "area" | "pie" | "squares" | "areas";
   /** By channel, which of the page's axes it has. */
   channels: { x: number } & Partial<Record<ChannelName, number>>;
   filters: Placement[];
   /** A share's or a mean's: what the rows of the upper side pass, and the value of each side. */
   upper: Placement[];
   sides: [number, number];
+  /** By position on x, what its values are divided by, such as its area. */
+  per: number[] | null;
   addsUp: boolean;
   fraction: boolean;
   /** The channels within which values add up to 1. */
@@ -87,11 +98,25 @@ interface LinkedMap {
   window: number[];
   /** Its height over its width. */
   aspect: number;
-  kilometres: number;
+  /** Of longitude; 0 if no one scale holds. */
+  kmPerDegree: number;
   /** An SVG path and SVG images, in a square of side 1. */
   outline: string;
   tiles: string;
+  credit: string;
+  /** The outline's. */
   regions: Region[];
+  /** A choropleth's, by position, each with a point inside it. */
+  areas: (Region & { middle: number[] })[];
+}
+
+/** How the reader has set a map or a heatmap. */
+interface Look {
+  /** Whether it is coloured against the unfiltered values. */
+  compared: boolean;
+  zoomed: Window2d | null;
+  /** Whether a drag moves the map, and does not select. */
+  panning: boolean;
 }
 
 /** One panel of a chart under the page's filters. Arrays are by x, then by y or colour. */
@@ -133,8 +158,16 @@ interface Drawing {
   /** The axes that can be selected on, and for each the position in each slot. */
   sides: { axis: LinkedAxis; order: number[] }[];
   draggable: boolean;
-  slotsAt(x: number, y: number): number[];
+  /** None where there is nothing to point at. */
+  slotsAt(x: number, y: number): number[] | null;
   boxOf(slots: number[]): Box;
-  /** Pixels to stretch over a box, with SVG that seldom changes below and above them. */
-  raster?: { pixels: ImageData; box: Box; below: string; above: string };
+  /** SVG that seldom changes, below and above its pixels. */
+  below?: string;
+  above?: string;
+  /** Pixels to stretch over `whole`, of which what lies in `box` is seen. */
+  raster?: { pixels: ImageData; box: Box; whole: Box };
+  /** For each shape of the class "area". */
+  fills?: string[];
+  frame?: import("./geography.js").MapFrame;
+  peaks?: Listed[];
 }

@@ -4,6 +4,7 @@ import { make, saveFile, unpacked } from "../assets/dom.js";
 import { Card } from "./card.js";
 import { exactSpec } from "./exact.js";
 import { Mixture } from "./mixture.js";
+import { HATCH_PATTERN } from "./scales.js";
 import { Filters } from "./selection.js";
 import { roughly } from "./wording.js";
 
@@ -31,7 +32,7 @@ function showFilters({ charts, axes }, model, filters) {
 
   // A box on a map is two filters, and one chip.
   const maps = charts
-    .filter(({ map }) => map)
+    .filter(({ map, form }) => map && form === "squares")
     .map(({ channels: { x, y = x }, words }) => ({
       sides: [axes[x], axes[y]],
       title: words.title,
@@ -68,7 +69,7 @@ function offerExactSpec(payload, filters) {
     text.value = exactSpec(payload, filters);
     text.setSelectionRange(0, 0);
     byId("exact-split").hidden = ![...filters.active.keys()].some(
-      ({ exact }) => exact.kind === "part",
+      ({ exact }) => exact.kind === "split",
     );
     dialog.showModal();
   };
@@ -126,12 +127,23 @@ async function startDashboard() {
     byId("selected").focus();
     filters.fragment = "#";
   };
+  byId("patterns").innerHTML = HATCH_PATTERN;
   offerExactSpec(payload, filters);
   fitFrame();
   if (location.hash) filters.fragment = location.hash;
   resize();
   resize(); // a list that now scrolls is narrower
   window.onresize = resize;
+  // A printer does not wait, so the page takes the paper's width first.
+  for (const [event, isOn] of /** @type {const} */ ([
+    ["beforeprint", true],
+    ["afterprint", false],
+  ])) {
+    addEventListener(event, () => {
+      document.body.classList.toggle("on-paper", isOn);
+      resize();
+    });
+  }
   document.body.dataset.drawn = String(performance.now());
 }
 

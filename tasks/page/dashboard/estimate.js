@@ -65,7 +65,10 @@ export class Estimator {
     const used = [...axes, ...chart.filters, ...filters, ...fixed.map(([axis]) => axis)];
     const involved = new Set(used.map((each) => each.attribute)).size;
     const { perRoot, fewestRows, unsure } = model.facts;
-    const errorPerRoot = perRoot[Math.min(involved, perRoot.length) - 1];
+    const errorPerRoot = Math.hypot(
+      perRoot[Math.min(involved, perRoot.length) - 1],
+      MEAN_DEVIATION * Math.sqrt(model.varianceOfPieces(axes, used)),
+    );
     const view = this.regions && this.byRegion(selected, whole, this.regions, involved);
     const { counts, upper, divisors } = view?.selected ?? selected;
     const [rows, roots] = view?.sums ?? [sumOf(counts), sumOf(counts.map(Math.sqrt))];
@@ -113,7 +116,7 @@ export class Estimator {
    * @typedef {object} Cells
    * @property {Float64Array} counts
    * @property {Float64Array | null} upper The rows on the upper side of a share or a mean.
-   * @property {Float64Array | null} divisors The total of each cell's group, if it is normalised.
+   * @property {Float64Array | null} divisors The total of each cell's group, or else its `per`.
    *
    * @param {Placement[]} filters
    * @param {[LinkedAxis, number][]} fixed
@@ -131,7 +134,14 @@ export class Estimator {
       axes,
       fixed.map(([axis, position]) => this.slice(axis, position)),
     );
-    if (!chart.groups) return { ...cells, divisors: null };
+    if (!chart.groups) {
+      const per = (/** @type {number} */ at) =>
+        chart.per?.[Math.floor(at / (axes[1]?.size ?? 1))] ?? 1;
+      return {
+        ...cells,
+        divisors: chart.per && cells.counts.map((_, at) => per(at) || Number.NaN),
+      };
+    }
 
     const { x, y, color, facet, frame } = chart.channels;
     const grouped = chart.groups.map((channel) => chart.channels[channel]);

@@ -1,7 +1,7 @@
 // The current view as a spec, for the sites to answer exactly.
 
 /**
- * @param {Exclude<ExactAxis, { kind: "part" }>} exact
+ * @param {Exclude<ExactAxis, { kind: "split" }>} exact
  * @param {number | null} other
  * @param {number[]} chosen
  */
@@ -13,7 +13,8 @@ function conditionsFor(exact, other, chosen) {
   const isNegated = other !== null && chosen.includes(other);
   const labels = exact.labels.filter((_, at) => chosen.includes(at) !== isNegated).flat();
   const operator = isNegated ? "not in" : "in";
-  return [`[${exact.column}, "${operator}", [${labels.length ? labels.join(", ") : '""'}]]`];
+  const listed = labels.length ? labels.join(", ") : '""';
+  return [`[${exact.column}, "${operator}", [${listed}]]`, ...(exact.where ?? [])];
 }
 
 /**
@@ -21,15 +22,17 @@ function conditionsFor(exact, other, chosen) {
  * @param {import("./selection.js").Filters} filters
  */
 export function exactSpec({ preamble, charts, axes }, filters) {
+  const formulas = new Set();
   const tables = charts.map(({ exact, channels }) => {
     const own = [channels.x, channels.y ?? channels.color].flatMap((at) => axes[at ?? -1] ?? []);
     const [lines, where, free] = [[exact.table], [...exact.where], [...exact.free]];
     for (const [axis, { chosen }] of filters.besides(own)) {
-      if (axis.exact.kind !== "part") {
+      if (axis.exact.kind !== "split") {
+        if ("formula" in axis.exact) formulas.add(axis.exact.formula);
         where.push(...conditionsFor(axis.exact, axis.other, chosen));
         continue;
       }
-      // No condition picks a part of a time, so the chart is split by it.
+      // No condition picks the points in a region, so the chart is split by the regions.
       const wanted = filters.inWords(axis, axis.size).replace(/\s/g, " ");
       const isSplit = Object.values(channels).some((at) => axes[at] === axis);
       const channel = isSplit ? undefined : free.shift();
@@ -39,5 +42,5 @@ export function exactSpec({ preamble, charts, axes }, filters) {
     if (where.length) lines.push(`where = [${where.join(", ")}]`);
     return lines.join("\n");
   });
-  return `${[preamble, ...tables].join("\n\n")}\n`;
+  return `${[[preamble, ...formulas].join("\n"), ...tables].join("\n\n")}\n`;
 }

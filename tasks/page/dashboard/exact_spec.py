@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from keyword import iskeyword
 from typing import Any
 
 from tasks.grid.axis import Axis
@@ -16,7 +17,9 @@ def exact_preamble(spec: Spec, title: str) -> str:
     keys["title"] = f"{title}: exact figures"
     if spec.privacy and spec.privacy.person:
         keys["person"] = spec.privacy.person
-    return _lines(keys)
+    # A line each, so that a filter can add its formula.
+    columns = [f"columns.{_lines({name: each})}" for name, each in keys.pop("columns", {}).items()]
+    return "\n".join([_lines(keys), *columns])
 
 
 def exact_chart(name: str, chart: ChartSpec, grid: Grid) -> dict[str, Any]:
@@ -35,7 +38,7 @@ def exact_axis(axis: Axis, stated: AxisSpec) -> dict[str, Any]:
     """As `ExactAxis` in dashboard.d.ts."""
     column = _inline(axis.column)
     if stated.part:
-        return {"kind": "part", "axis": _inline(stated.model_dump(exclude_defaults=True))}
+        return _by_formula(axis, stated)
     if axis.scale:
         edges = axis.scale.edges.tolist()
         starts, ends = [(">=", edge) for edge in edges[:-1]], [("<", edge) for edge in edges[1:]]
@@ -56,6 +59,21 @@ def exact_axis(axis: Axis, stated: AxisSpec) -> dict[str, Any]:
         [] if at == axis.other else list(map(_inline, each)) for at, each in enumerate(labels)
     ]
     return {"kind": "labels", "column": column, "labels": listed}
+
+
+def _by_formula(axis: Axis, stated: AxisSpec) -> dict[str, Any]:
+    """No condition picks an hour, a weekday or a month of a time, but one on a formula does."""
+    name, column = f"{stated.part} of {stated.column}", stated.column
+    is_bare = column.isascii() and column.isidentifier() and not iskeyword(column)
+    formula = f"{stated.part}({column if is_bare else f'`{column}`'})"
+    ends = zip((">=", "<="), stated.dates or (), strict=False)
+    return {
+        "kind": "labels",
+        "column": _inline(name),
+        "labels": [[key if key.isdecimal() else _inline(key)] for key in axis.keys()],  # noqa: SIM118
+        "formula": f"columns.{_key(name)}.formula = {_inline(formula)}",
+        "where": [_inline([column, *end]) for end in ends],
+    }
 
 
 def _as_drawn(stated: AxisSpec, axis: Axis, was_found: bool) -> dict[str, Any]:

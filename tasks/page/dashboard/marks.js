@@ -2,8 +2,10 @@
 
 import {
   ALL_LINE,
+  absentKey,
   extentOf,
   gridLines,
+  HATCHING,
   LETTER,
   labelsBelow,
   lettering,
@@ -11,13 +13,16 @@ import {
   slotAt,
   TONES,
   tenths,
+  titles,
   UNSURE,
   valueScale,
 } from "./scales.js";
 import { between, runsOf } from "./selection.js";
-import { lettersIn, roughly, shortened } from "./wording.js";
+import { briefly, lettersIn, roughly, shortened } from "./wording.js";
 
-const [PLOT_HEIGHT, ROW_HEIGHT, PALE] = [176, 22, 'opacity="0.3"'];
+const [PLOT_HEIGHT, ROW_HEIGHT, PALE] = [216, 22, 'opacity="0.3"'];
+/** Above lying bars, for the titles. */
+const HEADING = 18;
 
 /**
  * What columns, lines and rows share: where each series starts and ends, and its colour.
@@ -66,7 +71,7 @@ export function drawUpright(chart, view, filters, width) {
   const series = seriesOf(chart, view, filters);
   const { count, ends, whole, onX, onColour } = series;
   /** @type {Box} */
-  const box = [40, 8, width - 46, PLOT_HEIGHT - 30];
+  const box = [40, 22, width - 46, PLOT_HEIGHT - 54];
   const [left, top, wide, high] = box;
   const step = wide / axis.size;
   const fromZero = chart.form !== "line" || chart.addsUp || chart.fraction;
@@ -74,6 +79,17 @@ export function drawUpright(chart, view, filters, width) {
   const level = (/** @type {number} */ value) => tenths(top + high * (1 - scale.at(value)));
   const order = between(0, axis.size - 1);
   const parts = [gridLines(scale, box, chart.fraction), labelsBelow(axis, order, box, width)];
+  const lacks = view.values.some(Number.isNaN);
+  parts.push(
+    lettering(
+      0,
+      10,
+      shortened(chart.valueTitle, (width - 80 * Number(lacks)) / (LETTER - 0.6)),
+      "start",
+    ),
+    titles(box, axis.title, "", 0),
+    lacks ? absentKey(width - 80, 10, "not shown") : "",
+  );
 
   /** Through one series' cells, and back along `floor` if it is given; broken where one is NaN. */
   const path = (
@@ -106,6 +122,24 @@ export function drawUpright(chart, view, filters, width) {
     return [start, level(from), each * (1 - 2 * inset), level(to) - level(from)];
   };
   const separate = chart.form === "columns" && !chart.touching;
+  for (let which = 0; which < (separate ? abreast : 1); which++) {
+    const isAbsent = (/** @type {number} */ x) =>
+      view.values
+        .subarray(
+          x * count + which,
+          abreast > 1 && separate ? x * count + which + 1 : (x + 1) * count,
+        )
+        .some(Number.isNaN);
+    const absent = order.filter(isAbsent);
+    for (const [first, last] of separate ? absent.map((x) => [x, x]) : runsOf(absent)) {
+      const [x, , each] = separate
+        ? column(first, which, 0, 0)
+        : [left + first * step, 0, (last - first + 1) * step];
+      parts.push(
+        rectangle([x, top, each, high], HATCHING, `class="absent" stroke="${TONES.grid}"`),
+      );
+    }
+  }
   const outlines = [];
   for (const which of whole ? series.behind : []) {
     const all = (/** @type {number} */ at) => whole?.[at] ?? 0;
@@ -124,10 +158,8 @@ export function drawUpright(chart, view, filters, width) {
 
   for (let which = 0; which < count; which++) {
     const colour = series.colour(which);
-    // A count that is not shown is next to nothing, so its line goes on. A mean's or a share's breaks.
-    const gaps = chart.form === "columns" || !chart.addsUp || chart.groups;
     const end = (/** @type {number} */ at) =>
-      gaps && Number.isNaN(view.values[at]) ? Number.NaN : ends[at] || 0;
+      Number.isNaN(view.values[at]) ? Number.NaN : ends[at];
     if (chart.form === "columns") {
       const overlaid = chart.touching && !chart.stacked && count > 1 ? 'opacity="0.55"' : "";
       for (const x of order.filter((x) => !Number.isNaN(end(x * count + which)))) {
@@ -142,12 +174,14 @@ export function drawUpright(chart, view, filters, width) {
     }
     const reach = (/** @type {number} */ sign) => (/** @type {number} */ at) =>
       end(at) + sign * view.margins[at];
+    // A gap in a stack would leave a white wedge under the series above it.
+    const roof = chart.stacked ? (/** @type {number} */ at) => ends[at] : end;
     const filled =
-      chart.form === "area" ? path(which, end, series.start) : path(which, reach(1), reach(-1));
+      chart.form === "area" ? path(which, roof, series.start) : path(which, reach(1), reach(-1));
     parts.push(
       `<g ${onColour[which] ? "" : PALE}>`,
       `<path d="${filled}" fill="${colour}" opacity="${chart.stacked ? 0.7 : 0.22}"/>`,
-      `${stroke(path(which, end), colour, 'stroke-width="2"')}</g>`,
+      `${stroke(path(which, end), colour, 'class="curve" stroke-width="2"')}</g>`,
     );
   }
   parts.push(...outlines);
@@ -188,7 +222,11 @@ export function drawRows(chart, view, filters, width, inSight) {
     order.sort((a, b) => isOther(a) - isOther(b) || largest[b] - largest[a] || a - b);
 
   const abreast = chart.stacked ? 1 : count;
-  const step = Math.max(ROW_HEIGHT, 9 * abreast + 6, Math.min(PLOT_HEIGHT / axis.size, 34));
+  const step = Math.max(
+    ROW_HEIGHT,
+    9 * abreast + 6,
+    Math.min((PLOT_HEIGHT - 2 * HEADING) / axis.size, 34),
+  );
   const letters = Math.min(
     extentOf(axis.names.map(lettersIn))[1],
     Math.floor(width / LETTER / 2.6),
@@ -197,13 +235,13 @@ export function drawRows(chart, view, filters, width, inSight) {
   const hasFigures = count === 1 || (chart.stacked && !chart.groups?.includes("x"));
   const scale = valueScale(chart, series.extent, true);
   const reach = (/** @type {number} */ value) =>
-    left + (width - left - (hasFigures ? 62 : 4)) * scale.at(value);
+    left + (width - left - (hasFigures ? 66 : 14)) * scale.at(value);
   const boxOf = (/** @type {number[]} */ [slot]) =>
-    /** @type {Box} */ ([0, slot * step, width, step]);
+    /** @type {Box} */ ([0, HEADING + slot * step, width, step]);
 
   const parts = order.map((x, slot) => {
     if (!inSight(boxOf([slot]))) return "";
-    const [top, each] = [slot * step + 2, (step - 4) / abreast];
+    const [top, each] = [HEADING + slot * step + 2, (step - 4) / abreast];
     const isChosen = onX[x] && filters.active.has(axis);
     const name = shortened(axis.names[x], letters);
     const marks = [
@@ -219,21 +257,65 @@ export function drawRows(chart, view, filters, width, inSight) {
       marks.push(rectangle(bar(which, 0, whole?.[x * count + which] || 0, 0), TONES.all));
     }
     for (let which = 0, at = x * count; which < count; which++, at++) {
-      if (Number.isNaN(view.values[at])) continue;
+      if (Number.isNaN(view.values[at])) {
+        const [from, y, , high] = bar(
+          which,
+          chart.stacked ? ends[(x + 1) * count - 1] : 0,
+          0,
+          0.06,
+        );
+        marks.push(
+          rectangle(
+            [from, y, Math.max(reach(Number.MAX_VALUE) - from, 10), high],
+            HATCHING,
+            'class="absent"',
+          ),
+        );
+        continue;
+      }
       const mark = bar(which, series.start(at), ends[at], whole ? 0.2 : 0.06);
       marks.push(rectangle(mark, series.colour(which), onX[x] && onColour[which] ? "" : PALE));
     }
     const margin = extentOf(view.margins.subarray(x * count, (x + 1) * count))[1];
     const rows = view.counts.subarray(x * count, (x + 1) * count).reduce((sum, n) => sum + n);
-    const isShown = largest[x] > -Number.MAX_VALUE && rows >= view.faintest;
-    const text = isShown ? `≈ ${roughly(largest[x], margin, chart.fraction)}` : "few";
+    const isShown = !view.values.subarray(x * count, (x + 1) * count).every(Number.isNaN);
+    const amount =
+      rows < view.faintest ? "few" : `≈ ${roughly(largest[x], margin, chart.fraction)}`;
+    const text = isShown ? amount : "not shown";
     if (hasFigures) marks.push(lettering(width - 4, top + step / 2 + 2, text, "end"));
     return marks.join("");
   });
+  // Bars without figures get a scale, in a row of its own below them.
+  const bottom = HEADING + step * axis.size;
+  const foot = hasFigures
+    ? []
+    : scale.ticks.map((tick) =>
+        lettering(reach(tick), bottom + 11, briefly(tick, chart.fraction), "middle"),
+      );
+  const lacks = !hasFigures && view.values.some(Number.isNaN);
+  const room = (width - 84 * Number(lacks)) / (LETTER - 0.6);
+  const title = shortened(axis.title, room / 3);
+  parts.push(
+    lettering(0, 10, title, "start"),
+    lettering(
+      width - 4 - 84 * Number(lacks),
+      10,
+      shortened(chart.valueTitle, room - lettersIn(title) - 3),
+      "end",
+    ),
+    lacks ? absentKey(width - 80, 10, "not shown") : "",
+    ...foot,
+  );
   return {
-    ...{ width, height: step * axis.size, markup: parts.join(""), draggable: false, boxOf },
+    ...{
+      width,
+      height: bottom + 15 * Number(!hasFigures),
+      markup: parts.join(""),
+      draggable: false,
+      boxOf,
+    },
     sides: [{ axis, order }],
-    slotsAt: (_, y) => [slotAt(y / step / axis.size, axis.size)],
+    slotsAt: (_, y) => [slotAt((y - HEADING) / step / axis.size, axis.size)],
   };
 }
 
@@ -249,7 +331,7 @@ export function drawRing(chart, view, filters, width) {
   const [axis] = view.axes;
   const passing = filters.passes(axis);
   const order = between(0, axis.size - 1);
-  const radius = Math.min(PLOT_HEIGHT / 2 - 8, width * 0.23);
+  const radius = Math.min(PLOT_HEIGHT / 2 - 28, width * 0.23);
   const [middleX, middleY] = [radius + 4, PLOT_HEIGHT / 2];
   const [left, top] = [2 * radius + 20, Math.max(0, (PLOT_HEIGHT - ROW_HEIGHT * axis.size) / 2)];
   const boxOf = (/** @type {number[]} */ [slot]) =>
@@ -288,8 +370,10 @@ export function drawRing(chart, view, filters, width) {
     const text =
       share && view.counts[at] >= view.faintest
         ? `≈ ${roughly(share, (share * view.margins[at]) / view.values[at], true)}`
-        : "few";
-    const name = shortened(axis.names[at], (width - left - 62) / LETTER);
+        : Number.isNaN(view.values[at])
+          ? "not shown"
+          : "few";
+    const name = shortened(axis.names[at], (width - left - 24 - LETTER * text.length) / LETTER);
     const isChosen = passing[at] && filters.active.has(axis);
     parts.push(
       isChosen ? rectangle(boxOf([at]), TONES.ink, 'fill-opacity="0.07" rx="3"') : "",

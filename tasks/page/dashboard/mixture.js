@@ -23,6 +23,7 @@ export function sumOf(values) {
  * @property {number} cells
  * @property {Int32Array | null} cellOf If the rows are states: by value, its cell or -1.
  * @property {number} attribute
+ * @property {Float64Array} [parts] Otherwise, by cell and state: the part of the state's rows.
  */
 
 export class Mixture {
@@ -30,7 +31,7 @@ export class Mixture {
   constructor(packed) {
     this.facts = packed;
     const { components, logSteps } = packed;
-    this.attributes = packed.attributes.map(({ surprisals, states, shares, noise }) => {
+    this.attributes = packed.attributes.map(({ surprisals, states, shares, noise, byPlace }) => {
       const stored = new Uint16Array(bytesOf(surprisals));
       const [chances, totals] = [stored.length, components].map((n) => new Float64Array(n));
       for (let at = 0; at < stored.length; at++) {
@@ -40,7 +41,19 @@ export class Mixture {
       for (let at = 0; at < stored.length; at++) chances[at] /= totals[at % components];
       const size = stored.length / components;
       const parts = new Float32Array(bytesOf(shares));
-      return { chances, size, states: Int32Array.from(states), shares: parts, noise };
+      const rowsIn = (/** @type {unknown} */ _, /** @type {number} */ state) =>
+        (sumOf(chances.subarray(state * components, (state + 1) * components)) * packed.rows) /
+        components;
+      const rows = Array.from({ length: size }, rowsIn);
+      return {
+        chances,
+        size,
+        rows,
+        states: Int32Array.from(states),
+        shares: parts,
+        noise,
+        byPlace,
+      };
     });
     /** @type {Map<string, Factor>} Most factors outlast a brush, which changes only its own. */
     this.factors = new Map();
@@ -157,7 +170,33 @@ export class Mixture {
       const [to, from] = [Math.floor(at / size) * components, (at % size) * components];
       for (let k = 0; k < components; k++) rows[to + k] += part * chances[from + k];
     });
-    return { rows, length: cells, cells, cellOf: null, attribute };
+    return { rows, length: cells, cells, cellOf: null, attribute, parts };
+  }
+
+  /**
+   * What a box that cuts through a map's regions adds to the variance of another chart's cell, for
+   * each of its rows. tasks/linked/within_regions.py has the reasons.
+   * @param {Placement[]} axes
+   * @param {Placement[]} used The axes and all filters.
+   */
+  varianceOfPieces(axes, used) {
+    const involved = new Set(used.map((each) => each.attribute));
+    let sum = 0;
+    for (const attribute of involved) {
+      const { rows, byPlace } = this.attributes[attribute];
+      if (!byPlace || axes.some((axis) => axis.attribute === attribute)) continue;
+      const own = used.filter((each) => each.attribute === attribute);
+      let [variance, selected] = [0, 1e-9];
+      this.factor(attribute, [], own).parts?.forEach((part, region) => {
+        let place = 0;
+        for (const other of involved) place += byPlace[other][region] ?? 0;
+        const byChance = Math.max(part * (1 - part), 0) * rows[region];
+        variance += byChance + place * byChance ** 2;
+        selected += part * rows[region];
+      });
+      sum += variance / selected;
+    }
+    return sum;
   }
 
   /**

@@ -1,6 +1,8 @@
 // One drawing on the page, and how a pointer, a finger or a keyboard selects on it.
 
 import { make } from "../assets/dom.js";
+import { listItems, MOVES, moved, STEPS_ACROSS, stepsTo, wholeOf } from "../assets/maps.js";
+import { drawAreas } from "./areas.js";
 import { drawRing, drawRows, drawUpright } from "./marks.js";
 import { readingOf, regionAround } from "./reading.js";
 import { between, runsOf } from "./selection.js";
@@ -10,6 +12,8 @@ import { drawSquares } from "./shading.js";
 const CLICK_PIXELS = 4;
 /** The arrow keys cross a long axis in this many steps. */
 const KEY_STEPS = 36;
+/** How far a map zooms in: to this many cells across, or so many times. */
+const [FEWEST_CELLS, MOST_ZOOM] = [8, 64];
 /** @type {Record<string, [number, number]>} */
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [1, -1], ArrowDown: [1, 1] };
 
@@ -19,13 +23,14 @@ export class Panel {
    * @param {import("./selection.js").Filters} filters
    * @param {Estimate} view
    * @param {{ tip: HTMLElement, spoken: HTMLElement }} page
+   * @param {{ look: Look, draw(): void }} card Its panels zoom together.
    */
-  constructor(chart, filters, view, page) {
+  constructor(chart, filters, view, page, card) {
     this.chart = chart;
     this.filters = filters;
     this.view = view;
     this.page = page;
-    this.compared = false;
+    this.card = card;
     this.width = 300;
     this.scrolled = 0;
     this.drawing = this.drawn();
@@ -33,16 +38,17 @@ export class Panel {
     this.cursor = null;
     /** @type {number[] | null} Where a selection with Shift and the arrows began. */
     this.anchor = null;
-    /** @type {{ x: number, y: number, slots: number[], held: number[][] | null, moved: boolean } | null} */
+    /** @type {{ x: number, y: number, slots: number[], held: number[][] | null, moved: boolean, panning?: Window2d } | null} */
     this.press = null;
 
     this.layers = { below: make("div"), above: make("div"), markup: make("div") };
     this.written = { below: "", above: "", markup: "" };
     this.canvas = make("canvas", { hidden: true, className: chart.map?.tiles ? "over-tiles" : "" });
+    this.window = make("div", { className: "window" }, this.canvas);
     this.marker = make("div", { className: "cursor", hidden: true });
     const { below, above, markup } = this.layers;
     this.surface = make("div", { className: "surface", ariaHidden: "true" });
-    this.surface.append(below, this.canvas, above, markup, this.marker);
+    this.surface.append(below, this.window, above, markup, this.marker);
     const name = [chart.words.title, view.heading].filter(Boolean).join(", ");
     this.plot = make("div", { className: `brushed ${chart.form}`, tabIndex: 0 }, this.surface);
     Object.assign(this.plot, {
@@ -54,21 +60,26 @@ export class Panel {
     const heading = view.heading ? [make("h3", {}, view.heading)] : [];
     const warning = make("p", { className: "too-few" }, "Too few rows to stand above the error");
     this.node = make("div", { className: "panel" }, ...heading, this.plot, warning);
+    this.listHeading = make("p");
+    this.list = make("ol");
+    if (chart.map)
+      this.node.append(make("div", { className: "largest" }, this.listHeading, this.list));
     this.listen();
   }
 
   /** @param {(box: Box) => boolean} [inSight] */
-  drawn(inSight = ([, y]) => Math.abs(y - this.scrolled - 100) < 260) {
+  drawn(inSight = ([, y]) => Math.abs(y - this.scrolled - 100) < 270) {
     const given = /** @type {const} */ ([this.chart, this.view, this.filters, this.width]);
-    if (this.chart.form === "squares") return drawSquares(...given, this.compared);
+    if (this.chart.form === "squares") return drawSquares(...given, this.card.look);
+    if (this.chart.form === "areas") return drawAreas(...given, this.card.look);
     if (this.chart.form === "rows") return drawRows(...given, inSight);
     return this.chart.form === "pie" ? drawRing(...given) : drawUpright(...given);
   }
 
   draw() {
     this.drawing = this.drawn();
-    const { width, height, markup, raster } = this.drawing;
-    const wanted = { below: raster?.below ?? "", above: raster?.above ?? "", markup };
+    const { width, height, markup, below = "", above = "", raster, fills, peaks } = this.drawing;
+    const wanted = { below, above, markup };
     for (const layer of /** @type {const} */ (["below", "above", "markup"])) {
       const svg =
         wanted[layer] && `<svg width="${width}" height="${height}">${wanted[layer]}</svg>`;
@@ -77,21 +88,86 @@ export class Panel {
     }
     this.surface.style.height = `${height}px`;
     this.node.classList.toggle("unsure", this.view.unsure);
+    for (const [at, shape] of fills ? this.layers.below.querySelectorAll(".area").entries() : []) {
+      shape.setAttribute("fill", fills?.[at] ?? "");
+    }
+    if (peaks) this.listPeaks(peaks);
     if (!raster) return;
-    const { pixels, box } = raster;
+    const { pixels, box, whole } = raster;
     if (this.canvas.hidden)
       Object.assign(this.canvas, { width: pixels.width, height: pixels.height });
     this.canvas.getContext("2d")?.putImageData(pixels, 0, 0);
-    this.place(this.canvas, box);
+    this.place(this.window, box);
+    this.place(this.canvas, [whole[0] - box[0], whole[1] - box[1], whole[2], whole[3]]);
+  }
+
+  /** @param {Listed[]} peaks */
+  listPeaks(peaks) {
+    const { chart, view, list } = this;
+    const things = chart.form === "areas" ? "areas" : view.regions ? "regions" : "cells";
+    const heading = peaks.length ? `The highest ${things}` : "";
+    // Written anew, it would lose the keyboard's focus at each zoom.
+    if (list.textContent === peaks.map(({ text }) => text).join("")) return;
+    this.listHeading.textContent = heading;
+    list.replaceChildren(
+      ...listItems(peaks, wholeOf(chart.map?.window ?? []), (to) => this.show(to)),
+    );
+  }
+
+  /**
+   * Brings a part of the map into view, as far as the map reaches.
+   * @param {Window2d} wanted
+   */
+  show(wanted) {
+    const whole = wholeOf(this.chart.map?.window ?? []);
+    const least = this.drawing.raster ? FEWEST_CELLS / this.view.axes[0].size : 1 / MOST_ZOOM;
+    const part = Math.max((wanted.x[1] - wanted.x[0]) / (whole.x[1] - whole.x[0]), least);
+    const [x, y] = /** @type {const} */ (["x", "y"]).map((side) => {
+      const [[low, high], [from, to]] = [whole[side], wanted[side]];
+      const length = part * (high - low);
+      const start = Math.min(Math.max((from + to - length) / 2, low), high - length);
+      return [start, start + length];
+    });
+    this.card.look.zoomed = part < 0.999 ? { x, y } : null;
+    this.card.draw();
+  }
+
+  /**
+   * Zooms on the cursor, or else on the highest value in view.
+   * @param {string} key "+", "-" or "0".
+   */
+  zoom(key) {
+    const { frame, peaks = [] } = this.drawing;
+    if (!frame) return;
+    const { x, y } = frame.view;
+    const places = [
+      ...(this.cursor ? [this.degreesAt(this.cursor)] : []),
+      ...peaks.map(({ points }) => points[0]),
+    ];
+    const [lon, lat] = (key !== "-" && places.find((each) => frame.holds(frame.pixel(each)))) || [];
+    const steps = lon === undefined ? [0, 0] : [stepsTo(lon, x), stepsTo(lat, y)];
+    this.show(
+      key === "0" ? wholeOf(frame.map.window) : moved(frame.view, [...steps, MOVES[key][2]]),
+    );
+  }
+
+  /** @param {number[]} slots */
+  degreesAt(slots) {
+    const [x, y, wide, high] = this.drawing.boxOf(slots);
+    return this.drawing.frame?.degrees([x + wide / 2, y + high / 2]) ?? [];
   }
 
   /** All of it as SVG, for a picture. */
   get still() {
-    const { markup, raster, height } = this.drawn(() => true);
-    if (!raster) return { markup, height };
-    const [x, y, wide, high] = raster.box;
-    const image = `<image x="${x}" y="${y}" width="${wide}" height="${high}" preserveAspectRatio="none" style="image-rendering:pixelated" href="${this.canvas.toDataURL()}"/>`;
-    return { markup: raster.below + image + raster.above + markup, height };
+    const { markup, raster, frame, height } = this.drawn(() => true);
+    const [below, above] = [this.layers.below, this.layers.above].map(
+      (layer) => layer.firstElementChild?.innerHTML ?? "",
+    );
+    const [x, y, wide, high] = raster?.whole ?? [];
+    const image = raster
+      ? `<image x="${x}" y="${y}" width="${wide}" height="${high}" preserveAspectRatio="none" style="image-rendering:pixelated" href="${this.canvas.toDataURL()}"/>`
+      : "";
+    return { markup: below + (frame?.clipped(image) ?? image) + above + markup, height };
   }
 
   /**
@@ -103,6 +179,21 @@ export class Panel {
     node.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
   }
 
+  /**
+   * @param {Box} box
+   * @returns {Box} The part of it that a zoomed map shows.
+   */
+  inView([x, y, width, height]) {
+    const [left, top, wide, high] = this.drawing.frame?.box ?? [x, y, width, height];
+    const [west, north] = [Math.max(x, left), Math.max(y, top)];
+    return [
+      west,
+      north,
+      Math.min(x + width, left + wide) - west,
+      Math.min(y + height, top + high) - north,
+    ];
+  }
+
   listen() {
     const { plot, surface } = this;
     const slotsOf = (/** @type {PointerEvent} */ event) => {
@@ -111,22 +202,31 @@ export class Panel {
     };
     surface.onpointerdown = (event) => {
       if (event.button) return;
-      const slots = slotsOf(event);
+      const slots = slotsOf(event) ?? [];
+      const { frame, draggable } = this.drawing;
+      const { look } = this.card;
       const held = event.shiftKey ? null : this.heldAt(slots);
-      this.press = { x: event.clientX, y: event.clientY, slots, held, moved: false };
+      const panning = (look.panning || !draggable) && look.zoomed ? frame?.view : undefined;
+      this.press = { x: event.clientX, y: event.clientY, slots, held, moved: false, panning };
       surface.setPointerCapture(event.pointerId);
     };
     surface.onpointermove = (event) => {
       const { press } = this;
       const slots = slotsOf(event);
       if (press && Math.hypot(event.clientX - press.x, event.clientY - press.y) > CLICK_PIXELS) {
-        press.moved = this.drawing.draggable;
+        press.moved = this.drawing.draggable || Boolean(press.panning);
       }
       if (!press?.moved) {
-        surface.classList.toggle("movable", Boolean(this.heldAt(slots)));
+        surface.classList.toggle("movable", Boolean(slots && this.heldAt(slots)));
         return this.point(slots);
       }
       this.point(null);
+      if (press.panning) {
+        const [, , wide, high] = this.drawing.frame?.box ?? [0, 0, 1, 1];
+        const steps = [(press.x - event.clientX) / wide, (event.clientY - press.y) / high];
+        return this.show(moved(press.panning, [...steps.map((part) => part * STEPS_ACROSS), 1]));
+      }
+      if (!slots) return;
       if (press.held)
         this.slide(
           press.held,
@@ -135,7 +235,7 @@ export class Panel {
       else this.span(press.slots, slots);
     };
     surface.onpointerup = (event) => {
-      if (this.press && !this.press.moved) {
+      if (this.press?.slots.length && !this.press.moved) {
         this.pick(this.press.slots, event.shiftKey || event.ctrlKey || event.metaKey);
         this.point(this.press.slots);
       }
@@ -226,8 +326,11 @@ export class Panel {
    * @returns {boolean} Whether it is one of the chart's keys.
    */
   key({ key, shiftKey, altKey, metaKey, ctrlKey }) {
-    const { sides } = this.drawing;
-    const start = sides.map(({ axis }) => (this.chart.map ? axis.size >> 1 : 0));
+    const { sides, frame, raster } = this.drawing;
+    const [left, top, wide, high] = frame?.box ?? [0, 0, 1, 1];
+    const start =
+      (frame && raster && this.drawing.slotsAt(left + wide / 2, top + high / 2)) ||
+      sides.map(() => 0);
     const from = this.cursor ?? start;
     let to = [...from];
     if (altKey || metaKey || ctrlKey) return false;
@@ -235,12 +338,15 @@ export class Panel {
       for (const { axis } of sides) this.filters.set(axis, []);
     } else if (key === "Enter" || key === " ") {
       this.pick(from, shiftKey);
+    } else if (frame && ["+", "=", "-", "0"].includes(key)) {
+      this.zoom(key);
+      if (!this.cursor) return true;
     } else if (key === "Home" || key === "End") {
       to[0] = key === "Home" ? 0 : sides[0].axis.size - 1;
     } else if (key in ARROWS) {
       const [side, direction] = [Math.min(ARROWS[key][0], sides.length - 1), ARROWS[key][1]];
       const { size } = sides[side].axis;
-      const step = this.chart.map ? Math.ceil(size / KEY_STEPS) : 1;
+      const step = frame && raster ? Math.ceil((size * wide) / frame.whole[2] / KEY_STEPS) : 1;
       to[side] = Math.min(Math.max(from[side] + direction * step, 0), size - 1);
       if (!this.cursor && !shiftKey) to = from;
     } else return false;
@@ -252,10 +358,21 @@ export class Panel {
           ? this.anchor
           : null;
     if (this.anchor && key !== "Enter" && key !== " ") this.span(this.anchor, to);
+    this.follow(to);
     this.place(this.marker, this.drawing.boxOf(to));
     this.marker.scrollIntoView({ block: "nearest" });
     this.page.spoken.textContent = this.point(to);
     return true;
+  }
+
+  /**
+   * Pans a map, if the cursor has left the view.
+   * @param {number[]} slots
+   */
+  follow(slots) {
+    const [{ frame }, [lon, lat]] = [this.drawing, this.degreesAt(slots)];
+    if (!frame || frame.holds(frame.pixel([lon, lat]))) return;
+    this.show(moved(frame.view, [stepsTo(lon, frame.view.x), stepsTo(lat, frame.view.y), 1]));
   }
 
   /**
@@ -275,8 +392,11 @@ export class Panel {
         [run[0], run[run.length - 1]].map((end) => sides[at].order.indexOf(end)),
       );
       const [x, y, wide, high] = boxOf(corners.map((ends) => Math.min(...ends)));
-      this.place(this.marker, [x, y, wide * region[0].length, high * region[1].length]);
-    } else this.place(this.marker, boxOf(slots));
+      this.place(
+        this.marker,
+        this.inView([x, y, wide * region[0].length, high * region[1].length]),
+      );
+    } else this.place(this.marker, this.inView(boxOf(slots)));
 
     const [heading, ...lines] = readingOf(this.chart, this.view, positions);
     tip.replaceChildren(make("b", {}, heading), ...lines.map((line) => make("div", {}, line)));

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tasks.arrays import Floats
 from tasks.charts.colours import palette_of
 from tasks.charts.maps import KM_PER_DEGREE, squeeze
 from tasks.charts.text import capitalised, is_fraction, value_title
@@ -21,6 +22,7 @@ from tasks.linked.estimates import error_notes
 from tasks.linked.joint_file import LOG_STEPS, surprisals
 from tasks.linked.joint_model import JointModel, Placement
 from tasks.linked.posing import PosedChart, pose
+from tasks.linked.within_regions import variance_by_place
 from tasks.page.basemap import NOT_FROM_DISK, Basemap
 from tasks.page.dashboard.exact_spec import exact_axis, exact_chart, exact_preamble
 from tasks.page.words import Wording, subject, title_of
@@ -82,8 +84,10 @@ class Payload:
                 "shares": base64.b64encode(grouping.shares.astype("<f4").tobytes()).decode(),
                 "states": grouping.states,
                 "noise": grouping.noise,
+                "byPlace": _by_place(model, at) if grouping.is_coarser else None,
             }
-            for factor, grouping in zip(model.mixture.factors, model.groupings, strict=True)
+            for at, grouping in enumerate(model.groupings)
+            for factor in [model.mixture.factors[at]]
         ]
         return {
             "model": {
@@ -126,6 +130,7 @@ class Payload:
                 "title": capitalised(axis.noun),
                 "names": axis.names,
                 "edges": _edges(axis),
+                "bounds": _bounds(axis),
                 "numeric": bool(axis.scale and axis.scale.type != "date"),
                 "ordered": ordered,
                 "cyclic": bool(axis.repeat_step),
@@ -147,7 +152,11 @@ class Payload:
             form = "rows" if (lies if spec.horizontal is None else spec.horizontal) else "columns"
         stacks = spec.type in ("histogram", "area") or spec.groups == ("x",)
         can_stack = statistic.adds_up and "color" not in (spec.groups or ()) and spec.scale != "log"
-        method = f"From a private model of {self.model.sites} sites' rows."
+        rule = _not_shown(self.model, chart)
+        self._note(rule)
+        drawn_map = self._map(axes["x"], axes["y"]) if is_map else None
+        credit = drawn_map and drawn_map["credit"] and f" Map tiles: {drawn_map['credit']}."
+        method = f"From a private model of {self.model.sites} sites' rows. {rule}{credit or ''}"
         words = Wording(
             chart.name,
             title_of(chart),
@@ -155,7 +164,8 @@ class Payload:
             caption=spec.caption or "",
             method=method,
             origin=self.origin,
-            unlisted="Every value is an estimate. A cell that is not listed has too few rows.",
+            unlisted="Every value is an estimate. A cell that is not listed is not shown, "
+            "which does not mean zero.",
         )
         return {
             "words": words.packed,
@@ -164,6 +174,7 @@ class Payload:
             "filters": list(map(vars, question.filters)),
             "upper": list(map(vars, question.upper)),
             "sides": spec.value.bounds or (0, 1),
+            "per": None,
             "addsUp": statistic.adds_up,
             "fraction": is_fraction(chart),
             "groups": spec.groups,
@@ -176,7 +187,7 @@ class Payload:
             "minCount": chart.method.min_count,
             "valueTitle": value_title(chart),
             "colours": _colours(chart, axes),
-            "map": self._map(axes["x"], axes["y"]) if is_map else None,
+            "map": drawn_map,
             "exact": exact_chart(chart.name, spec, question.grid),
         }
 
@@ -185,12 +196,14 @@ class Payload:
         window = [float(edge) for scale in (lon.scale, lat.scale) for edge in scale.edges[[0, -1]]]
         west, east, south, north = window
         meta = {"map": window, "facets": [0], "notes": [], "keys": []}
-        figure: Packed = {"data": [], "layout": {"meta": meta}}
-        figure = self.basemap.under(figure) if self.basemap else figure
+        drawn: Packed = {"data": [], "layout": {"meta": meta}}
+        drawn = self.basemap.under(drawn) if self.basemap else drawn
         self._note(
             "A filtered map is drawn by the model's regions, since it knows no finer. A box within "
-            "a region gets that region's patterns. Rows beyond a map's edges are not drawn.",
-            *figure["layout"]["meta"]["notes"],
+            "a region gets that region's patterns, and a larger error. It leaves out a "
+            "faint cell that stands alone, which may be noise. Rows beyond a map's edges are not "
+            "drawn.",
+            *drawn["layout"]["meta"]["notes"],
             *[NOT_FROM_DISK] * bool(self.basemap and self.basemap.needs_server),
         )
         wide, high = east - west, north - south
@@ -199,23 +212,57 @@ class Payload:
             pen = "M"
             for x, y in zip((line["x"] - west) / wide, (north - line["y"]) / high, strict=True):
                 if not np.isnan(x):
-                    yield f"{pen}{x:.4f} {y:.4f}"
+                    yield f"{pen}{x:.5f} {y:.5f}"
                 pen = "M" if np.isnan(x) else "L"
 
         tiles = (
             f'<image href="{escape(tile["source"])}" preserveAspectRatio="none" '
             f'x="{(tile["x"] - west) / wide}" y="{(north - tile["y"]) / high}" '
             f'width="{tile["sizex"] / wide}" height="{tile["sizey"] / high}"/>'
-            for tile in figure["layout"].get("images", ())
+            for tile in drawn["layout"].get("images", ())
         )
         return {
             "window": window,
             "aspect": high / wide / squeeze([south, north]),
-            "kilometres": wide * KM_PER_DEGREE * squeeze([south, north]) * (high < 20),
-            "outline": "".join(step for line in figure["data"][:1] for step in steps(line)),
+            "kmPerDegree": KM_PER_DEGREE * squeeze([south, north]) * (high < 20),
+            "outline": "".join(step for line in drawn["data"][:1] for step in steps(line)),
             "tiles": "".join(tiles),
-            "regions": figure["layout"]["meta"].get("regions", []),
+            "credit": self.basemap.credit if self.basemap and drawn["layout"].get("images") else "",
+            "areas": [],
+            "regions": drawn["layout"]["meta"].get("regions", []),
         }
+
+
+def _not_shown(model: JointModel, chart: Chart) -> str:
+    """Every rule by which the page leaves a cell out."""
+    fewest, why = chart.method.min_count, "To protect privacy, a cell"
+    if not chart.spec.statistic.adds_up and model.accuracy.fewest_rows > fewest:
+        fewest, why = round(model.accuracy.fewest_rows), "For its noise, a share or a mean"
+    return (
+        f"{why} is not shown if it has an estimate of fewer than {max(fewest, 1):,} rows. "
+        "Empty cells look the same."
+    )
+
+
+def _by_place(model: JointModel, attribute: int) -> list[Floats]:
+    """For `varianceOfPieces` in mixture.js."""
+    factors, by_other = model.mixture.factors, []
+    for other, factor in enumerate(factors):
+        table = model.mixture.table([factors[attribute], factor])
+        variance = variance_by_place(table / table.sum(axis=1, keepdims=True)).sum(axis=1)
+        by_other.append(variance.round(7) * (other != attribute))
+    return by_other
+
+
+def _bounds(axis: Axis) -> list[str] | None:
+    """Both edges of each bin, as `full_table` gives them."""
+    if not axis.scale:
+        return None
+    edges = axis.scale.edges
+    texts = edges.astype(str).tolist() if edges.dtype.kind == "M" else [f"{e:.15g}" for e in edges]
+    for at in axis.open_ends:
+        texts[-1 if at else 0] = ""
+    return list(texts)
 
 
 def _unmarked(names: Iterable[str]) -> list[str]:

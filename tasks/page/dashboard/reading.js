@@ -1,8 +1,9 @@
 // A chart's values in words: under the pointer, and as a table.
 
+import { regionAt } from "../assets/maps.js";
 import { Table } from "../assets/table.js";
 import { between } from "./selection.js";
-import { plusMinus, roughly } from "./wording.js";
+import { NOT_SHOWN, plusMinus, roughly } from "./wording.js";
 
 /**
  * By region, its first and last position on x and on y.
@@ -39,19 +40,70 @@ export function regionAround({ grouping, axes }, [x, y]) {
 }
 
 /**
- * The name that the outline gives the place of a cell.
- * @param {LinkedMap} map
- * @param {number[]} parts Of the map's width and height.
+ * By axis, the first and the last position of what a cell's value is of: itself, or its region.
+ * @param {Estimate} view
+ * @param {number} at
  */
-function placeName({ window: [west, east, south, north], regions }, parts) {
-  const [lon, lat] = [west + parts[0] * (east - west), south + parts[1] * (north - south)];
-  const crossings = (/** @type {number[][]} */ ring) =>
-    ring.filter(([x, y], at) => {
-      const [otherX, otherY] = ring.at(at - 1) ?? [x, y];
-      return y > lat !== otherY > lat && lon < x + ((lat - y) / (otherY - y)) * (otherX - x);
-    }).length;
-  return regions.find(({ rings }) => rings.reduce((sum, ring) => sum + crossings(ring), 0) % 2)
-    ?.name;
+function spansOf({ regions, axes }, at) {
+  const inner = axes[1]?.size ?? 1;
+  const [x, y] = [Math.floor(at / inner), at % inner];
+  const ends = regions ? cornersOf(regions, inner)[regions[at]] : [x, x, y, y];
+  return axes.map((_, side) => ends.slice(2 * side, 2 * side + 2));
+}
+
+/**
+ * @param {LinkedAxis} axis
+ * @param {number[]} span
+ */
+function spanName({ names, edges }, [first, last]) {
+  return first === last
+    ? names[first]
+    : `${edges?.[first] ?? names[first]} to under ${edges?.[last + 1] ?? names[last]}`;
+}
+
+/**
+ * Longitude and latitude.
+ * @param {LinkedMap} map
+ * @param {Estimate} view
+ * @param {number[][]} spans
+ */
+function middleOf({ window }, { axes }, spans) {
+  return spans.map(([first, last], side) => {
+    const [low, high] = window.slice(2 * side);
+    return low + ((high - low) * (first + last + 1)) / 2 / axes[side].size;
+  });
+}
+
+/**
+ * One of a map's highest values, for its list.
+ * @param {LinkedChart} chart
+ * @param {Estimate} view
+ * @param {number} at
+ * @param {number} rank From 0.
+ * @returns {Listed}
+ */
+export function peakOf(chart, view, at, rank) {
+  const map = /** @type {LinkedMap} */ (chart.map);
+  const amount = `about ${roughly(view.values[at], view.margins[at], chart.fraction)}`;
+  const across = map.window[1] - map.window[0];
+  if (map.areas.length) {
+    const { name, middle } = map.areas[at];
+    const width = across / Math.sqrt(map.areas.length) / 8;
+    return { rank: rank + 1, text: `${amount} in ${name}`, points: [middle], width };
+  }
+  const [width, point] = [across / view.axes[0].size, middleOf(map, view, spansOf(view, at))];
+  const decimals = Math.max(0, 1 - Math.floor(Math.log10(width * 1.001)));
+  const place = point
+    .map((degrees) => `${degrees.toFixed(decimals).replace("-", "−")}°`)
+    .join(", ");
+  const name = regionAt(map.regions, point[0], point[1]);
+  const where = view.regions ? `${chart.addsUp ? "a cell " : ""}around` : "at";
+  return {
+    rank: rank + 1,
+    text: `${amount} ${where} ${name ? `${name} (${place})` : place}`,
+    points: [point],
+    width,
+  };
 }
 
 /**
@@ -63,16 +115,28 @@ function placeName({ window: [west, east, south, north], regions }, parts) {
 export function readingOf(chart, view, positions) {
   const { axes, values, margins, unfiltered, spread } = view;
   const inner = axes[1]?.size ?? 1;
-  const places = positions.map((position, at) => `${axes[at].title}: ${axes[at].names[position]}`);
-  const parts = positions.map((position, at) => (position + 0.5) / axes[at].size);
-  const name = chart.map && placeName(chart.map, parts);
-  const heading = view.regions ? `A region${name ? ` at ${name}` : ""}` : name || places.join(", ");
+  const spans = spansOf(view, positions[0] * inner + (positions[1] ?? 0)).slice(
+    0,
+    positions.length,
+  );
+  const places = spans.map((span, at) => `${axes[at].title}: ${spanName(axes[at], span)}`);
+  const [lon, lat] =
+    chart.map && spans[1]
+      ? middleOf(
+          chart.map,
+          view,
+          positions.map((at) => [at, at]),
+        )
+      : [];
+  const name = regionAt(chart.map?.regions ?? [], lon, lat);
+  const heading = view.regions ? `A region${name ? ` at ${name}` : ""}` : name;
   const series = positions.length < axes.length ? between(0, inner - 1) : [positions[1] ?? 0];
   const lines = series.map((which) => {
     const at = positions[0] * inner + which;
     const title = series.length > 1 ? axes[1].names[which] : chart.valueTitle;
     const isFaint = !view.grouping && view.counts[at] < view.faintest;
-    if (Number.isNaN(values[at]) || isFaint) return `${title}: too few rows to tell`;
+    if (Number.isNaN(values[at])) return `${title}: ${NOT_SHOWN.hover}`;
+    if (isFaint) return `${title}: too few to tell from noise`;
     const cells = (chart.addsUp && spread?.[at]) || 1;
     const [value, margin] = [values[at] * cells, margins[at] * cells];
     const text = `${title}: about ${roughly(value, margin, chart.fraction)} (${plusMinus(margin, chart.fraction)})`;
@@ -83,7 +147,7 @@ export function readingOf(chart, view, positions) {
     const times = values[at] / unfiltered[at];
     return margin < value / 3 ? `${text}; ${roughly(times, times / 10)} × its usual part` : text;
   });
-  return [heading, ...lines];
+  return [...(heading ? [heading, ...places] : [places.join(", ")]), ...lines];
 }
 
 /**
@@ -93,41 +157,48 @@ export function readingOf(chart, view, positions) {
  */
 export function tableOf(chart, views) {
   const [{ axes, fixed }] = views;
-  const titles = [...fixed.map(([axis]) => axis), ...axes].map((axis) => axis.title);
+  const sides = [...fixed.map(([axis]) => axis), ...axes];
+  /** @type {[string, PackedColumn["role"]][]} */
+  const heads = [];
+  for (const { title, bounds } of sides) {
+    heads.push([title, "name"]);
+    if (bounds) heads.push([`${title}, from`, "edge"], [`${title}, to`, "edge"]);
+  }
+  heads.push([`${chart.valueTitle}, estimated`, "value"], ["Typical error", "other"]);
+  const hasRows = chart.upper.length > 0;
+  if (hasRows) heads.push(["Rows, estimated", "other"]);
   /** @type {string[][]} */
   const rows = [];
-  for (const { values, margins, regions, spread, fixed } of views) {
-    const [inner, listed] = [axes[1]?.size ?? 1, new Set()];
+  for (const view of views) {
+    const { values, margins, counts, regions, spread } = view;
+    const listed = new Set();
     values.forEach((value, at) => {
       if (Number.isNaN(value) || listed.has(regions?.[at] ?? at)) return;
       listed.add(regions?.[at] ?? at);
-      const corners = regions && cornersOf(regions, inner)[regions[at]];
-      const names = axes.map(({ names, edges }, side) =>
-        corners && edges
-          ? `${edges[corners[2 * side]]} to ${edges[corners[2 * side + 1] + 1]}`
-          : names[side ? at % inner : Math.floor(at / inner)],
-      );
-      const cells = (chart.addsUp && spread?.[at]) || 1;
-      const figures = [
-        Number((value * cells).toPrecision(5)),
-        Number((margins[at] * cells).toPrecision(2)),
+      const spans = [
+        ...view.fixed.map(([, position]) => [position, position]),
+        ...spansOf(view, at),
       ];
-      rows.push([
-        ...fixed.map(([axis, position]) => axis.names[position]),
-        ...names,
-        ...figures.map(String),
-      ]);
+      const places = spans.flatMap(([first, last], side) => {
+        const { bounds } = sides[side];
+        return [
+          spanName(sides[side], [first, last]),
+          ...(bounds ? [bounds[first], bounds[last + 1]] : []),
+        ];
+      });
+      const cells = (chart.addsUp && spread?.[at]) || 1;
+      const figures = [(value * cells).toPrecision(5), (margins[at] * cells).toPrecision(2)];
+      if (hasRows) figures.push(counts[at].toFixed());
+      rows.push([...places, ...figures.map((figure) => String(Number(figure)))]);
     });
   }
   const codes = between(0, rows.length - 1);
   /** @type {PackedColumn[]} */
-  const columns = [...titles, `${chart.valueTitle}, estimated`, "Typical error"].map(
-    (title, at) => {
-      const texts = rows.map((row) => row[at]);
-      const role = at < titles.length ? "name" : at === titles.length ? "value" : "other";
-      return { title, role, fraction: chart.fraction, texts, codes, fields: texts.map(csvField) };
-    },
-  );
+  const columns = heads.map(([title, role], at) => {
+    const texts = rows.map((row) => row[at]);
+    const fraction = chart.fraction && !(hasRows && at === heads.length - 1);
+    return { title, role, fraction, texts, codes, fields: texts.map(csvField) };
+  });
   const header = columns.map(({ title }) => csvField(title)).join(",");
   return new Table({ header, lengths: {}, steps: codes, columns });
 }

@@ -3,8 +3,19 @@
 import { between } from "./selection.js";
 import { briefly, escaped, lettersIn, shortened } from "./wording.js";
 
-export const TONES = { ink: "#1d2430", muted: "#5c6675", grid: "#e9ebef", all: "#dde0e5" };
+export const TONES = {
+  ink: "#1d2430",
+  muted: "#5c6675",
+  grid: "#e9ebef",
+  all: "#dde0e5",
+  ground: "#f6f7f9",
+};
 export const [ALL_LINE, UNSURE] = ["#8b93a1", "#a9afb9"];
+/** The fill of what is not shown. A page and a picture each need its `HATCH_PATTERN` once. */
+export const HATCHING = "url(#hatching)";
+export const HATCH_PATTERN = `<pattern id="hatching" width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="1" height="6" fill="#c5cad3"/></pattern>`;
+/** For text over data. */
+export const HALO = 'stroke="#fff" stroke-width="3" stroke-linejoin="round" paint-order="stroke"';
 /** About how wide a letter is. */
 export const LETTER = 6.4;
 
@@ -32,6 +43,32 @@ export function rectangle([x, y, width, height], fill, more = "") {
 export function lettering(x, y, text, anchor, fill = TONES.muted) {
   const place = `x="${tenths(x)}" y="${tenths(y)}" text-anchor="${anchor}"`;
   return `<text ${place} font-size="11" fill="${fill}">${escaped(text)}</text>`;
+}
+
+/**
+ * The titles of a box's axes: below its labels, and upright at `x`.
+ * @param {Box} box
+ * @param {string} across
+ * @param {string} up
+ * @param {number} x
+ */
+export function titles([left, top, wide, high], across, up, x) {
+  const upright = lettering(0, 0, shortened(up, (high + 30) / (LETTER - 0.6)), "middle");
+  return (
+    lettering(left + wide / 2, top + high + 28, shortened(across, wide / LETTER), "middle") +
+    `<g transform="translate(${x + 9} ${tenths(top + high / 2)}) rotate(-90)">${upright}</g>`
+  );
+}
+
+/**
+ * A swatch of hatching, with its meaning to the right.
+ * @param {number} x
+ * @param {number} y Of its text.
+ * @param {string} text
+ */
+export function absentKey(x, y, text) {
+  const swatch = rectangle([x, y - 9, 14, 10], HATCHING, `stroke="${ALL_LINE}" stroke-width="0.5"`);
+  return swatch + lettering(x + 18, y, text, "start");
 }
 
 /**

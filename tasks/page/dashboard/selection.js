@@ -112,7 +112,7 @@ export class Filters {
       if (first === last) return names[first];
       if (!edges || !axis.numeric) return `${names[first]} to ${names[last]}`;
       const [from, to] = [edges[first], edges[last + 1]];
-      if (from && to) return `${from} to ${to}`;
+      if (from && to) return `${from} to ${last + 1 < size ? "under " : ""}${to}`;
       return from ? `${from} and over` : to ? `under ${to}` : "any";
     });
     const more = texts.length > most ? ` and ${texts.length - most + 1} more` : "";

@@ -1,7 +1,11 @@
 // Draws a heatmap or a map: a pixel for each cell, under SVG.
 
+import { highest, MapFrame } from "./geography.js";
+import { peakOf } from "./reading.js";
 import {
+  absentKey,
   extentOf,
+  HATCHING,
   LETTER,
   labelsAlong,
   labelsBelow,
@@ -10,11 +14,12 @@ import {
   slotAt,
   TONES,
   tenths,
+  titles,
 } from "./scales.js";
 import { between, runsOf } from "./selection.js";
-import { briefly, lettersIn, shortened } from "./wording.js";
+import { briefly, lettersIn, NOT_SHOWN, shortened, wrapped } from "./wording.js";
 
-const [SHADES, KEY_HEIGHT, TALLEST_MAP] = [128, 34, 492];
+const SHADES = 128;
 const LESS_TO_MORE = ["#0b3f78", "#4393c3", "#b5d4e9", "#e6e6e6", "#fdd3a0", "#e08214", "#8c3a04"];
 const GREYS = ["#e9ebef", "#8b93a1"];
 /** The ends of the comparison's scale: this many times the usual, and as many times less. */
@@ -83,69 +88,88 @@ function colouring(chart, { values, unfiltered, margins, spread, panels }, compa
 }
 
 /**
+ * Each cell's colour, and the key to them as SVG from `top` to `bottom`.
+ * @param {LinkedChart} chart
+ * @param {Estimate} view
+ * @param {boolean} compared
+ * @param {number} top
+ * @param {number} width
+ */
+export function colourKey(chart, view, compared, top, width) {
+  const { stops, part, labels, title } = colouring(chart, view, compared);
+  const shades = shadesOf(view.unsure ? GREYS : stops);
+  const bytes = new Uint8Array(shades.buffer);
+  const named = (/** @type {number} */ shade) => `rgb(${bytes.subarray(4 * shade, 4 * shade + 3)})`;
+  const [y, wide] = [top + 6, Math.min(150, width * 0.36)];
+  const anchors = /** @type {const} */ (["start", "middle", "end"]);
+  const lines = wrapped(title, (width - wide - 12) / (LETTER - 0.6)).slice(0, 2);
+  const parts = [
+    ...between(0, 15).map((piece) =>
+      rectangle(
+        [(piece * wide) / 16, y, wide / 16 + 0.5, 8],
+        named(Math.round((piece / 15) * (SHADES - 1))),
+      ),
+    ),
+    ...labels.map((text, at) => lettering((at * wide) / 2, y + 21, text, anchors[at])),
+    ...lines.map((text, at) => lettering(wide + 12, y + 8 + 13 * at, text, "start")),
+    view.values.includes(Number.NaN) ? absentKey(0.5, y + 37, NOT_SHOWN.key) : "",
+  ];
+  return {
+    markup: parts.join(""),
+    bottom: y + 42,
+    word: (/** @type {number} */ at) => shades[slotAt(part(at), SHADES)],
+    colour: (/** @type {number} */ at) => named(slotAt(part(at), SHADES)),
+  };
+}
+
+/**
  * @param {LinkedChart} chart
  * @param {Estimate} view
  * @param {import("./selection.js").Filters} filters
  * @param {number} width
- * @param {boolean} compared
+ * @param {Look} look
  * @returns {Drawing}
  */
-export function drawSquares(chart, view, filters, width, compared) {
-  const { map } = chart;
+export function drawSquares(chart, view, filters, width, { compared, zoomed }) {
+  const frame = chart.map ? new MapFrame(chart.map, width, zoomed) : undefined;
   const [across, down] = view.axes;
   const sides = view.axes.map((axis) => ({ axis, order: between(0, axis.size - 1) }));
   if (down.edges) sides[1].order.reverse();
   const letters = Math.min(extentOf((down.edges ?? down.names).map(lettersIn))[1], 12);
-  const mapWidth = map ? Math.min(width, TALLEST_MAP / map.aspect) : 0;
-  const margin = LETTER * letters + 10;
+  const margin = LETTER * letters + 24;
   /** @type {Box} */
-  const box = map
-    ? [(width - mapWidth) / 2, 0, mapWidth, mapWidth * map.aspect]
-    : [margin, 6, width - margin - 6, Math.min(Math.max(down.size * 13, 118), 260)];
-  const [left, top, wide, high] = box;
+  const box = frame?.box ?? [
+    margin,
+    6,
+    width - margin - 6,
+    Math.min(Math.max(down.size * 13, 104), 260),
+  ];
+  const whole = frame?.whole ?? box;
+  const [left, top, wide, high] = whole;
   const [stepX, stepY] = [wide / across.size, high / down.size];
 
-  const { stops, part, labels, title } = colouring(chart, view, compared);
-  const shades = shadesOf(view.unsure ? GREYS : stops);
-  const [absent] = shadesOf([TONES.all]);
+  const key = colourKey(chart, view, compared, frame?.bottom ?? top + high + 32, width);
   const pixels = new ImageData(across.size, down.size);
   const words = new Uint32Array(pixels.data.buffer);
   for (let x = 0, at = 0; x < across.size; x++) {
     for (let y = 0; y < down.size; y++, at++) {
       const pixel = (down.edges ? down.size - 1 - y : y) * across.size + x;
-      if (!Number.isNaN(view.values[at])) words[pixel] = shades[slotAt(part(at), SHADES)];
-      else if (view.spread?.[at]) {
-        words[pixel] = absent;
-      }
+      if (!Number.isNaN(view.values[at])) words[pixel] = key.word(at);
     }
   }
 
-  const parts = [];
-  if (!map) {
-    parts.push(labelsBelow(across, sides[0].order, box, width));
-    for (const { text, slots } of labelsAlong(down, sides[1].order, high, down.edges ? 26 : 12)) {
-      const y = down.edges ? top + high - slots * stepY : top + slots * stepY;
-      parts.push(lettering(left - 5, y + 4, shortened(text, letters), "end"));
-    }
-  } else if (map.kilometres) {
-    const decade = 10 ** Math.floor(Math.log10(map.kilometres / 5));
-    const bar = decade * ([5, 2].find((times) => times * decade <= map.kilometres / 5) ?? 1);
-    const length = (bar / map.kilometres) * wide;
-    const text = bar < 1 ? `${briefly(bar * 1000)} m` : `${briefly(bar)} km`;
-    parts.push(rectangle([left + 10, top + high - 10, length, 2], TONES.ink));
-    parts.push(lettering(left + 10, top + high - 15, text, "start", TONES.ink));
-  }
+  let selection = "";
   if (view.axes.some((axis) => filters.active.has(axis))) {
     const [columns, rows] = sides.map(({ axis, order }) => {
       const passing = filters.passes(axis);
       return runsOf(between(0, axis.size - 1).filter((slot) => passing[order[slot]]));
     });
     /** @type {(box: Box) => string} */
-    const frame = ([x, y, w, h]) =>
+    const around = ([x, y, w, h]) =>
       `M${tenths(x)} ${tenths(y)}h${tenths(w)}v${tenths(h)}h${-tenths(w)}Z`;
     const chosen = columns.flatMap(([x, lastX]) =>
       rows.map(([y, lastY]) =>
-        frame([
+        around([
           left + x * stepX,
           top + y * stepY,
           (lastX - x + 1) * stepX,
@@ -153,48 +177,37 @@ export function drawSquares(chart, view, filters, width, compared) {
         ]),
       ),
     );
-    parts.push(
-      `<path d="${frame(box)}${chosen.join("")}" fill="#fff" fill-opacity="0.5" fill-rule="evenodd"/>`,
-      `<path d="${chosen.join("")}" fill="none" stroke="${TONES.ink}" stroke-width="1.5"/>`,
-    );
+    selection = `<path d="${around(whole)}${chosen.join("")}" fill="#fff" fill-opacity="0.5" fill-rule="evenodd"/>
+<path d="${chosen.join("")}" fill="none" stroke="${TONES.ink}" stroke-width="1.5"/>`;
   }
 
-  const keyTop = top + high + (map ? 8 : 24);
-  const keyWidth = Math.min(150, width * 0.36);
-  const keyShades = new Uint8Array(shades.buffer);
-  for (let piece = 0; piece < 16; piece++) {
-    const [r, g, b] = keyShades.subarray(4 * Math.round((piece / 15) * (SHADES - 1)));
-    parts.push(
-      rectangle([(piece * keyWidth) / 16, keyTop, keyWidth / 16 + 0.5, 8], `rgb(${r},${g},${b})`),
-    );
+  const parts = [key.markup];
+  const peaks =
+    frame && highest(view, view.regions).map((at, rank) => peakOf(chart, view, at, rank));
+  if (frame && peaks) parts.push(frame.clipped(selection), frame.marks(peaks), frame.furniture);
+  else {
+    parts.push(selection, labelsBelow(across, sides[0].order, box, width));
+    parts.push(titles(box, across.title, down.title, 0));
+    for (const { text, slots } of labelsAlong(down, sides[1].order, high, down.edges ? 26 : 12)) {
+      const y = down.edges ? top + high - slots * stepY : top + slots * stepY;
+      parts.push(lettering(left - 5, y + 4, shortened(text, letters), "end"));
+    }
   }
-  const anchors = /** @type {const} */ (["start", "middle", "end"]);
-  parts.push(
-    ...labels.map((text, at) => lettering((at * keyWidth) / 2, keyTop + 21, text, anchors[at])),
-  );
-  const room = Math.floor((width - keyWidth - 12) / (LETTER - 0.6));
-  const lines = title.match(new RegExp(`\\S.{0,${Math.max(room, 8)}}(?=\\s|$)`, "g")) ?? [];
-  parts.push(
-    ...lines
-      .slice(0, 2)
-      .map((text, at) => lettering(keyWidth + 12, keyTop + 8 + 13 * at, text, "start")),
-  );
 
-  const placed = `x="${left}" y="${top}" width="${wide}" height="${high}"`;
-  const square = (/** @type {string} */ inner) =>
-    `<svg ${placed} viewBox="0 0 1 1" preserveAspectRatio="none">${inner}</svg>`;
-  const line = `fill="none" stroke="${TONES.muted}" stroke-width="0.6" stroke-opacity="0.6" vector-effect="non-scaling-stroke"`;
+  // Tiles would hide the hatching, so it lies on them.
+  const ground =
+    rectangle(box, TONES.ground) +
+    (frame?.tiles ?? "") +
+    rectangle(box, HATCHING, 'opacity="0.75"');
+  const inBox = (/** @type {number} */ value, /** @type {number} */ side) =>
+    Math.min(Math.max(value, box[side]), box[side] + box[side + 2] - 0.01);
   return {
-    ...{ width, height: keyTop + KEY_HEIGHT - 8, markup: parts.join(""), sides, draggable: true },
+    ...{ width, height: key.bottom, markup: parts.join(""), sides, draggable: true, frame, peaks },
     slotsAt: (x, y) => [
-      slotAt((x - left) / wide, across.size),
-      slotAt((y - top) / high, down.size),
+      slotAt((inBox(x, 0) - left) / wide, across.size),
+      slotAt((inBox(y, 1) - top) / high, down.size),
     ],
     boxOf: ([x, y]) => [left + x * stepX, top + y * stepY, stepX, stepY],
-    raster: {
-      ...{ pixels, box },
-      below: rectangle(box, "#f6f7f9") + (map?.tiles ? square(map.tiles) : ""),
-      above: map?.outline ? square(`<path d="${map.outline}" ${line}/>`) : "",
-    },
+    ...{ below: ground, above: frame?.outline, raster: { pixels, box, whole } },
   };
 }

@@ -3,6 +3,12 @@
 const DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 6 });
 const SHORT = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, notation: "compact" });
 
+/** As `absent_key` and `absent_hover` in charts/absent.py say it. */
+export const NOT_SHOWN = {
+  key: "Not shown (this does not mean zero)",
+  hover: "not shown: not a zero",
+};
+
 /** @param {string} text */
 export function escaped(text) {
   return text.replace(/[&<>"]/g, (letter) => `&#${letter.charCodeAt(0)};`);
@@ -57,4 +63,17 @@ export function shortened(text, most) {
 /** @param {string} text */
 export function lettersIn(text) {
   return text.length + (text.match(/[\u2e80-\ud7ff]/g)?.length ?? 0);
+}
+
+/**
+ * Broken at spaces.
+ * @param {string} text
+ * @param {number} most Letters.
+ * @returns {string[]}
+ */
+export function wrapped(text, most) {
+  return (
+    text.match(new RegExp(`(?=\\S)(.{1,${Math.max(Math.floor(most), 8)}}|\\S+)(?=\\s|$)`, "g")) ??
+    []
+  );
 }
