@@ -5,7 +5,7 @@ Say a region has 1,000 rows, a tenth of them at night, and a chart's cell holds 
 Its estimate is 50 rows at night, with three errors:
 
     by chance   5 rows, as for coins
-    by place    14 rows, if 14% of the next region's rows are at night
+    by place    12 rows, if 14% of the next region's rows are at night
     by noise    3 rows, if the map's noisy cells leave that half unsure by 30 rows
 
 Regions are numbered as the leaves of a tree, so the next one lies nearby. The weights below
@@ -17,8 +17,8 @@ from scipy.sparse import csr_array
 
 from tasks.arrays import Floats, Ints
 
-_BY_PLACE = 4  # the variance between a piece and the rest, over that of a region among others
-_MOST_BY_PLACE = 0.15  # relative; a larger step to the next region is a border between them
+_BY_PLACE = 3  # the variance between a piece and the rest, over that of a region among others
+_MOST_BY_PLACE = 2  # relative; a larger step to the next region is a border between them
 _BY_CLEAR_CELLS = 0.6  # the part of their noise's variance that denoising leaves
 _BY_FAINT_CELLS = 0.55  # denoising guesses where their rows are: the relative variance of that
 _FAINT = 2  # standard deviations of the noise
