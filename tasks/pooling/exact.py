@@ -53,20 +53,22 @@ def protect_and_sum(
         [each.cells for each in charts.values()], records, overlaps, peers
     )
     overlaps.add(recounted)
-    steps: list[Program[Any]] = [
-        protect_differences(rows, list(tables), records, list(recounted), overlaps, peers),
-        pool_occupancy(
-            rows, {table: each.rows for table, each in tables.items()} | recounted, peers
-        ),
-    ]
-    measured, occupancy = yield from together(steps)
+
+    def sum_what_is_left() -> Program[None]:
+        measured = yield from protect_differences(
+            rows, list(tables), records, list(recounted), overlaps, peers
+        )
+        if not rows.spec.analyses:  # which must see the very rows that their parts did
+            rows.close()
+        yield from together([pool_values(rows, each, peers) for each in charts.values()])
+        yield from protect_dominated_differences(measured, peers)
+        pairs = [each.pair for each in measured]
+        cover_withheld_intervals(pairs)
+        close_gaps_in_people(pairs)
+
+    fates = {table: each.rows for table, each in tables.items()} | recounted
+    steps: list[Program[Any]] = [pool_occupancy(rows, fates, peers), sum_what_is_left()]
+    occupancy, _ = yield from together(steps)
     for each in charts.values():
         each.occupancy = occupancy
-    if not rows.spec.analyses:  # which must see the very rows that their parts did
-        rows.close()
-    yield from together([pool_values(rows, each, peers) for each in charts.values()])
-    yield from protect_dominated_differences(measured, peers)
-    pairs = [each.pair for each in measured]
-    cover_withheld_intervals(pairs)
-    close_gaps_in_people(pairs)
     return Context(prints, recounted)

@@ -22,7 +22,7 @@ def label_text(value: object) -> str:
     """A label as it is shown: trimmed and composed, with 1.0 written as 1."""
     if isinstance(value, bool):
         return str(value).lower()
-    text = unicodedata.normalize("NFC", str(value)).strip()
+    text = unicodedata.normalize("NFC", str(value)).rstrip("\0").strip()  # fixed-width padding
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
 

@@ -61,6 +61,13 @@ class TomlTable(BaseModel):
     def read(cls, path: Path) -> Self:
         return cls.parse(read_toml(path), str(path), path.parent)
 
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Without its cached properties, which the update may make wrong."""
+        copy = super().model_copy(update=update, deep=deep)
+        for name in vars(copy).keys() - type(self).model_fields.keys():
+            del vars(copy)[name]
+        return copy
+
     def to_text(self, *, with_shapes: bool = True) -> str:
         """As JSON: how a spec travels, is hashed and is stored. See `RegionSet` on shapes."""
         context = {"with shapes": with_shapes, "written": set()}

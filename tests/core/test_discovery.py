@@ -198,3 +198,9 @@ def test_neither_the_order_nor_the_presence_of_a_label_tells_on_hidden_cells():
     result = chart(sites, x="v", color="w", **{"min-count": 3})
     assert [axis.labels for axis in result.chart.grid.axes.values()] == [("b", "a"), ("p",)]
     assert cells(result) == {("b", "p"): 11, ("a", "p"): 10}
+
+
+def test_labels_that_are_padded_with_nul_are_one_label():
+    rows = pd.DataFrame({"town": ["Leeds", "Leeds\0\0"] * 6})
+    result = fedvis_app.run({"charts": {"it": {"type": "bar", "x": "town"}}}, deal(rows))
+    assert cells(result["it"]) == {"Leeds": 12}
