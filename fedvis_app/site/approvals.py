@@ -18,6 +18,7 @@ from fedvis_app.federation.signatures import THE_COORDINATOR
 from strategies.inquiry import Standing
 from tasks.errors import Refusal
 from tasks.spec import Spec
+from tasks.spec.region_set import RegionSet
 
 MAX_WAITING = 100
 
@@ -47,8 +48,8 @@ class ApprovalRequest(VersionedFile):
 
     @property
     def stated(self) -> dict[str, Any]:
-        """The spec's tables, as TOML can hold them."""
-        return dict(json.loads(self.spec, object_hook=_without_nulls))
+        """The spec's tables, as TOML can hold them, and with only a fingerprint of any shapes."""
+        return dict(json.loads(self.spec, object_hook=_readable))
 
     @property
     def covers(self) -> str:
@@ -63,8 +64,10 @@ class ApprovalRequest(VersionedFile):
         )
 
 
-def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in table.items() if value is not None}
+def _readable(table: dict[str, Any]) -> dict[str, Any]:
+    is_shapes = table.keys() == RegionSet.model_fields.keys() and isinstance(table["count"], int)
+    shapes = {"packed": None} if is_shapes else {}
+    return {key: value for key, value in (table | shapes).items() if value is not None}
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fedvis_app.federation.files import write_file
 from fedvis_app.site.approvals import ApprovalRequest
 from fedvis_app.site.consents import consenting
 from fedvis_app.site.disclosure import who_learns_what
@@ -24,6 +25,7 @@ def brief(folder: SiteFolder, request: ApprovalRequest) -> Iterator[str]:
             yield f"{request.requester} takes no part, and would be sent the page and the tables."
         yield from (f"It may be refused under {line}" for line in unconsented(folder, spec, name))
         yield from who_learns_what(spec, len(request.members), terms)
+        yield from _shapes_to_look_at(folder, spec)
         yield from overlaps_in_words(spec, name, folder.audit)
         yield f"Privacy budget of {name}: {folder.budget(name, rules.epsilon_total)}."
         if spec.privacy:
@@ -33,6 +35,15 @@ def brief(folder: SiteFolder, request: ApprovalRequest) -> Iterator[str]:
         yield f"An approval covers {request.covers}."
     except FedvisError as error:
         yield f"No more can be said of this spec: {error}"
+
+
+def _shapes_to_look_at(folder: SiteFolder, spec: Spec) -> Iterator[str]:
+    """A region can be drawn around one house, which only a map shows."""
+    axes = (axis for chart in spec.charts.values() for axis in chart.axes.values())
+    for regions in dict.fromkeys(axis.regions for axis in axes if axis.regions):
+        path = folder.approvals.folder / f"{regions.fingerprint[:12]}.geojson"
+        write_file(path, regions.as_geojson())
+        yield f"To see the regions of {regions.file} as they were sent, open {path} on a map."
 
 
 def unconsented(folder: SiteFolder, spec: Spec, dataset: str) -> list[str]:

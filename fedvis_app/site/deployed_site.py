@@ -187,7 +187,10 @@ class DeployedSite(Site):
     def _record_request(self, spec: Spec) -> str | None:
         """Gives the member who asks. Only a signature that holds puts a name in the log."""
         request, sites = self._hello.request, self.roster.names
-        facts = {"spec": json.loads(spec.to_text()), "roster": self._pinned.fingerprint}
+        facts = {
+            "spec": json.loads(spec.to_text(with_shapes=False)),
+            "roster": self._pinned.fingerprint,
+        }
         facts["members"] = sites
         if others := sorted(set(self._pinned.roster.names) - set(sites)):
             facts["sat_out"] = others

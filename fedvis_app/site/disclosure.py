@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fedvis_app.site.interface import Terms
 from tasks.binning.condition_counts import tested_conditions
-from tasks.grid.layout import axis_type, undeclared
+from tasks.grid.layout import axis_type, smallest_areas, undeclared
 from tasks.linked import describe_linked
 from tasks.privacy import describe
 from tasks.privacy.differential.budget import guarantee, rows_needed
@@ -29,6 +29,8 @@ def who_learns_what(
             yield from _of_analysis(spec, name, max(chart.min_count, terms.min_count), unit)
             continue
         yield f"  - {name}: {measure(chart)}"
+        for what, area in dict.fromkeys(smallest_areas(spec, name)):
+            yield f"      down to {what}, which has {area:,.3g} km²"
         if not spec.privacy:
             yield f"      {_reach(chart, max(chart.min_count, terms.min_count), unit)}"
             squares = pooled_besides(chart, max(chart.min_count, terms.min_count))
@@ -85,14 +87,14 @@ def _reach(chart: ChartSpec, fewest: int, unit: str) -> str:
 
 def measure(chart: ChartSpec) -> str:
     what = chart.statistic.sums_in_words()
-    columns = " and ".join(dict.fromkeys(c for axis in chart.axes.values() for c in axis.columns))
+    columns = " and ".join(dict.fromkeys(axis.in_words for axis in chart.axes.values()))
     what += f" by {columns}" if columns else ""
     return what + (f", where {_conditions(chart.where)}" if chart.where else "")
 
 
 def _besides(chart: ChartSpec, *, noised: bool) -> Iterator[str]:
     for channel in undeclared(chart):
-        column = chart.axes[channel].column
+        column = " and ".join(chart.axes[channel].columns)
         yield (
             f"to find the axis of {column}: noisy histograms of its numbers or dates, or those "
             "labels whose noisy count at one site passes a threshold, with that count"
