@@ -66,7 +66,8 @@ def _earlier_runs(audit: AuditLog, dataset: str) -> dict[str, list[str]]:
 
 
 def _closest(spec: Spec, earlier: Spec) -> tuple[Overlap, list[str]]:
-    """The closest pair of a chart now and a chart then."""
+    """The closest pair of a chart now and a chart then. An analysis goes by its parts."""
+    spec, earlier = spec.for_policy(), earlier.for_policy()
     overlap, name, old_name = min(
         (_overlap(spec, spec.charts[now], earlier, earlier.charts[then]), now, then)
         for now, then in product(spec.charts, earlier.charts)
