@@ -111,10 +111,11 @@ def _pairs(spec: Spec, earlier: str) -> Iterator[tuple[str, str, Consent]]:
     """The charts that could be subtracted, once for each consent that it would take."""
     try:
         then = Spec.from_text(earlier)
+        columns, columns_then = _columns(spec), _columns(then)
         for new, old in product(spec.asked, () if then.privacy else then.asked):
             if _may_share_rows(spec, new, then, old):
                 yield new, old, Consent.ROW_COUNT
-                if _columns(spec, new) & _columns(then, old):
+                if columns[new] & columns_then[old]:
                     yield new, old, Consent.ANY_FIGURE
     except SpecError:  # of another release, so nothing is known of it
         yield from ((new, "a chart", Consent.ANY_FIGURE) for new in spec.asked)
@@ -135,9 +136,10 @@ def _may_share_rows(spec: Spec, new: str, then: Spec, old: str) -> bool:
     return True
 
 
-def _columns(spec: Spec, name: str) -> set[str]:
-    """An analysis reads those of its parts."""
-    charts = (spec.charts[each] for each in spec.parts_of(name).values() or [name])
-    return {
-        column for each in charts for held in stored_columns(spec, each).values() for column in held
-    }
+def _columns(spec: Spec) -> dict[str, set[str]]:
+    """By chart. An analysis reads those of its parts, and those that site policy holds it to."""
+    found: dict[str, set[str]] = defaultdict(set)
+    for form, name in product((spec, spec.for_policy()), spec.asked):
+        for part in form.parts_of(name).values() or [name]:
+            found[name].update(*stored_columns(form, form.charts[part]).values())
+    return found

@@ -170,6 +170,7 @@ def computed(formula, spec):
     return spec | {"columns": {"f": {"formula": formula}}}
 
 
+LINEAR = {"type": "forest", "outcome": "cost", "terms": ["age"]}
 ONE, TWO = (bars(where=[["f", "==", n]]) for n in (1, 2))
 
 
@@ -181,6 +182,8 @@ ONE, TWO = (bars(where=[["f", "==", n]]) for n in (1, 2))
         (bars("cost"), bars("ward", value={"mean": "cost"}), Consent.ANY_FIGURE),
         (bars(), bars("ward", where=[["sex", "==", "F"]]), Consent.ANY_FIGURE),
         (bars("age"), computed("age > 60", bars("f")), Consent.ANY_FIGURE),
+        (bars("cost"), {"charts": {"it": LINEAR}}, Consent.ANY_FIGURE),
+        (bars("sex"), {"charts": {"it": LINEAR}}, Consent.ROW_COUNT),
         (computed("age", ONE), computed("age", TWO), Consent.NOTHING),
         (computed("age", ONE), computed("age + 1", TWO), Consent.ANY_FIGURE),
         (bars(type="of a later release"), bars("ward"), Consent.ANY_FIGURE),
