@@ -14,11 +14,16 @@ from tasks.grid.axes.periods import period_of
 from tasks.grid.edges import written
 from tasks.grid.layout import lay_out_axis, undeclared
 from tasks.grid.spans import INSTANT, first_instant
-from tasks.registry import Unit
+from tasks.registry import MINUTES, Unit
 from tasks.spec import ChartSpec, Condition, Spec
 
+_OF_HOURS = ("hour", "day", "weekday", "week", "month", "quarter", "year")
 _WHOLE_UNITS: dict[Unit, tuple[str, ...]] = {  # what can be built from each
-    "hour": ("hour", "day", "weekday", "week", "month", "quarter", "year"),
+    **{
+        step: (*(unit for unit in MINUTES if MINUTES[unit] % length == 0), *_OF_HOURS)
+        for step, length in MINUTES.items()
+    },
+    "hour": _OF_HOURS,
     "day": ("day", "weekday", "week", "month", "quarter", "year"),
     "week": ("week",),
     "month": ("month", "quarter", "year"),
@@ -35,7 +40,7 @@ def finer_than(spec: Spec, column: str, step: float | Unit) -> Iterator[str]:
         if remedy := _misread(spec, chart, column, "time" if isinstance(step, str) else "number"):
             yield f"{name}: {remedy}"
         elif not all(_is_coarse(by, step) for by in _readers(spec, chart, column)):
-            part = f", or take a part made of whole {step}s" if isinstance(step, str) else ""
+            part = f", or take a part made of {_whole(step)}" if isinstance(step, str) else ""
             yield (
                 f"{name}: a formula may only compare it with a fixed value{part}. For more, the "
                 "site must define the column"
@@ -82,7 +87,7 @@ def _conditions(spec: Spec, chart: ChartSpec, column: str) -> list[Condition]:
 
 
 def _channels(chart: ChartSpec, column: str) -> list[str]:
-    return [channel for channel, axis in chart.axes.items() if axis.column == column]
+    return [channel for channel, axis in chart.axes.items() if column in axis.columns]
 
 
 def _numbers(
@@ -91,6 +96,9 @@ def _numbers(
     chart = spec.charts[name]
     points = list(chart.value.bounds or ()) if chart.statistic.column == column else []
     for channel in _channels(chart, column):
+        if chart.axes[channel].is_of_areas:
+            yield "the borders of regions and hexagons cut between its multiples. Use a heatmap"
+            continue
         if channel in undeclared(chart):
             yield "state a range or edges, since finding a range looks closer"
             continue
@@ -116,7 +124,7 @@ def _times(spec: Spec, chart: ChartSpec, column: str, step: Unit) -> Iterator[st
     for channel in _channels(chart, column):
         axis = chart.axes[channel]
         if (unit := axis.part or axis.unit or chart.channel(channel).unit) not in whole:
-            yield f"{unit!r} is not made of whole {step}s"
+            yield f"{unit!r} is not made of {_whole(step)}"
         if channel in undeclared(chart) and "day" not in whole:
             yield "state a range, since finding one counts the rows of each day"
         if axis.dates:
@@ -125,7 +133,11 @@ def _times(spec: Spec, chart: ChartSpec, column: str, step: Unit) -> Iterator[st
         tests += [(condition.operator, at) for at in condition.operands if isinstance(at, date)]
     for operator, moment in tests:
         if not all(_starts_period(cut, step) for cut in _time_cuts(operator, moment)):
-            yield f"a range or filter at {moment} splits a {step}"
+            yield f"a range or filter at {moment} splits a {'step of ' * step[0].isdigit()}{step}"
+
+
+def _whole(step: str) -> str:
+    return f"whole steps of {step}" if step[0].isdigit() else f"whole {step}s"
 
 
 def _time_cuts(operator: str, moment: date) -> list[datetime]:

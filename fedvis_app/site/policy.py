@@ -9,6 +9,7 @@ from fedvis_app.federation.rules import FEWEST_WITHOUT_NOISE
 from fedvis_app.site.finest import finer_than
 from tasks.binning.columns import names_people, sources_by_role, used_columns
 from tasks.errors import suggest
+from tasks.grid.layout import smallest_areas
 from tasks.registry import Unit
 from tasks.spec import Spec
 from tasks.spec.toml_table import TomlTable
@@ -47,6 +48,7 @@ class Allow(TomlTable):
         None  # false: one row each
     )
     finest: dict[str, Positive | Unit] = Field(default_factory=dict)
+    smallest_region: Positive | None = None  # in square kilometres; of hexagons too
     timezone: str | None = None
     # Consent to exact charts that differ by this site's rows.
     with_and_without: bool | Literal["row-count"] = False
@@ -90,6 +92,13 @@ class Allow(TomlTable):
             for remedy in finer_than(spec, name, step):
                 size = step if isinstance(step, str) else f"{step:g}"
                 yield f"rule finest ({name} = {size}): {remedy}."
+        for name in spec.charts if self.smallest_region else ():
+            for what, area in smallest_areas(spec, name):
+                if area < (self.smallest_region or 0):
+                    yield (
+                        f"rule smallest-region ({self.smallest_region:g} km²): {name}: {what} has "
+                        f"{area:.3g} km². Use larger ones."
+                    )
         if spec.timezone != self.timezone and any(isinstance(s, str) for s in self.finest.values()):
             zone = f'timezone = "{self.timezone}"' if self.timezone else "no timezone"
             yield f"rule timezone: another zone would shift the finest bins. State {zone}."

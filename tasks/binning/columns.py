@@ -124,7 +124,7 @@ def hour_only(spec: Spec, columns: list[Column], options: ReadOptions) -> set[st
         tests = (*chart.where, *chart.statistic.conditions)
         uses += [(condition_column(spec, test), False) for test in tests]
         uses += [
-            (axis_column(spec, chart, at), axis.part == "hour" and not (axis.range or chart.per))
+            (axis_column(spec, chart, at), axis.is_time_of_day and not (axis.range or chart.per))
             for at, axis in chart.axes.items()
         ]
     uses += [(column, False) for column in columns if column.formula]
