@@ -121,7 +121,7 @@ class PartSpec(ChartSpec):
     key: str = Field(exclude=True)  # in `AnalysisSpec.parts`
 
     @classmethod
-    def of(cls, whole: ChartSpec, name: str, key: str, part: ChartSpec) -> Self:
+    def of(cls, whole: ChartSpec, name: str, key: str, part: ChartSpec) -> "PartSpec":
         fields: dict[str, Any] = dict(part) | {"whole": whole, "whole_name": name, "key": key}
         return cls.model_construct(part.model_fields_set, **fields)
 
