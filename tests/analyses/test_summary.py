@@ -98,6 +98,7 @@ def test_more_groups_get_an_analysis_of_variance_and_a_sparse_table_fishers_test
         ([1, 2, 3, 4, 5], {}, "count"),
         ([1, 2, 3, 4, 5, 6], {}, "mean"),  # of which each site has only two
         ([0.5, 1.5], {}, "mean"),
+        ([True, False], {}, "count"),
         (["01", "02", "03", "04", "05", "06"], {}, "count"),
         ([1, 2, 3], {"kind": "number"}, "mean"),
         ([1, 2, 3, 4, 5, 6], {"kind": "labels"}, "count"),
@@ -210,3 +211,30 @@ def test_the_example_in_the_docs_runs():
     text = (CHECKOUT / "docs" / "clinical.md").read_text(encoding="utf-8")
     spec = tomllib.loads(re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1])
     assert len(page_table(run(spec, patients(200)))[1]) > 6
+
+
+def test_a_mean_that_is_withheld_costs_no_other_figure():
+    frame, sites = patients(90), PlainFederation()
+    frame["dose"] = np.where(frame.arm == "placebo", 0, frame.weight)
+    spec = summary(["dose", "sex"])
+    holes = compare(sites.run(spec, dealt(frame)).charts["table1"], frame, "arm")
+    assert ("dose", "", "placebo", "sd") in holes
+    assert {key[0] for key in holes} == {"dose"}
+    later = sites.run(summary(["stage"]), dealt(frame)).charts["table1"]
+    assert compare(later, frame, "arm") == []
+
+
+def test_figures_of_two_runs_are_each_shown_with_their_date():
+    frame, sites = patients(212), PlainFederation()
+    frame.loc[201:, "arm"], frame.loc[200, "arm"] = "treated", "placebo"
+    first, second = (
+        page_table(sites.run(summary(["stage"]), dealt(rows)).charts["table1"])[1]
+        for rows in (frame[:200], frame)
+    )
+    counts = pd.crosstab(frame.stage, frame.arm, margins=True)
+    for (_, level), cells in second.items():
+        for now, then, true in zip(
+            cells, first["stage", level], counts.loc[int(level)], strict=True
+        ):
+            assert now.split()[0] == (then.split()[0] if "†" in now else str(true))
+    assert {"†" in cell for cells in second.values() for cell in cells} == {True, False}

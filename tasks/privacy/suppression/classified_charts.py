@@ -94,7 +94,7 @@ def classify_charts(
     by_column: dict[tuple[str, bool, bool], list[ColumnUse]] = defaultdict(list)
     # The hour of the day counts as a column of its own, unless some use ties it to the date.
     for use, plane in zip(every, planes(every), strict=True):
-        is_hour = use.repeat_step == "h" and use.column not in splits_days
+        is_hour = use.repeat_step not in (None, "D") and use.column not in splits_days
         by_column[plane or use.column, use.kind == "time", is_hour].append(use)
     paired = [at for at, each in enumerate(by_column.values()) if any(u.latitude for u in each)]
     outcomes = [

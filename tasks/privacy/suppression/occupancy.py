@@ -90,7 +90,7 @@ def _own_kinds(rows: SiteRows, uses: Mapping[ColumnUse, Spec]) -> Ints:
     answer = rows.query(f"SELECT DISTINCT {', '.join(placing)} FROM rows")
     outcomes = [
         use.test.positions(placed) if isinstance(use.test, Axis) else placed
-        for use, placed in zip(uses, answer.values(), strict=True)
+        for use, placed in zip((use.in_outline for use in uses), answer.values(), strict=True)
     ]
     return _kinds(np.array(outcomes, np.int64))
 

@@ -9,7 +9,7 @@ import numpy as np
 from tasks.arrays import Bools, Floats, Ints
 from tasks.grid.axis import Axis
 from tasks.spec import ChartSpec
-from tasks.spec.analysis_spec import PartSpec
+from tasks.spec.analysis_spec import is_of_analysis
 from tasks.statistics.features import HITS, PEOPLE, TOTAL, RowCounts, Tally
 
 UNBOUNDED = 2**50  # a count's bound, where a reader knows none
@@ -100,9 +100,7 @@ class Pooled:
 
         A summary's boxes stand beside such sums, and it keeps those counts back by itself.
         """
-        of_summary = self.chart.task.summarise and (
-            self.earlier or isinstance(self.chart, PartSpec)
-        )
+        of_summary = self.chart.task.summarise and is_of_analysis(self.chart)
         of_numbers = self.chart.statistic.column or of_summary
         lack_a_number = of_numbers and self.left_out == self.rows.missing
         return 0 < self.left_out < self.min_count and not lack_a_number
@@ -126,4 +124,8 @@ class Pooled:
         """Cells that are no secret, yet are not on the page: a reader may work them out."""
         if self.summed_over and self.sizes is None:
             return ~self.large
+        of_numbers = self.chart.statistic.column or self.chart.task.summarise
+        if of_numbers and is_of_analysis(self.chart) and self.hits is None:
+            # A withheld mean is the secret, and not its group's size, which every column tells.
+            return np.asarray(~self.large & (self.tally.people >= self.min_count))
         return self.of_rare_labels & (self.tally.people >= self.min_count) & ~self.is_withheld

@@ -21,7 +21,7 @@ import numpy as np
 
 from tasks.arrays import Ints
 from tasks.binning.columns import axis_columns, condition_column, value_column
-from tasks.binning.samples import Times, place_samples, turning_times, with_recurring
+from tasks.binning.samples import Times, finest_step, place_samples, turning_times, with_recurring
 from tasks.grid.axes.bins import Bins
 from tasks.grid.axis import MISSING, OUTSIDE, RARE, Axis
 from tasks.reading import Column
@@ -66,6 +66,8 @@ class ColumnUse:
     @property
     def in_outline(self) -> Self:
         """Where only its range matters, bins are one bin. A box has a thousand."""
+        if isinstance(self.test, Axis) and self.repeat_step and not self.test.landmarks():
+            return replace(self, test=None)  # every time has an hour
         if not isinstance(self.test, Bins):
             return self
         return replace(self, test=replace(self.test, edges=self.test.edges[:: len(self.test)]))
@@ -156,7 +158,7 @@ def _sample_times(uses: Sequence[ColumnUse]) -> Times:
     edges = np.union1d(_ANY_DAY, turning_times([use.test for use in uses if use.test is not None]))
     times = np.union1d(edges - 1, edges)
     if steps := {use.repeat_step for use in uses if use.repeat_step}:
-        return with_recurring(times, "h" if "h" in steps else "D")
+        return with_recurring(times, finest_step(steps))
     return times
 
 
