@@ -21,7 +21,7 @@ import pandas as pd
 import fedvis_app
 from fedvis_app.coordinator import control
 from fedvis_app.engines.loopback import Loopback
-from fedvis_app.synthetic import city_rides
+from fedvis_app.synthetic import LAT, LON, city_rides
 from scripts.deploy_benchmark import TEN_CHARTS
 from scripts.deploy_rig import heatmap, loopback
 from scripts.slow_link import started_behind_lines
@@ -31,6 +31,14 @@ Charts = dict[str, Any]
 
 DECLARED = {"it": {"type": "histogram", "x": {"column": "fare", "range": [0, 50], "bins": 25}}}
 FOUND = {"it": {"type": "bar", "x": "district"}}
+PAID = {"column": "payment", "categories": ["cash", "card"]}
+OTHERS = [  # declared too, and each of columns that have not been read together
+    {"type": "histogram", "x": {"column": "lon", "range": list(LON), "bins": 25}},
+    {"type": "histogram", "x": {"column": "lat", "range": list(LAT), "bins": 25}},
+    {"type": "bar", "x": PAID},
+    {"type": "bar", "x": PAID, "value": {"mean": "fare"}},
+    heatmap(16),
+]
 
 
 def dealt(frame: pd.DataFrame) -> list[pd.DataFrame]:
@@ -125,6 +133,8 @@ def repeat(ask: Callable[[Charts], tuple[float, float, int]]) -> None:
         seconds, cpu, exchanges = map(statistics.median, zip(*further, strict=True))
         print(f"{title:15} first {first[0]:.2f} s, {first[1]:.2f} CPU s; further", end=" ")
         print(f"{seconds:.2f} s, {cpu:.2f} CPU s, {exchanges} exchanges", flush=True)
+    seconds, cpu, _ = map(statistics.median, zip(*(ask({"it": c}) for c in OTHERS), strict=True))
+    print(f"{'other columns':15} {seconds:.2f} s, {cpu:.2f} CPU s")
 
 
 def again(rows: int) -> None:

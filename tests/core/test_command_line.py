@@ -168,4 +168,4 @@ def test_a_table_run_imports_nothing_heavy(fedvis):
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "tenseal" in imported
     assert not imported & {"torch", "pandas", "scipy", "opendp", "ray", "plotly.graph_objects"}
-    assert not imported & {"filelock", "pygments", "shapely", "pyarrow"}
+    assert not imported & {"filelock", "pygments", "shapely", "pyarrow", "tasks.linked"}
