@@ -3,10 +3,14 @@
 import pandas as pd
 import pytest
 
+from fedvis_app.federation.signatures import sign
 from fedvis_app.results.result import Result
+from fedvis_app.results.run_file import decode_run
 from fedvis_app.site.disclosure import who_learns_what
 from fedvis_app.site.interface import Terms
 from fedvis_app.site.policy import Allow
+from strategies.messages import Hello
+from strategies.sealed_output import open_output
 from tasks.spec import load_spec
 from tests.analyses.table_one import figures
 from tests.deploy.test_memory import add_rides, pages
@@ -59,3 +63,26 @@ def test_an_approver_reads_of_it_under_its_own_name():
     assert "table1, a summary" in words
     assert "by payment and fare" in words
     assert "table1 (" not in words
+
+
+def test_a_requester_without_data_gets_the_table_and_none_of_its_parts(
+    folders, ask, join, tmp_path
+):
+    office, text = join("office", has_data=False), load_spec(TABLE).to_text()
+    request, once = sign(office.keys(), office.roster(), "run", text)
+    assert ask(Hello(text, request)) == [""]
+    first = folders.sites["east"].keys().card.member
+    result = Result(
+        *decode_run(open_output(office.keys().identity, once, first, ask.sealed_output))
+    )
+    assert {name: result[name].csv for name in result} == pages(folders)
+    result.save(tmp_path / "sent")
+    assert result["table1"].html in (tmp_path / "sent" / "index.html").read_text(encoding="utf-8")
+
+
+def test_a_table_without_a_site_is_refused_beside_a_chart_with_it(folders, ask, join):
+    three = list(folders.sites)
+    join("west")
+    assert ask({"charts": {"rides": {"type": "bar", "x": "payment"}}}) == [""]
+    (refusal,) = ask(TABLE | {"sites": three})
+    assert "with and without west would give away its own figures: table1" in refusal
