@@ -13,10 +13,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import SupportsFloat
 
 import numpy as np
 import tomli_w
@@ -106,9 +107,12 @@ def placements(model: JointModel, table: PooledTable, cells_to: Ints | None) -> 
     return placed
 
 
+def posed(axes: list[Placement], view: View) -> tuple[list[Placement], list[Placement]]:
+    return [axes[view[0]]], [axes[at].only(np.flatnonzero(mask)) for at, mask in view[1].items()]
+
+
 def from_model(model: JointModel, axes: list[Placement], view: View) -> Floats:
-    filters = [axes[at].only(np.flatnonzero(mask)) for at, mask in view[1].items()]
-    return model.counts([axes[view[0]]], filters)
+    return model.counts(*posed(axes, view))
 
 
 def block_error(model: JointModel, table: PooledTable, data: Binned) -> float:
@@ -147,8 +151,8 @@ def timed_run(table: PooledTable, folder: Path) -> tuple[float, float]:
     return time.perf_counter() - start, sum(os.times()[2:4]) - used
 
 
-def percentages(errors: list[float] | tuple[float, ...]) -> str:
-    return " / ".join(f"{error:.1%}" for error in errors)
+def percentages(errors: Iterable[SupportsFloat]) -> str:
+    return " / ".join(f"{float(error):.2%}" for error in errors)
 
 
 def score(name: str, table: PooledTable, runs: int, peers: Path | None) -> None:
@@ -179,12 +183,23 @@ def score(name: str, table: PooledTable, runs: int, peers: Path | None) -> None:
         model, has_map = result.model, "map" in table.axes
         axes = placements(model, table, table.regions() if has_map else None)
         errors = [mean_error(partial(from_model, model, axes), each) for each in views]
-        blocks = f", map blocks {block_error(model, table, data):.1%}" if has_map else ""
+        found = f"{percentages(errors)}, stated {percentages(model.accuracy.typical[1:])}"
         if has_map:
-            blocks += f", by the model's regions {percentages(by_own_regions(model, table, data))}"
+            # The page states its error for its own regions, and an answer for the boxes it has.
+            stated = [np.mean([model.error(*posed(axes, v)) for v, _ in each]) for each in views]
+            found = (
+                f"{percentages(errors)}, stated with those answers {percentages(stated)}; "
+                f"by the model's regions {percentages(by_own_regions(model, table, data))}, stated "
+                f"{percentages(model.accuracy.typical[1:])}"
+            )
+            found += (
+                f"; map blocks {block_error(model, table, data):.1%}"
+                if "hour" in data.names
+                else ""
+            )
         print(
-            f"  fedvis: {percentages(errors)}, stated {percentages(model.accuracy.typical[1:])}"
-            f"{blocks}; {seconds:.1f} s, {cpu:.1f} CPU s, {result.traffic.exchanges} exchanges, "
+            f"  fedvis: {found}; {seconds:.1f} s, {cpu:.1f} CPU s, "
+            f"{result.traffic.exchanges} exchanges, "
             f"page {size / 1e6:.1f} MB",
             flush=True,
         )

@@ -97,11 +97,15 @@ FILES = {
     "crashes": "berlin_crashes_2019",
     "hospitals": "heart_disease_4_hospitals",
     "haikou": "haikou_didi_2017_09_20",
+    "crash-map": "berlin_crashes_2019",
+    "earthquakes": "messy/earthquakes_23k.csv",
+    "bike-ends": "jersey_city_citibike_od",
 }
 
 
 def pooled_table(folder: Path, name: str) -> PooledTable:
-    rows = pd.read_parquet(folder / f"{FILES[name]}.parquet")
+    file = folder / FILES[name]
+    rows = pd.read_csv(file) if file.suffix else pd.read_parquet(f"{file}.parquet")
     match name:
         case "flights":
             axes = _parts("date", "month", "weekday") | {"hour": _bins("hour", 0, 24, 24)}
@@ -128,6 +132,17 @@ def pooled_table(folder: Path, name: str) -> PooledTable:
         case "haikou":
             axes = _map((110.14, 110.52), (19.902, 20.07)) | _labels(rows, "kind")
             axes |= {"hour": _bins("hour", 0, 24, 24)}
+        case "crash-map":
+            axes = _map((13.08, 13.77), (52.33, 52.68)) | {"hour": _bins("hour", 0, 24, 24)}
+            axes |= _labels(rows, "severity", "car", "pedestrian")
+        case "earthquakes":
+            rows = rows.rename(columns={"Longitude": "lon", "Latitude": "lat"})
+            rows["year"] = rows.Date.str.extract(r"(\d{4})")[0].astype(int)
+            axes = _map((-180, 180), (-90, 90)) | {"year": _bins("year", 1965, 2017, 26)}
+            axes |= {"magnitude": _bins("Magnitude", 5.45, 9.45, 20)}
+        case "bike-ends":
+            axes = _map((-74.1, -74.02), (40.69, 40.76), "end_") | _parts("start_time", "hour")
+            axes |= _labels(rows, "start_station", "user_type")
         case _:
             axes = _labels(rows, "hospital", "sex", "cp", "num")
             axes |= {"age": _bins("age", 25, 80, 11), "thalach": _bins("thalach", 60, 210, 10)}

@@ -26,13 +26,15 @@ from tasks.binning.entries import person_sql
 from tasks.errors import DataError, SpecError
 from tasks.grid import sql
 from tasks.grid.axis import Axis
+from tasks.linked.location import Location
 from tasks.linked.partition import Cut, Partition, partitions
 from tasks.reading import Column
 from tasks.spec import AxisSpec, ChartSpec, Condition, Spec
 
 UPPER, LOWER = 0, 1  # the values of a `Rounding`, besides one for no value
 
-FOLLOWING_TYPES = ("bar", "histogram", "line", "area", "pie", "heatmap")
+FOLLOWING_TYPES = ("bar", "histogram", "line", "area", "pie", "heatmap", "choropleth")
+_MOST_REGIONS = 500  # of an axis; the model would have to group more, and they have no order
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,12 @@ class Rounding:
         return np.asarray(answers[0], np.int64)
 
 
+Part = Partition | Rounding | Location
+
+
 @dataclass(frozen=True)
 class Attribute:
-    parts: tuple[Partition | Rounding, ...]  # two for a map
+    parts: tuple[Part, ...]  # two for a map
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -88,7 +93,11 @@ class Attribute:
 
 def follows_filters(chart: ChartSpec) -> bool:
     """Whether the model answers it. Days, which `per` divides by, cannot be told from rows."""
-    return chart.type in FOLLOWING_TYPES and chart.statistic.sides <= 2 and not chart.per
+    is_plain = not (chart.per or chart.is_derived or chart.summarised)
+    for channel, axis in chart.axes.items():
+        is_too_fine = axis.hexagons or (axis.regions and axis.regions.count > _MOST_REGIONS)
+        is_plain &= not (is_too_fine or (axis.per and channel != "x"))
+    return chart.type in FOLLOWING_TYPES and chart.statistic.sides <= 2 and is_plain
 
 
 def linked_charts(spec: Spec) -> dict[str, ChartSpec]:
@@ -113,20 +122,21 @@ def formula_names(spec: Spec) -> dict[str, str]:
 
 
 def stated_text(axis: AxisSpec) -> str:
-    return axis.model_dump_json(exclude={"title", "kind"}, exclude_defaults=True)
+    return axis.model_dump_json(exclude={"title", "kind", "regions"}, exclude_defaults=True)
 
 
 def attributes_of(spec: Spec, axes: Mapping[str, Mapping[str, Axis]]) -> list[Attribute]:
     """`axes` is by chart and channel. One that it lacks is left out of the attributes."""
     cuts: dict[Column, list[Cut]] = defaultdict(list)
-    roundings: dict[Rounding, None] = {}
+    others: dict[Part, None] = {}
     maps: list[tuple[Column, Column]] = []
     for name in axes:
         chart = spec.charts[name]
         for column, cut in _cuts(spec, chart, axes[name]):
             cuts[column].append(cut)
         if (summed := value_column(spec, chart)) and chart.value.bounds:
-            roundings[Rounding(summed, chart.value.bounds)] = None
+            others[Rounding(summed, chart.value.bounds)] = None
+        others |= {Location.of(spec, name, c): None for c in axes[name] if chart.axes[c].lat}
         if chart.is_map and {"x", "y"} <= axes[name].keys():
             maps.append((axis_column(spec, chart, "x"), axis_column(spec, chart, "y")))
 
@@ -135,14 +145,15 @@ def attributes_of(spec: Spec, axes: Mapping[str, Mapping[str, Axis]]) -> list[At
     for lon, lat in maps:
         if lon != lat and lon in parts and lat in parts:
             attributes.append(Attribute((*parts.pop(lon), *parts.pop(lat))))
-    alone: list[Partition | Rounding] = [part for each in parts.values() for part in each]
-    return attributes + [Attribute((part,)) for part in (*alone, *roundings)]
+    alone: list[Part] = [part for each in parts.values() for part in each]
+    return attributes + [Attribute((part,)) for part in (*alone, *others)]
 
 
 def _cuts(spec: Spec, chart: ChartSpec, axes: Mapping[str, Axis]) -> Iterator[tuple[Column, Cut]]:
     for channel, axis in axes.items():
-        column = axis_column(spec, chart, channel)
-        yield column, Cut(axis, column.kind, stated_text(chart.axes[channel]))
+        if not (stated := chart.axes[channel]).lat:
+            column = axis_column(spec, chart, channel)
+            yield column, Cut(axis, column.kind, stated_text(stated))
     for test in chart.where:
         if test not in scope_of(spec):
             yield condition_column(spec, test), Cut(test, test.kind, tells_missing=False)

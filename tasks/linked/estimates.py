@@ -16,6 +16,7 @@ from tasks.linked.posing import PosedChart, defined_alike, pose
 from tasks.privacy import Shown
 from tasks.privacy.differential.caveats import with_low_ends
 from tasks.publish.chart import Chart, Method, Outcome
+from tasks.publish.derived import derived
 from tasks.publish.publication import finished, rounded
 from tasks.publish.values import make_chart
 from tasks.spec import Spec
@@ -30,7 +31,9 @@ _UNSURE_NOTE = (
 def answer(spec: Spec, model: JointModel) -> Outcome:
     """A spec's charts with no site. A linked spec gets a linked page again."""
     spec = defined_alike(model, spec)
-    for name, chart in spec.charts.items():
+    for name, chart in spec.asked.items():
+        if chart.statistic.instead_under_noise:
+            raise SpecError(f"{name}: a model has no {chart.statistic.name!r}. Ask the sites.")
         if chart.model != "table":
             raise SpecError(
                 f"{name}: the saved model answers it, so nothing trains. Remove `model`."
@@ -70,7 +73,8 @@ def estimated_chart(model: JointModel, spec: Spec, name: str) -> Chart:
     tally = Tally.from_dense(grid, features)
     chart = chart_of_tally(spec.with_charts({name: stated}), name, tally, method)
     # A share's interval is for sampling alone, and would pass the estimate off as exact.
-    return replace(chart, low=None, high=None, method=replace(chart.method, interval=None))
+    chart = replace(chart, low=None, high=None, method=replace(chart.method, interval=None))
+    return derived(chart)
 
 
 def chart_of_tally(spec: Spec, name: str, tally: Tally, method: Method) -> Chart:

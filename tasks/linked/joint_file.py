@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import partial
 from os import PathLike
 from typing import Any, get_args
 
@@ -13,8 +14,9 @@ from tasks.errors import SpecError
 from tasks.grid.axes import AXES
 from tasks.grid.axis import Axis
 from tasks.linked.accuracy import Accuracy
-from tasks.linked.attributes import Attribute, Rounding
+from tasks.linked.attributes import Attribute, Part, Rounding
 from tasks.linked.joint_model import Grouping, JointModel
+from tasks.linked.location import Location
 from tasks.linked.partition import Cut, Partition
 from tasks.reading import Column
 from tasks.regressors.mixture import Mixture
@@ -71,16 +73,17 @@ def surprisals(factor: Any) -> Any:
 def decode_model(description: str, arrays: Arrays) -> JointModel:
     """Everything is checked for its type: a file may be anyone's, and its cuts become SQL."""
     stored = msgspec.convert(json.loads(description), _Description)
+    spec = Spec.from_text(stored.spec)
     attributes, groupings, factors = [], [], []
     for at, parts in enumerate(stored.attributes):
         outcomes = (arrays.get(f"{at}.outcomes.{number}") for number in range(len(parts)))
-        attributes.append(Attribute(tuple(map(_part_from_json, parts, outcomes))))
+        attributes.append(Attribute(tuple(map(partial(_part_from_json, spec), parts, outcomes))))
         states, shares = arrays[f"{at}.states"], arrays[f"{at}.shares"]
         groupings.append(Grouping(states.astype(int), shares.astype(float), stored.noise[at]))
         chances = np.exp(arrays[f"{at}.surprisals"] / -LOG_STEPS)
         factors.append(chances / chances.sum(axis=0))
     return JointModel(
-        Spec.from_text(stored.spec),
+        spec,
         tuple(attributes),
         tuple(groupings),
         Mixture(stored.rows, tuple(factors)),
@@ -103,7 +106,9 @@ def load_joint_model(source: str | PathLike[str] | bytes | JointModel) -> JointM
     return model
 
 
-def _part_to_json(part: Partition | Rounding) -> dict[str, Any]:
+def _part_to_json(part: Part) -> dict[str, Any]:
+    if isinstance(part, Location):  # its shapes are in the spec
+        return {"regions": part.stated_by}
     column = {key: getattr(part.column, key) for key in ("name", "kind", "missing")}
     if isinstance(part, Rounding):
         return {"column": column, "bounds": part.bounds}
@@ -115,7 +120,9 @@ def _part_to_json(part: Partition | Rounding) -> dict[str, Any]:
     return {"column": column, "cuts": cuts}
 
 
-def _part_from_json(stored: dict[str, Any], outcomes: Any) -> Partition | Rounding:
+def _part_from_json(spec: Spec, stored: dict[str, Any], outcomes: Any) -> Part:
+    if "regions" in stored:
+        return Location.of(spec, *stored["regions"])
     name, kind, missing = (stored["column"][key] for key in ("name", "kind", "missing"))
     column = Column(name, kind, tuple(missing))
     if outcomes is None:

@@ -22,6 +22,7 @@ from scipy.sparse import csr_array
 from tasks.arrays import Floats, Ints
 from tasks.linked.accuracy import Accuracy
 from tasks.linked.attributes import Attribute, formula_names
+from tasks.linked.location import Location
 from tasks.linked.within_regions import variance_of_pieces
 from tasks.regressors.mixture import Mixture
 from tasks.spec import Spec
@@ -85,7 +86,9 @@ class JointModel:
     def column_names(self) -> dict[str, str]:
         """By `Column.name`, the spec's name for each column that it holds."""
         names = formula_names(self.spec)
-        held = (part.column.name for each in self.attributes for part in each.parts)
+        parts = [part for each in self.attributes for part in each.parts]
+        held = [part.column.name for part in parts]
+        held += [part.latitude.name for part in parts if isinstance(part, Location)]
         return {name: names.get(name, name) for name in held}
 
     def counts(self, axes: Sequence[Placement], filters: Sequence[Placement] = ()) -> Floats:

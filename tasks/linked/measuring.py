@@ -18,6 +18,7 @@ from tasks.linked.attributes import Attribute
 from tasks.linked.halving import halve, shares_within
 from tasks.linked.joint_file import encode_model
 from tasks.linked.joint_model import Grouping, JointModel
+from tasks.linked.location import Location
 from tasks.linked.marginals import (
     ALL_ROWS,
     ModelBudget,
@@ -160,6 +161,8 @@ def _scenes(attributes: Sequence[Attribute], groupings: Sequence[Grouping]) -> I
             within = grouping.states.reshape(attribute.shape)[tuple(map(slice, attribute.inside))]
             states = np.arange(grouping.states.max() + 1)
             yield Scene(at, np.where(states <= within.max(), states, -1), in_runs=True)
+        elif isinstance(part, Location):
+            yield Scene(at, part.positions, in_runs=False)
         elif isinstance(part, Partition):
             axes = [row for cut, row in zip(part.cuts, part.outcomes, strict=True) if cut.axis]
             for positions in {row.tobytes(): row for row in axes}.values():

@@ -76,7 +76,7 @@ def describe_linked(spec: Spec, sites: int, coalition: int, own_rows: int | None
         column
         for chart in linked.values()
         for column in (
-            *(axis.column for axis in chart.axes.values()),
+            *(column for axis in chart.axes.values() for column in axis.columns),
             *(test.column for test in (*chart.where, *chart.statistic.conditions)),
             chart.statistic.column,
         )

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from tasks.arrays import Ints
 from tasks.binning import SiteRows
 from tasks.binning.filters import condition_sql, wanted_keys
-from tasks.binning.samples import Times, place_samples, turning_times, with_recurring
+from tasks.binning.samples import Times, finest_step, place_samples, turning_times, with_recurring
 from tasks.grid import sql
 from tasks.grid.axis import MISSING, OUTSIDE, RARE, Axis
 from tasks.reading import Column
@@ -138,7 +138,7 @@ def sample_values(cuts: Sequence[Cut]) -> Samples:
         edges = turning_times([cut.test for cut in cuts])
         times = np.union1d(edges - 1, edges) if len(edges) else _ANY_DAY
         steps = {cut.axis.repeat_step for cut in cuts if cut.axis} - {None}
-        return with_recurring(times, "h" if "h" in steps else "D") if steps else times
+        return with_recurring(times, finest_step(steps)) if steps else times
     labels: list[str] = []
     numbers: set[float] = set()
     for cut in cuts:

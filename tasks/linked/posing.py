@@ -23,6 +23,7 @@ from tasks.grid.findings import LabelCounts
 from tasks.grid.layout import lay_out_axis, undeclared
 from tasks.linked.attributes import LOWER, UPPER, Rounding, formula_names, scope_of, stated_text
 from tasks.linked.joint_model import JointModel, Placement
+from tasks.linked.location import Location
 from tasks.linked.partition import Cut, Partition, sample_outcomes, sample_values
 from tasks.privacy import check_private_grid
 from tasks.reading import Column
@@ -90,9 +91,9 @@ class _Posing:
         grid = Grid({channel: self._axis(channel) for channel in self.chart.axes})
         spec, chart = self.spec, self.chart
         axes = {
-            channel: self._place(
-                axis_column(spec, chart, channel), axis, stated_text(chart.axes[channel])
-            )
+            channel: self._locate(channel)
+            if (stated := chart.axes[channel]).lat
+            else self._place(axis_column(spec, chart, channel), axis, stated_text(stated))
             for channel, axis in grid.axes.items()
         }
         filters = [
@@ -134,6 +135,8 @@ class _Posing:
     def _axis(self, channel: str) -> Axis:
         """What the spec leaves out of an axis is taken from the model's."""
         stated = self.chart.axes[channel]
+        if stated.hexagons:
+            raise SpecError("a model has no hexagons. Use a heatmap, or run the spec at the sites.")
         if channel not in undeclared(self.chart):
             return lay_out_axis(self.spec, self.name, channel)
         column = axis_column(self.spec, self.chart, channel)
@@ -159,6 +162,16 @@ class _Posing:
                 return lay_out_axis(self.spec, self.name, channel, LabelCounts(counts, False))
         held = "; ".join(_described(part) for *_, part in known)
         raise SpecError(f"the model has no such axis of {stated.column!r}. It has {held}.")
+
+    def _locate(self, channel: str) -> Placement:
+        asked = Location.of(self.spec, self.name, channel)
+        for at, attribute in enumerate(self.model.attributes):
+            if attribute.parts == (asked,):
+                return Placement(at, asked.positions, asked.inside)
+        raise SpecError(
+            "the model has no such regions of those columns. Give the regions that its page has, "
+            "or run the spec at the sites."
+        )
 
     def _name(self, column: Column) -> str:
         return formula_names(self.spec).get(column.name, column.name)

@@ -16,6 +16,7 @@ from tasks.arrays import Floats, Ints
 from tasks.errors import SpecError
 from tasks.linked.attributes import Rounding, scope_of
 from tasks.linked.joint_model import JointModel
+from tasks.linked.location import Location
 from tasks.linked.partition import UNLISTED, Cut, Partition, sample_outcomes, sample_values
 
 SITE_COLUMN = "synthetic_site"
@@ -37,6 +38,10 @@ def draw_rows(model: JointModel, count: int, seed: int) -> pyarrow.Table:
             if isinstance(part, Rounding):
                 bounds = np.array([*part.bounds[::-1], np.nan])
                 columns[name] = pyarrow.array(bounds[drawn], from_pandas=True)
+            elif isinstance(part, Location):  # unless another attribute draws those columns
+                names = name, model.column_names[part.latitude.name]
+                for each, degrees in zip(names, part.points(drawn, random), strict=True):
+                    columns[each] = pyarrow.array(degrees, from_pandas=True)
             else:
                 classes[name].append((part, drawn))
     scope = scope_of(model.spec)

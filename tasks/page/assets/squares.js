@@ -37,7 +37,8 @@ function prepared(table, { knee, log }) {
   if (known) return known;
   const value = /** @type {PackedColumn} */ (table.columns.find(({ role }) => role === "value"));
   const numbers = Float64Array.from(value.texts, Number);
-  const shades = numbers.map((v) => (knee ? Math.asinh(v / knee) : log ? Math.log10(v) : v));
+  const logs = (/** @type {number} */ v) => Math.log10(Math.max(v, 1e-300)); // a ratio may be 0
+  const shades = numbers.map((v) => (knee ? Math.asinh(v / knee) : log ? logs(v) : v));
   /** @type {number[][]} */
   const byFrame = [];
   for (let row = 0, { frame } = table.positions; row < table.length; row++) {

@@ -49,7 +49,7 @@ _DIALOG = """<dialog id="exact-dialog" aria-labelledby="exact-title">
 <p>This spec asks the sites for these charts under the current filters, with no noise. Send it with
 <code>fedvis submit exact.toml</code>. Each site's policy applies, and small groups stay hidden.</p>
 <p id="exact-split">A spec cannot filter by the region around a point. So its charts are split by
-the regions, and a comment names those to add up.</p>
+the regions, and a comment names those to add up. Keep the regions' file beside the spec.</p>
 <textarea id="exact-spec" aria-label="The spec" readonly></textarea>
 <div class="actions"><button id="exact-save">Save exact.toml</button>
 <button id="exact-close">Close</button></div></dialog>"""
@@ -139,7 +139,8 @@ def _about(model: JointModel, origin: str, notes: Sequence[str]) -> str:
         "Filtering spends no more of it, and makes no request.",
         "A chart's error is the sum of its cells' errors over the sum of their counts. The figures "
         "above are means over filters that each hold 5% to 60% of the rows, from a simulation that "
-        "is scaled to noisy tables which the fit did not see. A smaller selection is further off, "
+        "is checked against noisy tables which the fit did not see. They take a map by the "
+        "model's regions. A smaller selection is further off, "
         "as the line under each chart says. The model learnt how every two axes go together, so a "
         "pattern that only three show may be missing. Bands and whiskers show the typical error, "
         "and are not 95% intervals.",

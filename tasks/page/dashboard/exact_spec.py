@@ -5,6 +5,8 @@ from datetime import date
 from keyword import iskeyword
 from typing import Any
 
+import numpy as np
+
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
 from tasks.grid.layout import undeclared
@@ -36,7 +38,10 @@ def exact_chart(name: str, chart: ChartSpec, grid: Grid) -> dict[str, Any]:
 
 def exact_axis(axis: Axis, stated: AxisSpec) -> dict[str, Any]:
     """As `ExactAxis` in dashboard.d.ts."""
-    column = _inline(axis.column)
+    column = _inline(stated.column)
+    if stated.lat:
+        keys = _as_drawn(stated, axis, was_found=False)
+        return {"kind": "split", "axis": _inline(keys | {"per": None})}
     if stated.part:
         return _by_formula(axis, stated)
     if axis.scale:
@@ -55,6 +60,9 @@ def exact_axis(axis: Axis, stated: AxisSpec) -> dict[str, Any]:
         [code for code, name in codes if label_key(name) == label_key(label)] or [label]
         for label in axis.keys()  # noqa: SIM118
     ]
+    if stated.regions:
+        spellings = np.array(axis.landmarks(), object)
+        labels = [spellings[axis.positions(spellings) == at].tolist() for at in range(len(axis))]
     listed = [
         [] if at == axis.other else list(map(_inline, each)) for at, each in enumerate(labels)
     ]
@@ -79,6 +87,9 @@ def _by_formula(axis: Axis, stated: AxisSpec) -> dict[str, Any]:
 def _as_drawn(stated: AxisSpec, axis: Axis, was_found: bool) -> dict[str, Any]:
     """Bins that were found are stated, or an exact run would find others."""
     keys = stated.model_dump(exclude_defaults=True)
+    if stated.regions:
+        keys = {key: each for key, each in keys.items() if key != "column" or not stated.lat}
+        keys["regions"] = stated.regions.file
     if not was_found or not axis.scale or axis.scale.type == "date" or stated.log:
         return keys
     edges = [edge for edge in axis.scale.edges.tolist() if abs(edge) != float("inf")]

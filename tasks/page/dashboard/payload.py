@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tasks.arrays import Floats
+from tasks.charts.areas import frame_around, middles, outlines
 from tasks.charts.colours import palette_of
 from tasks.charts.maps import KM_PER_DEGREE, squeeze
 from tasks.charts.text import capitalised, is_fraction, value_title
@@ -27,6 +28,7 @@ from tasks.page.basemap import NOT_FROM_DISK, Basemap
 from tasks.page.dashboard.exact_spec import exact_axis, exact_chart, exact_preamble
 from tasks.page.words import Wording, subject, title_of
 from tasks.publish.chart import Chart
+from tasks.registry import MINUTES
 from tasks.spec import AxisSpec
 from tasks.spec.look import PALETTES
 from tasks.spec.spelling import natural_order
@@ -36,8 +38,10 @@ Packed = dict[str, Any]
 _MOST_POSITIONS = {"color": 24, "facet": 24}  # a chart with more is drawn as on an ordinary page
 _MOST_COLUMNS = 2000
 _MOST_IN_LISTED_ORDER = 8  # labels; a longer list scrolls, so its largest come first
+_FORMS = {"heatmap": "squares", "histogram": "columns", "choropleth": "areas"}
 _PARTIAL = " (partial)"
 _DATE_FORMATS = {"hour": "{0.day} {0:%b %H}h", "month": "{0:%b %Y}", "quarter": "{0:%b %Y}"}
+_DATE_FORMATS |= dict.fromkeys(MINUTES, "{0.day} {0:%b %H:%M}")
 
 
 @dataclass
@@ -122,7 +126,9 @@ class Payload:
         name = re.sub(r"\W+", "_", stated.part or (axis.scale and axis.scale.unit) or axis.column)
         taken = {known["id"] for known in self.axes}
         ids = (f"{name}{number if number > 1 else ''}" for number in count(1))
-        ordered = bool(axis.scale or natural_order(axis.keys()) == axis.keys())
+        ordered = (
+            bool(axis.scale or natural_order(axis.keys()) == axis.keys()) and not stated.regions
+        )
         self.axes.append(
             vars(placed)
             | {
@@ -146,7 +152,7 @@ class Payload:
     ) -> Packed:
         spec, statistic = question.chart, question.chart.statistic
         is_map = spec.is_map and spec.type == "heatmap"
-        form = {"heatmap": "squares", "histogram": "columns"}.get(spec.type, spec.type)
+        form = _FORMS.get(spec.type, spec.type)
         if spec.type == "bar":
             lies = not self.axes[channels["x"]]["ordered"]
             form = "rows" if (lies if spec.horizontal is None else spec.horizontal) else "columns"
@@ -154,7 +160,9 @@ class Payload:
         can_stack = statistic.adds_up and "color" not in (spec.groups or ()) and spec.scale != "log"
         rule = _not_shown(self.model, chart)
         self._note(rule)
-        drawn_map = self._map(axes["x"], axes["y"]) if is_map else None
+        drawn_map = self._cells(axes["x"], axes["y"]) if is_map else None
+        if form == "areas":
+            drawn_map = self._areas(axes["x"])
         credit = drawn_map and drawn_map["credit"] and f" Map tiles: {drawn_map['credit']}."
         method = f"From a private model of {self.model.sites} sites' rows. {rule}{credit or ''}"
         words = Wording(
@@ -174,7 +182,7 @@ class Payload:
             "filters": list(map(vars, question.filters)),
             "upper": list(map(vars, question.upper)),
             "sides": spec.value.bounds or (0, 1),
-            "per": None,
+            "per": axes["x"].divisors,
             "addsUp": statistic.adds_up,
             "fraction": is_fraction(chart),
             "groups": spec.groups,
@@ -182,7 +190,7 @@ class Payload:
             and can_stack
             and (stacks if spec.stack is None else spec.stack),
             "touching": spec.type == "histogram",
-            "log": spec.scale == "log" if spec.scale else is_map and statistic.counts_rows,
+            "log": spec.scale == "log" if spec.scale else bool(drawn_map) and statistic.counts_rows,
             "limits": spec.limits,
             "minCount": chart.method.min_count,
             "valueTitle": value_title(chart),
@@ -191,18 +199,34 @@ class Payload:
             "exact": exact_chart(chart.name, spec, question.grid),
         }
 
-    def _map(self, lon: Axis, lat: Axis) -> Packed:
+    def _cells(self, lon: Axis, lat: Axis) -> Packed:
         assert lon.scale and lat.scale
-        window = [float(edge) for scale in (lon.scale, lat.scale) for edge in scale.edges[[0, -1]]]
+        self._note(
+            "A filtered map of cells is drawn by the model's regions, since it knows no finer. A "
+            "box within a region gets that region's patterns, and a larger error. It leaves out a "
+            "faint cell that stands alone, which may be noise. Rows beyond a map's edges are not "
+            "drawn."
+        )
+        return self._map([float(edge) for s in (lon.scale, lat.scale) for edge in s.edges[[0, -1]]])
+
+    def _areas(self, axis: Axis) -> Packed:
+        def rings(points: Floats) -> list[Floats]:
+            ends = np.flatnonzero(np.isnan(points[:, 0]))
+            return [ring[:-1] for ring in np.split(points, ends + 1)[:-1]]
+
+        self._note("Rows that are in none of a map's areas are not drawn on it.")
+        areas = [
+            {"name": name, "rings": rings(points), "middle": middle}
+            for name, points, middle in zip(axis.names, outlines(axis), middles(axis), strict=True)
+        ]
+        return self._map(frame_around(axis)[0]["meta"]["map"]) | {"areas": areas}
+
+    def _map(self, window: list[float]) -> Packed:
         west, east, south, north = window
         meta = {"map": window, "facets": [0], "notes": [], "keys": []}
         drawn: Packed = {"data": [], "layout": {"meta": meta}}
         drawn = self.basemap.under(drawn) if self.basemap else drawn
         self._note(
-            "A filtered map is drawn by the model's regions, since it knows no finer. A box within "
-            "a region gets that region's patterns, and a larger error. It leaves out a "
-            "faint cell that stands alone, which may be noise. Rows beyond a map's edges are not "
-            "drawn.",
             *drawn["layout"]["meta"]["notes"],
             *[NOT_FROM_DISK] * bool(self.basemap and self.basemap.needs_server),
         )
@@ -294,7 +318,7 @@ def _edges(axis: Axis) -> list[str] | None:
 
 
 def _colours(chart: Chart, axes: dict[str, Axis]) -> list[str]:
-    if chart.spec.type == "heatmap":
+    if chart.spec.type in ("heatmap", "choropleth"):
         palette = chart.spec.palette or "ember"
         return list(PALETTES[palette] if isinstance(palette, str) else palette)
     channel = "x" if chart.spec.type == "pie" else "color"
