@@ -1,6 +1,6 @@
 """Whole-process time, peak memory, bytes and exchanges, beside the peers.
 
-python -m scripts.benchmark [FILE] --only peers interfaces scale start
+python -m scripts.benchmark [FILE] --only peers interfaces scale start regions
 """
 
 import json
@@ -17,6 +17,7 @@ from typing import Any
 
 import duckdb
 import numpy as np
+import shapely
 import tomli_w
 from plotly.graph_objects import Bar, Figure
 
@@ -33,8 +34,9 @@ import json, resource, subprocess, sys, time
 begun = time.perf_counter()
 status = subprocess.call(sys.argv[2:])
 seconds = time.perf_counter() - begun
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
-json.dump({"status": status, "seconds": seconds, "peak MB": peak}, open(sys.argv[1], "w"))
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+figures = {"seconds": seconds, "CPU": used.ru_utime + used.ru_stime, "peak MB": used.ru_maxrss / 1000}
+json.dump({"status": status} | figures, open(sys.argv[1], "w"))
 """
 
 
@@ -166,6 +168,35 @@ def start(bench: Bench) -> Iterator[list[Case]]:
     ]
 
 
+def regions(bench: Bench) -> Iterator[list[Case]]:
+    """In 300 synthetic districts with winding borders, which are smaller where rows are dense."""
+    random, (west, east, south, north) = np.random.default_rng(0), bench.points.extent
+    box = shapely.box(west, south, east, north)
+    some = random.integers(len(bench.points), size=2000)
+    dense = np.unique([bench.points.columns[name][some] for name in ("lon", "lat")], axis=1).T
+    dense = random.permutation(dense[shapely.contains_xy(box, *dense.T)])[:150]
+    seeds = np.concatenate([dense, random.uniform((west, south), (east, north), (150, 2))])
+    cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(seeds), extend_to=box))
+    step = (east - west) / 800
+    cells = shapely.segmentize(shapely.intersection(cells, box), step)
+    cells = shapely.transform(cells, lambda at: at + step * np.sin(at[:, ::-1] / step / 2))
+    features = [
+        {"type": "Feature", "properties": {"name": f"d{at}"}, "geometry": cell.__geo_interface__}
+        for at, cell in enumerate(cells)
+    ]
+    file = bench.folder / "districts.geojson"
+    file.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    x = {"regions": str(file), "name": "name", "lon": "lon", "lat": "lat"}
+    spec = bench.spec({"charts": {"regions": {"type": "choropleth", "x": x}}})
+    join = [sys.executable, "-m", "scripts.peers.pooled_geopandas", OUT, str(file)]
+    for form in ("csv", "parquet"):
+        files = bench.files(form)
+        yield [
+            Case(f"fedvis, {form}", bench.cli(spec, files)),
+            Case(f"pooled GeoPandas, {form}", [*join, *files]),
+        ]
+
+
 def measure(case: Case) -> dict[str, float]:
     """Memory is that of the largest process, so it understates engines that start several."""
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as log:
@@ -181,6 +212,8 @@ def measure(case: Case) -> dict[str, float]:
         if report.exists():
             run = json.loads(report.read_text())
             figures |= {"MB sent": run["bytes_sent_per_site"] / 1e6, "exchanges": run["exchanges"]}
+        if (table := Path(out, "regions.csv")).exists():
+            figures["rows binned"] = np.loadtxt(table, delimiter=",", skiprows=1, usecols=1).sum()
         if sent := re.search(r"(\d+) bytes sent", said):
             figures["MB sent"] = int(sent[1]) / 1e6
         if binned := re.search(r"(\d+) rows binned", said):
@@ -199,7 +232,7 @@ def side_by_side(cases: list[Case], repeats: int) -> list[Row]:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (peers, interfaces, scale, start)}
+    groups = {group.__name__: group for group in (peers, interfaces, scale, start, regions)}
     parser = points_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=groups, default=list(groups))
     parser.add_argument("--repeats", type=int, default=3)

@@ -64,7 +64,7 @@ def with_peaks(
         }
         return [*traces(panel), marks]
 
-    things = "flows" if ends_of(chart).shape[1] > 1 else "areas" if _areas(chart) else "cells"
+    things = "flows" if ends_of(chart).shape[1] > 1 else "values" if _areas(chart) else "cells"
     heading = "The largest changes" if chart.spec.compare else f"The highest {things}"
     return marked, merged(layout, {"meta": {"largest": heading}})
 
@@ -126,7 +126,7 @@ def _listed(top: Chart, ends: Floats) -> list[dict[str, Any]]:
         places = [f"{x:.{decimals}f}°, {y:.{decimals}f}°".replace("-", "−") for x, y in points]
         places = [each.names[along(top, c)[at]] for c, each in areas.items()] or places
         whose = "".join(each[at] for each in names)
-        text = f"{whose}{values[at]} {'from' if len(points) > 1 else 'in' if areas else 'at'} "
+        text = f"{whose}{values[at]} {'from' if len(points) > 1 else 'in' if areas and top.spec.axes['x'].regions else 'at'} "
         text += " to ".join(places)
         if top.dates is not None and not math.isnan(top.dates[at]):
             text += f", as of {day_text(top.dates[at])}"

@@ -23,9 +23,10 @@ from tasks.charts.text import (
 from tasks.charts.theme import Layout
 from tasks.grid.axis import Axis, Scale
 from tasks.publish.chart import Chart
+from tasks.registry import MINUTES
 
 MAX_BANDS = 600
-_MINUTES_A_DAY = 1440
+_MINUTES_A_DAY, _FEW_REGIONS = 1440, 60
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,8 @@ def bands(
         "autotickangles": [0, -45, -90],
         "title": {"text": axis_title(axis)},
     }
+    if (stated := chart.spec.axes.get(channel)) and stated.part in MINUTES and len(order) > 24:
+        layout["dtick"] = 180 // MINUTES[stated.part]  # every three hours
     return Ruler(channel, slots, np.array(ticks, object), None, np.ones(len(order)), layout)
 
 
@@ -131,7 +134,12 @@ def numbered(named: Ruler) -> Ruler:
 def by_value(chart: Chart, channel: str) -> list[int]:
     """The drawn positions: largest value first, unless the axis has an order of its own."""
     if is_ranking(chart, channel):
-        return ranked_by_value(chart, channel)[:MAX_BANDS]
+        ranked, axis = ranked_by_value(chart, channel)[:MAX_BANDS], chart.grid.axes[channel]
+        stated = chart.spec.axes.get(channel)
+        if stated and stated.regions and axis.shapes is not None and len(axis) <= _FEW_REGIONS:
+            # A reader knows the regions, and would miss one.
+            ranked += [at for at in range(len(axis)) if at not in ranked]
+        return ranked
     return drawn(chart, channel, _most_bands(chart.grid.axes[channel]))
 
 

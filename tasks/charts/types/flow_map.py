@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from tasks.arrays import Floats
 from tasks.charts.absent import absent_key, hides_cells
-from tasks.charts.areas import filled
+from tasks.charts.areas import filled, middles, outlines
 from tasks.charts.arrange import Size
 from tasks.charts.cells import largest
 from tasks.charts.colours import Shading
 from tasks.charts.maps import is_map, map_frame, squeeze
 from tasks.charts.panels import chart_type, compose
 from tasks.charts.peaks import ends_of, with_peaks
-from tasks.charts.text import axis_title, hover
-from tasks.charts.theme import GROUND, INK, RULE, Layout, Trace, merged, ramp
+from tasks.charts.text import axis_title, hover, wrapped
+from tasks.charts.theme import GROUND, HALO, INK, RULE, Layout, Trace, merged, ramp
 from tasks.publish.chart import Chart
 from tasks.registry import AREAS, Channel, Figure
 from tasks.spec import ChartSpec
@@ -24,6 +24,7 @@ from tasks.spec.look import PALETTES
 START = Channel(kinds=("bins", *AREAS), bins=100)
 END = Channel(required=False, kinds=("bins",), bins=100)
 MAX_FLOWS = 100
+MAX_NAMED = 16  # regions that are all in view, with their names
 WIDTHS = (1, 1.4, 1.9, 2.5, 3.2, 4, 5, 6)  # a trace has one width and one colour
 STROKES = PALETTES["ember"][1:]  # its palest is lost in a thin line
 ALONG = np.linspace(0, 1, 13)
@@ -39,6 +40,10 @@ def draw(chart: Chart) -> Figure:
     low, high = shading(np.array([shading.low, shading.high]))
     colours = ramp(shading.stops, np.linspace(0, 1, 2 * len(WIDTHS) + 1)[1::2])
     x, y = map(_extent, ends_of(chart).reshape(-1, 2).T)
+    is_named = bool(chart.spec.axes["x"].regions) and len(origin) <= MAX_NAMED
+    if is_named:
+        borders = np.concatenate(outlines(origin))
+        x, y = ([np.nanmin(side), np.nanmax(side)] for side in borders.T)
     mapped = of_areas or is_map(chart, assume=True)
     ratio = squeeze(y) if mapped else (y[1] - y[0]) / (x[1] - x[0])
 
@@ -48,8 +53,8 @@ def draw(chart: Chart) -> Figure:
         return np.asarray(start[:, None] + (end - start)[:, None] * bent)
 
     def arrows_of(panel: Chart) -> Floats:
-        middles = _at(arcs_of(panel)[:, len(ALONG) // 2], ratio)
-        return np.stack([middles["x"], middles["y"]], axis=1)
+        halfway = _at(arcs_of(panel)[:, len(ALONG) // 2], ratio)
+        return np.stack([halfway["x"], halfway["y"]], axis=1)
 
     def traces(panel: Chart) -> list[Trace]:
         panel = panel.select(np.argsort(panel.values))
@@ -82,12 +87,26 @@ def draw(chart: Chart) -> Figure:
             "hoverinfo": "text",
             "meta": {"ends": ends_of(panel).round(7)},  # for the names of their regions
         }
+        if is_named:
+            lon, lat = middles(origin).T
+            names = {"text": [wrapped(name, 18) for name in origin.names], "x": lon, "y": lat}
+            font = {"textfont": {"size": 12, "color": INK, "shadow": HALO}, "hoverinfo": "skip"}
+            drawn += [
+                names
+                | font
+                | {
+                    "type": "scatter",
+                    "mode": "markers+text",
+                    "textposition": "bottom center",
+                    "marker": {"size": 18, "opacity": 0},
+                }
+            ]
         return [*drawn, dots | _at(places, ratio), heads | _at(arcs[:, len(ALONG) // 2], ratio)]
 
-    middles = arrows_of(chart)  # which may bend out beyond the flows' ends
+    halfway = arrows_of(chart)  # which may bend out beyond the flows' ends
     x, y = (
         [min(low, _extent(along)[0]), max(high, _extent(along)[1])]
-        for (low, high), along in zip((x, y), middles.T, strict=True)
+        for (low, high), along in zip((x, y), halfway.T, strict=True)
     )
     sides = [
         {"range": span, "showgrid": False, "type": "linear", "title": {"text": axis_title(axis)}}
