@@ -35,8 +35,8 @@ begun = time.perf_counter()
 status = subprocess.call(sys.argv[2:])
 seconds = time.perf_counter() - begun
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-figures = {"seconds": seconds, "CPU": used.ru_utime + used.ru_stime, "peak MB": used.ru_maxrss / 1000}
-json.dump({"status": status} | figures, open(sys.argv[1], "w"))
+figures = {"CPU": used.ru_utime + used.ru_stime, "peak MB": used.ru_maxrss / 1000}
+json.dump({"status": status, "seconds": seconds} | figures, open(sys.argv[1], "w"))
 """
 
 
@@ -213,7 +213,9 @@ def measure(case: Case) -> dict[str, float]:
             run = json.loads(report.read_text())
             figures |= {"MB sent": run["bytes_sent_per_site"] / 1e6, "exchanges": run["exchanges"]}
         if (table := Path(out, "regions.csv")).exists():
-            figures["rows binned"] = np.loadtxt(table, delimiter=",", skiprows=1, usecols=1).sum()
+            figures["rows binned"] = sum(
+                int(line.split(",")[1]) for line in table.read_text().split()[1:]
+            )
         if sent := re.search(r"(\d+) bytes sent", said):
             figures["MB sent"] = int(sent[1]) / 1e6
         if binned := re.search(r"(\d+) rows binned", said):

@@ -126,7 +126,8 @@ def _listed(top: Chart, ends: Floats) -> list[dict[str, Any]]:
         places = [f"{x:.{decimals}f}°, {y:.{decimals}f}°".replace("-", "−") for x, y in points]
         places = [each.names[along(top, c)[at]] for c, each in areas.items()] or places
         whose = "".join(each[at] for each in names)
-        text = f"{whose}{values[at]} {'from' if len(points) > 1 else 'in' if areas and top.spec.axes['x'].regions else 'at'} "
+        word = "from" if len(points) > 1 else "in" if areas and top.spec.axes["x"].regions else "at"
+        text = f"{whose}{values[at]} {word} "
         text += " to ".join(places)
         if top.dates is not None and not math.isnan(top.dates[at]):
             text += f", as of {day_text(top.dates[at])}"

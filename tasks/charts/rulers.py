@@ -126,8 +126,13 @@ def _most_bands(axis: Axis) -> int:
 
 def numbered(named: Ruler) -> Ruler:
     """The same bands on a line of numbers, where a mark can stand between two of them."""
-    ticks = {"tickvals": list(range(len(named))), "ticktext": list(named.centres)}
-    kept = {key: value for key, value in named.layout.items() if not key.startswith("category")}
+    step = named.layout.get("dtick", 1)
+    ticks = {"tickvals": list(range(0, len(named), step)), "ticktext": list(named.centres[::step])}
+    kept = {
+        key: value
+        for key, value in named.layout.items()
+        if not key.startswith(("category", "dtick"))
+    }
     return replace(named, centres=np.arange(len(named)), layout=kept | ticks | {"type": "linear"})
 
 

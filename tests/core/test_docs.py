@@ -23,6 +23,12 @@ def test_the_example_spec_draws_every_chart(page):
     assert all(len(chart.table["value"]) > 3 for chart in result.values())
 
 
+def test_the_example_of_regions(monkeypatch):
+    monkeypatch.chdir(CHECKOUT / "examples" / "charts")
+    result = fedvis_app.run(tomllib.loads(example("docs/regions.md", "toml")), taxi_firms(30_000))
+    assert all(len(chart.table["value"]) > 20 for chart in result.values())
+
+
 def test_the_python_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(example("docs/running.md", "python"), {})

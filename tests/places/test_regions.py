@@ -3,6 +3,7 @@
 import json
 import zlib
 from base64 import b64encode
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -13,8 +14,10 @@ import shapely
 import fedvis_app
 from fedvis_app.results.run_file import decode_run, encode_run
 from fedvis_app.site.interface import Traffic
+from fedvis_app.synthetic import taxi_firms
 from tasks.errors import SpecError
 from tasks.page import chart_csv, public_page
+from tasks.page.html_file import figure_of
 from tasks.spec import Spec, load_spec, region_set
 from tests.places.shapes import POINT, collection, dealt, first_around, regions, rows_at, squares
 from tests.plain import PlainFederation, shown
@@ -295,3 +298,27 @@ def test_new_york_by_neighbourhood(real_data):
     charts = {"it": {"type": "choropleth", "x": x, "min-count": 0}}
     result = fedvis_app.run({"charts": charts}, data=rows, split_by="base")
     assert shown(result["it"].chart) == dict(first_around(shapes, rows).value_counts())
+
+
+def test_the_regulators_report_shows_every_ward():
+    result = fedvis_app.run(
+        Path(__file__).parents[2] / "examples/taxi-regulator.toml", taxi_firms()
+    )
+    shown_cells = {name: len(each.chart.cells) for name, each in result.items()}
+    assert (
+        shown_cells.items() >= {"service": 30, "change": 30, "districts": 8, "weekdays": 96}.items()
+    )
+
+
+def test_a_region_that_is_not_shown_says_so_on_a_map_and_in_a_bar():
+    rows = rows_at((0.5, 0.5, 70), (1.5, 0.5, 1), (0.5, 1.5, 1))
+    hatched = [
+        trace["text"]
+        for trace in figure_of(chart_of(regions(squares(4)), rows, **{"min-count": 3}), None)[
+            "data"
+        ]
+        if trace.get("fillpattern", {}).get("shape")
+    ]
+    assert hatched == [f"Region: r{at}<br><b>Not shown</b>: not a zero" for at in (1, 2, 3)]
+    bar = figure_of(chart_of(regions(squares(4)), rows, type="bar", **{"min-count": 3}), None)
+    assert any(trace.get("text") == ["not shown"] * 3 for trace in bar["data"])
