@@ -260,3 +260,10 @@ def test_a_record_holds_no_hidden_cell(sites, federation):
     one(sites, federation, x={**AGE, "edges": [20, 50, 60]})
     (record,) = federation.memories["site1"].records()
     assert record.tabulation().pooled.count.tolist() == [120]
+
+
+def test_a_record_does_not_rank_labels_by_their_hidden_rows(federation):
+    rows = pd.DataFrame({"ward": ["a"] * 6 + ["b"] * 30 + ["c"] * 12})
+    federation.run({"charts": {"it": {"type": "bar", "x": "ward"}}}, deal(rows))
+    (record,) = federation.memories["site0"].records()
+    assert record.tabulation().grid.axes["x"].labels == ("a", "b", "c")

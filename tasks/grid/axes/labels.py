@@ -145,4 +145,5 @@ def _in_order(counts: dict[str, int], top: int | None, names: list[str]) -> tupl
     if largest and all(label_key(label) in named for label in largest):
         return sorted(largest, key=lambda label: named.index(label_key(label))), True
     natural = None if top else natural_order(largest)
-    return natural or largest, natural is not None
+    # Not by size: records and models store the axis, and that order would bound hidden cells.
+    return natural or sorted(largest, key=label_key), natural is not None
