@@ -149,6 +149,11 @@ class Axis(ABC):
         return None
 
     @property
+    def unfolded(self) -> "list[Axis]":
+        """Axes whose grid has its positions in the same order, with neighbours side by side."""
+        return [self]
+
+    @property
     def divisors(self) -> Floats | None:
         """By position, what its values are divided by, such as its area; 0 if that is unknown."""
         return None

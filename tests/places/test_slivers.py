@@ -92,16 +92,31 @@ def test_rows_exactly_on_an_outer_border_cover_for_no_one():
     first = regions({"all": shapely.box(0.01, 0, 1, 1)})
     second = regions({"most": shapely.box(0, 0, 1, 1), "strip": shapely.box(1, 0, 1.1, 1)})
     on_line = pd.DataFrame({"lon": [1.0] * 9, "lat": 0.5, "fare": 10.0})
-    rows = pd.concat([rows_at((0.5, 0.5, 30), (0.005, 0.5, 1)), on_line])
+    rows = pd.concat([rows_at((0.5, 0.5, 30), (0.005, 0.5, 1), (3, 3, 30)), on_line])
     page = run({"first": bar(first), "second": bar(second)}, rows, in_turn=False)
     assert len(page["first"]) + len(page["second"]) < 3
 
 
-def test_a_sliver_whose_sum_is_nearly_all_one_persons():
+@pytest.mark.parametrize("others", [1, 9])
+def test_a_member_subtracts_a_filter_on_the_latitude_and_its_own_rows(others):
+    south = {"south": shapely.box(0, 0, 2, 0.4), "north": shapely.box(0, 0.4, 2, 1)}
+    charts = {
+        "regions": bar(regions(south), value={"sum": "fare"}),
+        "filter": bar(side("fare", [0, 99]), value={"sum": "fare"}, where=[["lat", "<", 0.28]]),
+    }
+    own = [rows_at((1, 0.3, count)) for count in (9, others, 0)]
+    sites = [pd.concat(each) for each in zip(dealt(with_sliver(0)), own, strict=True)]
+    page = PlainFederation().run({"charts": charts}, sites).charts
+    assert bool("south" in shown(page["regions"]) and shown(page["filter"])) == (others > 1)
+
+
+@pytest.mark.parametrize(("west", "east"), [(300, 3000), (3000, 300)])
+def test_a_sliver_whose_sum_is_nearly_all_one_persons(west, east):
+    """The regions on either side of it give its sum."""
     charts = {f"at{at}": bar(halves(b), value={"sum": "fare"}) for at, b in enumerate((1, 1.01))}
-    rows = rows_at((0.5, 0.5, 900), (1.5, 0.5, 900), (1.005, 0.5, 9))
+    rows = rows_at((0.5, 0.5, west), (1.5, 0.5, east), (3.5, 0.5, 30), (1.005, 0.5, 9))
     assert [len(each) for each in run(charts, rows, in_turn=False).values()] == [2, 2]
-    rows.loc[len(rows) - 1, "fare"] = 5000
+    rows.loc[len(rows) - 1, "fare"] = 2000
     first, second = run(charts, rows, in_turn=False).values()
     assert not first.keys() & second.keys()
 

@@ -17,6 +17,7 @@ from tasks.arrays import Floats, Ints, Shapes
 from tasks.errors import LimitError
 from tasks.grid import sql
 from tasks.grid.axes.area_labels import Areas, naming
+from tasks.grid.axes.labels import Labels
 from tasks.grid.axis import Axis
 from tasks.grid.findings import Window
 from tasks.spec import ChartSpec
@@ -34,6 +35,7 @@ class Hexagons(Areas):
     steps: tuple[float, float] = (1, 1)  # wide and high, in degrees
     first: tuple[int, int] = field(default=(0, 0), compare=False)  # column and row
     counts: tuple[int, int] = field(default=(0, 0), compare=False)
+    beyond: float = field(default=0, compare=False)  # of the rows, if it was found under noise
 
     how_to_state = "Give it within = [WEST, SOUTH, EAST, NORTH]."
     found_from = "a fine histogram of {}, from which the part of the map is found"
@@ -104,6 +106,11 @@ class Hexagons(Areas):
         return np.asarray(
             shapely.polygons((np.rint(self._centres / unit)[:, None] + _CORNERS) * unit)
         )
+
+    @property
+    def unfolded(self) -> list[Axis]:
+        """Its rows and its columns."""
+        return [Labels("", "", tuple(map(str, range(n))), ordered=True) for n in self.counts[::-1]]
 
     def _names(self) -> list[str]:
         decimals = max(0, 1 - math.floor(math.log10(min(self.steps))))
