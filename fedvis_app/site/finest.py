@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
+from tasks.analyses.methods.survival import Survival
 from tasks.binning.columns import columns_by_role, sources_by_role
 from tasks.formula.expression import Formula
 from tasks.grid.axes.periods import period_of
@@ -51,6 +52,9 @@ def finer_than(spec: Spec, column: str, step: float | Unit) -> Iterator[str]:
             yield from (
                 f"{name}: {r}" for r in _numbers(spec, name, column, step, cuts, closed_ends)
             )
+    for name, analysis in spec.analyses.items():
+        if isinstance(analysis, Survival) and analysis.time == column:
+            yield f"{name}: a survival curve pools exact times. Have the site define coarser ones"
     for end in sorted(cuts & closed_ends):
         yield f'a last bin holds {end:g}, where another starts. Give it open = "high"'
 

@@ -29,6 +29,12 @@ class _HeaderRequest(ReadRequest):
 
 
 def column_kinds(source: Source) -> dict[str, str]:
+    """The stored ones, and then those of the site's own formulas."""
+    formulas = source.options.formulas
+    return _stored_kinds(source) | {name: f"the formula {text}" for name, text in formulas.items()}
+
+
+def _stored_kinds(source: Source) -> dict[str, str]:
     """Each is "numbers", "times", "labels" or "empty", or else says why it cannot be read."""
     names = _names(source)
     try:

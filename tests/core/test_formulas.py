@@ -315,3 +315,9 @@ def test_no_formula_reads_or_replaces_the_person(columns):
     spec = spec_of(columns.pop("it", "b"), **columns).model_copy(update={"person": "patient"})
     with pytest.raises(SpecError, match="names people"):
         check_formulas(spec)
+
+
+def test_a_sites_formula_is_listed_among_its_columns(fedvis, tmp_path):
+    people(20).to_csv(tmp_path / "a.csv", index=False)
+    said = fedvis("columns", tmp_path / "a.csv", "--read", "formulas.tall=height >= 180")[1]
+    assert "tall" in said and "the formula height >= 180" in said
