@@ -67,7 +67,7 @@ class _ControlHandler(StreamRequestHandler):
             raise
 
     def _take(self, spec_text: str, request: Signed | None, timeout: float) -> None:
-        study = msgspec.json.decode(spec_text, type=Study)
+        study = Study.of(spec_text)
         hello = Hello(spec_text, request)
         self._wait_until_online(study, hello)  # first, so that it holds up no other study
         with self._turn(study):

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, Self
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct, convert
 
 from fedvis_app.federation.files import DeploymentError
 from fedvis_app.federation.rules import FEWEST_WITHOUT_NOISE, WAITING, WITH_AND_WITHOUT
@@ -19,6 +19,14 @@ class Study(Struct):
     sites: list[str] | None = None
     dataset: str | None = None
     privacy: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, spec_text: str) -> Self:
+        """A spec may hold Infinity, as an open edge does, which msgspec does not read."""
+        try:
+            return convert(json.loads(spec_text), cls)
+        except (ValueError, RecursionError) as error:
+            raise DecodeError(str(error)) from None
 
     def among(self, members: Mapping[str, int]) -> dict[str, int]:
         """Its sites, out of those on the roster."""

@@ -213,3 +213,8 @@ def test_an_approver_sees_the_formulas_and_that_an_earlier_one_was_close(tmp_pat
     assert "  - f = 'age < 45'" in who_learns_what(load_spec(now), 3, Terms())
     words = "\n".join(overlaps_in_words(load_spec(now), "d", log_of(tmp_path, then, [ROSTER])))
     assert "the same figure under another filter" in words
+
+
+def test_the_coordinator_reads_a_spec_with_an_open_edge():
+    chart = {"type": "bar", "x": {"column": "fare", "edges": [-float("inf"), 10, float("inf")]}}
+    assert Study.of(load_spec(SOME | {"charts": {"it": chart}}).to_text()).sites == THREE
