@@ -8,6 +8,7 @@ import base64
 import hashlib
 import os
 import zlib
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -46,7 +47,12 @@ def with_shared_library(page: bytes, run: Path, output: Path) -> bytes:
     if not (shared := output / name).exists():
         output.mkdir(parents=True, exist_ok=True)
         write_file(shared, library, public=True)
-    link = f'<script src="{os.path.relpath(shared, run / PRIVATE)}"></script>\n<script>'
+    # A browser does not resolve `latest`, and so looks two folders up: in the study's, or `output`.
+    with suppress(OSError):  # where there are no links, there is no `latest` either
+        run.parent.mkdir(exist_ok=True)
+        (run.parent / name).symlink_to(Path("..", name))
+    nearest = run.parent / name if (run.parent / name).exists() else shared
+    link = f'<script src="{os.path.relpath(nearest, run / PRIVATE)}"></script>\n<script>'
     return _allowing(head, b"'self' file:") + link.encode() + rest
 
 

@@ -29,6 +29,9 @@ def test_both_pages_draw_and_the_public_one_needs_no_other_file(north, ask, tmp_
             seen = visit(browser, page)
             assert (seen.errors, len(seen.requests)) == ([], loads)
             assert seen.page.locator(".plot .trace").count()
+        for folder in (run, north.path / "charts" / "rides-month" / "latest"):
+            seen.page.goto((folder / "private" / "index.html").as_uri())  # with the link unresolved
+            assert seen.page.evaluate("typeof Plotly") == "object"
 
 
 def test_old_runs_go_only_if_the_site_says_so(north, ask):
