@@ -144,7 +144,11 @@ def test_a_recorded_run_stays_closed_to_someone_who_later_gets_every_pinned_key(
             thief.open(total)
 
 
-def test_an_error_about_rows_reaches_the_coordinator_as_a_kind_alone(coordinator, tmp_path):
+def test_an_error_about_rows_reaches_the_coordinator_as_a_kind_alone(
+    coordinator, tmp_path, monkeypatch
+):
+    # As at a deployed site, which reads no row before the run has begun.
+    monkeypatch.setattr("fedvis_app.engines.rehearsal._read_ahead", lambda site: None)
     paths = [tmp_path / f"{name}.csv" for name in "abc"]
     for path, fare in zip(paths, ["1", MARKER, "2"], strict=True):
         path.write_text(f"place,fare\nx,3\nx,{fare}\n")

@@ -18,6 +18,7 @@ WARDS = str(Path(__file__).parents[2] / "examples" / "charts" / "wards.geojson")
 CASH = [["payment", "==", "cash"]]
 CHARTS = {
     "summary": {"type": "summary", "columns": ["fare", "district"], "by": "payment"},
+    "survival": {"type": "survival", "time": "fare", "event": CASH, "color": "district"},
     "forest": {"type": "forest", "outcome": CASH, "terms": ["fare"]},
     "correlation": {"type": "correlation", "columns": ["fare", "lon", "lat"]},
     "trend": {"type": "scatter", "x": "lon", "y": "fare", "trend": True},
