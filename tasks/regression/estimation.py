@@ -204,7 +204,10 @@ def _own_quadratic(family: Family, sample: Sample) -> tuple[Floats, Floats, Floa
     for _ in range(_OWN_STEPS):
         own = LIKELIHOODS[family](sample, standard, null + moved)
         step = np.linalg.solve(own.information + np.eye(len(null)), own.scores.sum(axis=0) - moved)
-        moved += step / max(1, np.abs(standard @ step).max(initial=0) / _LONGEST_OWN_STEP)
+        longest = np.abs(standard @ step).max(initial=0)
+        moved += step / max(1, longest / _LONGEST_OWN_STEP)
+        if longest < 0.1:
+            break
     coefficients = (null + moved) * units
     own = LIKELIHOODS[family](sample, design, coefficients)
     products = np.pad(own.information, (0, 1))

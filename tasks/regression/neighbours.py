@@ -29,6 +29,7 @@ from tasks.privacy.tabulation import Tabulation
 from tasks.regression.design import CompleteRows, column_of, fingerprint_of
 from tasks.regression.model_spec import ROWS, ModelSpec
 from tasks.spec import Spec
+from tasks.spec.analysis_spec import PartSpec
 from tasks.spec.variable import Variable
 
 _MOST_CELLS = 1000  # of a chart that is compared with each level too
@@ -72,7 +73,7 @@ class Neighbourhood:
                 yield from self._fit(spec, other, repr(name), readable=True)
         for counted in evidence.page.values():
             if self._sums_the_same(table := counted.cells):
-                yield from self._chart(table, table.summed, repr(table.name), readable=True)
+                yield from self._chart(table, table.summed, repr(_asked_name(table)), readable=True)
         for earlier in past.charts if past else ():
             if self._sums_the_same(table := earlier.table):
                 changed, _ = earlier.changes(self._own.entries.most_rows())
@@ -190,8 +191,9 @@ class Neighbourhood:
     def _near(self, called: str) -> GivesWay:
         return GivesWay(
             f"Withheld: its rows and those of {called} differ by fewer than {self._min_count} "
-            "people, in all or in a level, for a reader or for a member. Give both the same "
-            "`where`, which also leaves out the rows that lack a value in either."
+            "people, in all or in a level, or do so without one member's own. Give both a `where` "
+            'that keeps only the rows that they share, as [["weight", ">", 0]] keeps those that '
+            "have a weight."
         )
 
     @property
@@ -222,6 +224,10 @@ def _may_be_in_disguise(*fits: tuple[Spec, ModelSpec]) -> bool:
 
 def _filter(spec: Spec, model: ModelSpec) -> set[object]:
     return {(condition_column(spec, test), *test[1:]) for test in model.where}
+
+
+def _asked_name(table: Tabulation) -> str:
+    return table.chart.whole_name if isinstance(table.chart, PartSpec) else table.name
 
 
 def _min_count_of(evidence: Evidence, analysis: str) -> int:

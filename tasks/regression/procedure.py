@@ -209,6 +209,7 @@ def _chart(evidence: Evidence, model: "Forest", lines: list[_Line], found: Estim
             )
         ends = np.exp(ends)
     p = 2 * stdtr(found.freedom, -np.abs(found.coefficients / found.errors))
+    ends, p = _rounded(ends), _rounded(p)
     axis = Labels("term", "Term", tuple(names), ordered=True)
     figures = {"intercept": found.intercept} if model.type == "trend" else {}
     more = {"low": ends[0], "high": ends[2], "extras": {"p": p}, "figures": figures}
@@ -220,6 +221,11 @@ def _chart(evidence: Evidence, model: "Forest", lines: list[_Line], found: Estim
         for term in model.terms
     ]
     return replace(chart, spec=model.model_copy(update={"terms": tuple(titled)}))
+
+
+def _rounded(values: Floats) -> Floats:
+    """The last bits of `exp` depend on the processor, and all sites should keep the same record."""
+    return np.reshape([float(f"{each:.12g}") for each in values.flat], values.shape)
 
 
 def correlate(evidence: Evidence, model: ModelSpec) -> Program[Chart]:

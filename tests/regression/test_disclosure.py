@@ -1,11 +1,14 @@
 """Each leak that a fit could be, and the guard against it."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 
 from tasks.errors import LimitError
+from tasks.regression import real_sums
 from tasks.regression.real_sums import from_triangle
 from tasks.sums.wide import from_residues
 from tests.plain import PlainFederation, shown
@@ -17,11 +20,9 @@ BUT_ONE = [["id", "!=", 7]]
 
 def refused(frame, chart, said, **spec):
     """And before anything but counts and votes was pooled."""
-    federation = PlainFederation(remembers=False)
-    with pytest.raises(LimitError, match=said):
-        run(frame, federation, spec=spec, fit=chart)
-    reals = [each for each in federation.sums[-2:] if len(each) >= 17 * 6 and each.min() > 2**16]
-    assert not reals
+    too_late = AssertionError("a sum of values was pooled")
+    with patch.object(real_sums, "to_residues", side_effect=too_late):
+        pytest.raises(LimitError, run, frame, spec=spec, fit=chart).match(said)
 
 
 def is_withheld(chart):
