@@ -84,7 +84,8 @@ class ModelSpec(AnalysisSpec):
         if variable.is_number:
             return self.part(value=variable.value("mean"))
         if variable.is_undecided and self._expects_number(variable):
-            return self.part(value={"share": [variable.present]})
+            # A value, though it cannot yet be read as a number.
+            return self.part(value={"share": [[variable.column, "!=", "missing"]]})
         return self.part(x=variable.axis())
 
     def _expects_number(self, variable: Variable) -> bool:

@@ -140,7 +140,9 @@ def test_a_member_could_read_an_age_from_the_hessians_crossing():
     assert np.abs(ages - frame.age[her]).min() < 0.01
 
     refused(frame, forest("logistic", *terms), "a member could .* a crossing of the levels")
-    # Least squares has only a count there.
+    repeated = frame.assign(id=frame.id % 150)
+    refused(repeated, forest("linear", *terms), "a member could .* a crossing", person="id")
+    # Without a sandwich, least squares has only a count there.
     assert len(run(frame, fit=forest("linear", *terms))["fit"].cells) == 3
 
 
@@ -182,6 +184,22 @@ def test_of_two_such_fits_one_is_withheld_on_a_page_or_in_two_runs(family, first
     assert is_withheld(run(frame, federation, b=other)["b"])
 
 
+def test_also_if_they_have_other_terms_and_neither_filter_includes_the_other():
+    one, other = forest("cox", "age", where=BUT_ONE), forest("cox", "year", where=[["id", "!=", 8]])
+    frame, federation = cohort(), PlainFederation()
+    assert any(map(is_withheld, run(frame, a=one, b=other).values()))
+    run(frame, federation, a=one)
+    assert is_withheld(run(frame, federation, b=other)["b"])
+
+
+def test_a_fit_whose_counts_an_earlier_chart_would_expose_is_withheld():
+    frame, federation = cohort(), PlainFederation()
+    run(frame, federation, cases={"type": "bar", "x": "arm", "where": ILL})
+    one = frame.id[frame.ill == "yes"].iloc[0]
+    fit = forest("logistic", "arm", where=[["id", "!=", int(one)]])
+    assert is_withheld(run(frame, federation, fit=fit)["fit"])
+
+
 def test_so_is_one_that_differs_by_a_missing_value_where_sums_would_cancel():
     frame = with_values(cohort(), [7], year=np.nan)
     fits = {
@@ -202,11 +220,12 @@ def test_a_formula_does_not_disguise_the_same_model():
 
 @pytest.mark.parametrize("left_out", [[0, 3, 6, 9, 1], "one of an arm"])
 def test_a_difference_is_also_counted_for_members_and_by_level(left_out):
-    frame = cohort()
+    frame, terms = cohort(), ["age"]
     if left_out == "one of an arm":
+        terms = ["arm", "age"]
         left_out = [*frame.id[frame.arm == "drug"][:1], *frame.id[frame.arm != "drug"][:20]]
     frame = with_values(frame, left_out, year=np.nan)
-    charts = run(frame, a=forest("linear", "arm", "age"), b=forest("linear", "arm", "age", "year"))
+    charts = run(frame, a=forest("linear", *terms), b=forest("linear", *terms, "year"))
     assert len(charts["a"].cells) and is_withheld(charts["b"])
 
 
@@ -260,6 +279,7 @@ def test_nor_a_mean_that_is_hidden_for_a_difference_of_mostly_one_person():
         frame, a=MEANS, b=MEANS | {"where": where}, fit=forest("linear", "ward", where=where)
     )
     assert "east" not in shown(charts["b"])
+    assert "a hidden cell of 'b'" in caption(charts["fit"])
     assert is_withheld(charts["fit"])
 
 
