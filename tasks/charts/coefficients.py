@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tasks.analyses.methods.correlation import Correlation
     from tasks.analyses.methods.forest import Forest
 
-ROW_HEIGHT, P_WIDTH, LEAST_PLOT = 34, 62, 170
+ROW_HEIGHT, P_WIDTH, LEAST_PLOT = 34, 62, 250
 WIDEST_RATIO = 1000  # an interval that goes further is cut, and ends in an arrow
 
 
