@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from tasks.arrays import Bools, Floats, Ints, looked_up, maxima_by, sums_by
 from tasks.binning.columns import person_column
-from tasks.binning.power_sums import clamped
 from tasks.binning.site_rows import Answer, SiteRows
 from tasks.statistics.features import COUNT
 
@@ -46,7 +45,8 @@ def spread_sql(rows: SiteRows, number: str) -> list[str]:
     """What `Entries.deviations` needs besides. With a `person`, the entries' sums will do."""
     if person_sql(rows):
         return []
-    variance = f"var_pop({clamped(number, (-1e100, 1e100))}) AS variance"  # infinity would raise
+    finite = f"CASE WHEN abs({number}) < 1e100 THEN {number} ELSE 0 END"  # infinity would raise
+    variance = f"var_pop({finite}) AS variance"
     return [variance, f"min({number}) AS lowest", f"max({number}) AS highest"]
 
 

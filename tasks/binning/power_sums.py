@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.arrays import Bools
+from tasks.arrays import Ints
 from tasks.errors import DataError
 from tasks.grid import sql
 from tasks.spec import ValueSpec
 from tasks.spec.value_spec import USUAL_DECIMALS
+from tasks.statistics.features import COUNT, TOTAL
 from tasks.sums.wide import WIDTH, site_limit
 
 TOLERANCE = 1e-6  # the part of a value that rounding may take
@@ -62,9 +63,11 @@ def power_sums_sql(number: str, value: ValueSpec) -> list[str]:
 
 
 def read_power_sums(
-    groups: Mapping[str, NDArray[Any]], usable: Bools, value: ValueSpec
+    groups: Mapping[str, NDArray[Any]], usable: Ints, value: ValueSpec
 ) -> dict[str, NDArray[Any]]:
-    """Python integers for the usable groups, by feature."""
+    """For the usable groups, by feature: Python integers, unless 64 bits are sure to do."""
+    if _fits_64_bits(groups, usable, value):
+        return {TOTAL: np.asarray(groups[f"{TOTAL}0_low"][usable]).view(np.int64)}
 
     def integers(name: str) -> NDArray[Any]:
         high, low = (np.asarray(groups[f"{name}_{word}"][usable]) for word in ("high", "low"))
@@ -92,24 +95,33 @@ def read_power_sums(
     return sums
 
 
-def finest_magnitude(groups: Mapping[str, NDArray[Any]], usable: Bools) -> float:
+def _fits_64_bits(groups: Mapping[str, NDArray[Any]], usable: Ints, value: ValueSpec) -> bool:
+    """Whether it needs only totals, and those are small enough however they are grouped."""
+    if list(value.statistic.power_sums) != [TOTAL] or value.precision > USUAL_DECIMALS:
+        return False
+    return bool(groups["absolute"][usable].sum() < 2**62 / 10**value.precision)
+
+
+def finest_magnitude(groups: Mapping[str, NDArray[Any]], usable: Ints) -> float:
     """The least typical value in any group that rounding changes noticeably; else infinity."""
     if "lost" not in groups:
         return math.inf
-    lost, magnitude = groups["lost"][usable], groups["magnitude"][usable]
+    rows = groups[COUNT][usable]
+    lost, magnitude = groups["lost"][usable] / rows, groups["absolute"][usable] / rows
+    if "span" in groups:
+        magnitude = np.where(groups["span"][usable] > 0, groups["span"][usable], magnitude)
     return float(magnitude[lost > TOLERANCE * magnitude].min(initial=math.inf))
 
 
 def _rounding_sql(number: str, value: ValueSpec) -> list[str]:
-    """What rounding takes from a row on average, and the size of what the value measures."""
+    """What rounding takes from a group's rows. For a spread, it is set against their span."""
     unit = sql.number(10.0**value.precision)
-    magnitude, lost = f"avg(abs({number}))", f"abs({number} * {unit} - round({number} * {unit}))"
+    lost = f"abs({number} * {unit} - round({number} * {unit}))"
     if 2 in value.statistic.power_sums.values():
-        magnitude = f"coalesce(nullif(max({number}) - min({number}), 0), {magnitude})"
-    else:  # a larger value cannot lose enough to matter, which saves rounding it twice
-        small = f"abs({number}) < {sql.number(10.0**-value.precision / TOLERANCE)}"
-        lost = f"CASE WHEN {small} THEN {lost} ELSE 0 END"
-    return [f"avg({lost}) / {unit} AS lost", f"{magnitude} AS magnitude"]
+        return [f"sum({lost}) / {unit} AS lost", f"max({number}) - min({number}) AS span"]
+    # A larger value cannot lose enough to matter, which saves rounding it twice.
+    small = f"abs({number}) < {sql.number(10.0**-value.precision / TOLERANCE)}"
+    return [f"sum(CASE WHEN {small} THEN {lost} ELSE 0 END) / {unit} AS lost"]
 
 
 def clamped(number: str, bounds: tuple[float, float] | None) -> str:

@@ -1,6 +1,8 @@
 """One chart's features at one site, from a single grouping query."""
 
+import threading
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +22,7 @@ from tasks.binning.placing import (
     selected,
 )
 from tasks.binning.power_sums import finest_magnitude, power_sums_sql, read_power_sums
-from tasks.binning.site_rows import SiteRows
+from tasks.binning.site_rows import Answer, SiteRows
 from tasks.errors import DataError
 from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
@@ -36,6 +38,9 @@ from tasks.statistics.features import (
 )
 from tasks.statistics.mean import standard_errors
 
+_LARGE_GRID = 2**18
+_summing = threading.Lock()
+
 
 def tally_query(rows: SiteRows, chart: ChartSpec, grid: Grid) -> str:
     """Groups rows by their place on each axis, by whether they are usable, and by person."""
@@ -47,6 +52,13 @@ def tally_query(rows: SiteRows, chart: ChartSpec, grid: Grid) -> str:
     columns += power_sums_sql(number, chart.value) if number else []
     columns += spread_sql(rows, number) if number and _has_spread(rows, chart) else []
     return f"SELECT {', '.join(columns)} FROM {_bounded_rows(rows, chart)} GROUP BY ALL"
+
+
+def group_rows(rows: SiteRows, chart: ChartSpec, grid: Grid) -> Answer:
+    """A rehearsal's sites take turns at summing on a large grid, which fills DuckDB's memory."""
+    is_large = chart.statistic.column and grid.size > _LARGE_GRID
+    with _summing if is_large else nullcontext():
+        return rows.query(tally_query(rows, chart, grid))
 
 
 @dataclass(frozen=True)
@@ -84,21 +96,22 @@ def tally_rows(rows: SiteRows, chart: ChartSpec, grid: Grid) -> Binned:
     cells, fate = read_places(groups, list(map(numbered(placing).__getitem__, placing)), grid)
     fates = RowCounts(*(int(groups[COUNT][fate == reason].sum()) for reason in FATES))
 
-    usable, privacy = fate == USABLE, rows.spec.privacy
-    entries = Entries.read(groups).select(usable)
+    usable, privacy = np.argsort(cells)[np.count_nonzero(fate != USABLE) :], rows.spec.privacy
+    cells, entries = cells[usable], Entries.read(groups).select(usable)
     if privacy and entries.person is not None and not entries.person.all():
         raise DataError(
             f"some rows have no {privacy.person!r}, so there is no bound on what one person adds. "
             f'Fill it in, or leave them out with where = [["{privacy.person}", "!=", ""]].'
         )
-    features = {name: np.asarray(groups[name])[usable] for name in (COUNT, HITS) if name in groups}
+    features = {COUNT: entries.rows} | ({HITS: groups[HITS][usable]} if HITS in groups else {})
     features |= read_power_sums(groups, usable, chart.value)
-    tally = Tally.added_up(grid, cells[usable], features)
+    is_one_each = np.diff(cells).all()  # then the tally can share the entries' arrays
+    tally = (Tally if is_one_each else Tally.added_up)(grid, cells, features)
     if _has_spread(rows, chart) or chart.statistic.counts_people:
-        tally = _for_own_chart(tally, entries, index_in(tally.cells, cells[usable]), chart)
+        tally = _for_own_chart(tally, entries, index_in(tally.cells, cells), chart)
     meeting = np.fromiter(read_condition_counts(rows, chart, groups), np.int64)
     finest = finest_magnitude(groups, usable)
-    return Binned(tally, fates, meeting, finest, entries, cells[usable], features)
+    return Binned(tally, fates, meeting, finest, entries, cells, features)
 
 
 def _has_spread(rows: SiteRows, chart: ChartSpec) -> bool:

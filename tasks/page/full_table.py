@@ -80,17 +80,30 @@ def packed(chart: Chart) -> dict[str, Any]:
     """For the page, as `PackedTable` in page.d.ts."""
     columns, parts = table_columns(chart), []
     for column in columns:
+        part: dict[str, Any] = {"title": column.title, "role": column.role}
+        part |= {"fraction": column.is_fraction, "fields": None}
+        if _is_of_floats(chart, column):  # as JSON at once, with no string for each
+            numbers, which = _numbers(column.entries)
+            quoted = msgspec.Raw('["{}"]'.format(numbers.replace(",", '","')))
+            parts.append(part | {"codes": _as_json(which), "texts": quoted})
+            continue
         texts, codes = _texts(chart, column)
         fields = _fields(column, texts)
-        part = {"title": column.title, "role": column.role, "fraction": column.is_fraction}
-        where = {"channel": column.channel} if column.channel else {"codes": codes}
+        where = {"channel": column.channel} if codes is None else {"codes": _as_json(codes)}
         parts.append(part | where | {"texts": texts, "fields": None if fields == texts else fields})
     return {
         "header": _header(columns),
         "lengths": {channel: len(axis) for channel, axis in chart.grid.axes.items()},
-        "steps": np.diff(chart.cells, prepend=0),
+        "steps": _as_json(np.diff(chart.cells, prepend=0)),
         "columns": parts,
     }
+
+
+def _as_json(numbers: Ints) -> msgspec.Raw:
+    """In pieces, since a list of them all would take five times the array's memory."""
+    pieces = np.array_split(numbers, len(numbers) // 2**16 + 1)
+    texts = (msgspec.json.encode(piece.tolist())[1:-1] for piece in pieces)
+    return msgspec.Raw(b"[%b]" % b",".join(texts))
 
 
 def _of_axis(chart: Chart, channel: str) -> Iterable[TableColumn]:
@@ -129,13 +142,24 @@ def _texts(chart: Chart, column: TableColumn) -> tuple[list[str], Ints | None]:
         texts = entries.astype(str).tolist()
     elif column.role == "edge":
         texts = [f"{edge:.15g}" for edge in entries.tolist()]
-    elif column.role == "value" and chart.digits is not None:
-        return list(chart.digits), np.arange(len(entries))
+    elif _is_of_floats(chart, column):
+        numbers, codes = _numbers(entries)
+        return numbers.split(","), codes
     else:
-        distinct, codes = coded(entries)  # as JSON, which is ten times as quick as `repr`
-        numbers = msgspec.json.encode(distinct)[1:-1].decode() + ","
-        return numbers.replace(".0,", ",").replace("null", "").split(",")[: len(distinct)], codes
+        return list(chart.digits or ()), np.arange(len(entries))
     return ["" if text in ("NaT", "inf", "-inf") else text for text in texts], codes
+
+
+def _is_of_floats(chart: Chart, column: TableColumn) -> bool:
+    is_exact = column.role == "value" and chart.digits is not None
+    return column.role not in ("name", "date", "edge") and not is_exact
+
+
+def _numbers(entries: Floats) -> tuple[str, Ints]:
+    """The distinct ones between commas, and which of them each cell has."""
+    distinct, codes = coded(entries)  # as JSON, which is ten times as quick as `repr`
+    numbers = msgspec.json.encode(distinct)[1:-1].decode() + ","
+    return numbers.replace(".0,", ",").replace("null", "")[:-1], codes
 
 
 def _fields(column: TableColumn, texts: list[str]) -> list[str]:

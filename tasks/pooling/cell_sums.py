@@ -32,8 +32,10 @@ def pool_values(rows: SiteRows, counted: Counted, peers: Peers) -> Program[None]
             *([pool_squares(counted, peers)] if has_spread and not by_people else []),
         ]
         wanted, *_, squares = yield from concealed(together(parts))
+        if not wanted:
+            break
         pooled = cells.pooled.select(cells.fresh)
-        if not wanted or not (decimals := decimals_needed(cells.name, cells.chart, pooled, wanted)):
+        if not (decimals := decimals_needed(cells.name, cells.chart, pooled, wanted)):
             break
         _bin_again(rows, counted, decimals)
     checks = [keep_safe_errors(counted, squares, peers)] if has_spread else []
@@ -56,7 +58,9 @@ def pool_cells(table: Tabulation, peers: Peers) -> Program[None]:
 def _apply_dominance(counted: Counted, table: Tabulation, peers: Peers) -> Program[None]:
     parts = counted.own.entries.contributions(table.index_of(counted.own.cells), len(table.known))
     fresh, found = table.fresh, np.zeros_like(table.known)
-    found[fresh] = yield from dominated(table.sums[fresh], parts[:, fresh], peers)
+    votes = dominated(table.sums[fresh], parts[:, fresh], peers)
+    del parts
+    found[fresh] = yield from votes
     table.withhold(found)
 
 

@@ -46,7 +46,7 @@ def pool_squares(counted: Counted, peers: Peers) -> Program[Floats]:
 
     def of_equal_rows(tally: Tally) -> NDArray[Any]:
         rows = np.maximum(tally.count[fresh], 1).astype(object)
-        return np.asarray(tally.features[TOTAL][fresh] ** 2 // rows)
+        return np.asarray(tally.features[TOTAL][fresh].astype(object) ** 2 // rows)
 
     own = integers(_deviations(counted, table.pooled if by_people else table.own)[0, fresh])
     own = own if by_people else own + of_equal_rows(table.own)

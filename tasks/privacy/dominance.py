@@ -27,10 +27,15 @@ def dominated(totals: Floats, own: Floats, peers: Peers) -> Program[Bools]:
     """By pooled total. `own` is this site's `Entries.contributions` to them."""
     own_total, largest, absolute = own
     suspects = largest > (MOST + _ROUNDING) * (absolute + np.abs(totals - own_total))
+    too_much = np.abs(totals) * np.where(suspects, 1, 1 - MOST) / (2 * MOST - 1)
+    return _votes(suspects, absolute >= too_much, peers)
+
+
+def _votes(suspects: Bools, clears: Bools, peers: Peers) -> Program[Bools]:
+    """Apart, so that no array of floats is held while the sites vote."""
     suspected = yield from any_site(suspects, peers)
     if suspected.any():
-        too_much = np.abs(totals) * np.where(suspects, 1, 1 - MOST) / (2 * MOST - 1)
-        suspected[suspected] = ~(yield from any_site((absolute >= too_much)[suspected], peers))
+        suspected[suspected] = ~(yield from any_site(clears[suspected], peers))
     return suspected
 
 

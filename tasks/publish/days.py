@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from tasks.arrays import Floats, Ints
-from tasks.binning.samples import place_samples, turning_times
+from tasks.binning.samples import finest_step, place_samples, turning_times
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
 from tasks.grid.spans import first_instant, last_instant
@@ -36,7 +36,7 @@ def days_in_cells(chart: ChartSpec, grid: Grid, cells: Ints) -> Floats:
     column = next(iter(axes.values())).column
     conditions = [test for test in chart.where if test.column == column and test.kind == "time"]
     tests: list[Axis | Condition] = [*axes.values(), *conditions]
-    step = "h" if any(axis.repeat_step == "h" for axis in axes.values()) else "D"
+    step = finest_step(axis.repeat_step for axis in axes.values())
     first, last = _counted_span(chart, grid)
     start, end = np.datetime64(first).astype(f"M8[{step}]"), np.datetime64(last_instant(last))
     regular = np.arange(start, end.astype(start.dtype) + 1)

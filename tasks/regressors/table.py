@@ -6,8 +6,10 @@ costs what is occupied and not its size.
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tasks.arrays import Ints, index_in
 from tasks.errors import LimitError
@@ -15,12 +17,13 @@ from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec
 from tasks.statistics.features import COUNTS, Fit, Tally
 from tasks.sums.program import Ask, Peers, Program, concealed
-from tasks.sums.wide import from_residues, to_residues
+from tasks.sums.wide import blinded, from_residues, modulus, residues
 
 WHOLE_CELLS = 2**19  # up to here a grid is sent whole; a refinement aims at as many cells
 MAX_CANDIDATES = 2**22
 _MAX_ROUNDS = 8
 _FIRST_BITS = 17
+_AT_ONCE = 2**18  # cells
 
 Shifts = tuple[int, ...]  # how many times each axis has been halved
 
@@ -58,21 +61,28 @@ def fit(name: str, own: Tally, chart: ChartSpec, peers: Peers) -> Program[Fit]:
 def sum_features(own: Tally, cells: Ints, wide: dict[str, int], peers: Peers) -> Program[Tally]:
     """Pools these cells only. `wide` says how many values a large feature takes in each."""
     names = sorted(own.features)
-    ends = np.cumsum([len(cells) * wide.get(name, 1) for name in names])
+    rows = [(name, at) for name in names for at in range(wide.get(name, 1))]
 
-    def spread() -> Ints:
-        slots, parts = index_in(cells, own.cells), []
-        for name in names:
-            values = np.zeros(len(cells) + 1, own.features[name].dtype)  # the last is not sent
-            values[slots] = own.features[name]
-            parts.append(
-                to_residues(values[:-1], peers, wide[name]) if name in wide else values[:-1]
-            )
-        return np.concatenate(parts)
+    def spread(some: list[tuple[str, int]]) -> Ints:
+        slots, vector = index_in(cells, own.cells), np.zeros((len(some), len(cells) + 1), np.int64)
+        for row, (name, at) in zip(vector, some, strict=True):  # the last slot is not sent
+            values = own.features[name]
+            row[slots] = residues(values, at) if name in wide else values
+            if name in wide:
+                row[:-1] = blinded(row[:-1], modulus(at), peers)
+        return vector[:, :-1].ravel()
 
-    sums = yield Ask(int(ends[-1]), spread)
-    features = dict(zip(names, np.split(sums, ends[:-1]), strict=True))
-    features |= {name: from_residues(features[name], width) for name, width in wide.items()}
+    # Ciphertexts take 32 bytes a value, so many cells' wide sums go one residue at a time.
+    step = 1 if wide and len(cells) > _AT_ONCE else len(rows)
+    sums: dict[str, list[NDArray[Any]]] = {name: [] for name in names}
+    for some in (rows[first : first + step] for first in range(0, len(rows), step)):
+        pooled = yield Ask(len(some) * len(cells), partial(spread, some))
+        for row, (name, at) in zip(pooled.reshape(len(some), len(cells)), some, strict=True):
+            sums[name].append((row % modulus(at)).astype(np.uint32) if name in wide else row)
+    features = {
+        name: from_residues(np.concatenate(its), len(its)) if name in wide else its[0]
+        for name, its in sums.items()
+    }
     return Tally(own.grid, cells, features)
 
 

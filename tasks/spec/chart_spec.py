@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -84,7 +84,7 @@ class ChartSpec(Look):
             for side, column in zip(("numerator", "denominator"), columns, strict=False)
         }
 
-    @property
+    @cached_property
     def axes(self) -> dict[str, AxisSpec]:
         """The axes in channel order. The levels of `path` are "path1", "path2" and so on."""
         levels = {f"path{depth}": axis for depth, axis in enumerate(self.path, 1)}
@@ -99,8 +99,9 @@ class ChartSpec(Look):
         return self.task.channels[_written(name)]
 
     def kind(self, channel: str) -> AxisKind:
-        usual = "bins" if channel in PLANE and self.is_map else self.channel(channel).kinds[0]
-        return self.axes[channel].stated_kind or usual
+        if stated := self.axes[channel].stated_kind:
+            return stated
+        return "bins" if channel in PLANE and self.is_map else self.channel(channel).kinds[0]
 
     def may_get_bins(self, channel: str) -> bool:
         """Whether it is a bare column of labels, unless it turns out to hold many numbers."""
@@ -115,7 +116,7 @@ class ChartSpec(Look):
         levels = [each for name, each in (self.axes | {channel: axis}).items() if "path" in name]
         return self.model_copy(update={"path": tuple(levels)})
 
-    @property
+    @cached_property
     def is_map(self) -> bool:
         """Whether x and y are longitude and latitude, as far as the spec can tell."""
         if self.map is False or not (self.x and self.y) or self.summarised == "y":
@@ -135,7 +136,7 @@ class ChartSpec(Look):
     def reads(self, channel: str) -> ColumnKind:
         return KINDS[self.kind(channel)].reads
 
-    @property
+    @cached_property
     def statistic(self) -> "Statistic":
         return self.value.statistic
 

@@ -14,7 +14,7 @@ COUNT = "count"  # rows; always present
 HITS = "hits"  # rows that meet the condition of a `share`
 PEOPLE = "people"  # present if a site names a `person`; one at two sites counts twice
 HIT_PEOPLE, OTHER_PEOPLE = "hit people", "other people"  # the same for the sides of a share
-TOTAL = "total"  # a column's sum in units of its last decimal; exact ones are Python integers
+TOTAL = "total"  # a column's sum in units of its last decimal; once pooled, Python integers
 SQUARES = "squares"  # the same of its squares
 STANDARD_ERROR = "standard error"  # of a mean, as a float; 0 where it has no interval
 

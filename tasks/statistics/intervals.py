@@ -1,6 +1,7 @@
 """95% intervals. A fraction's noisy sums have the shape (2, cells): its numerator, and the rest."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from tasks.arrays import Floats
 
 _Z95 = 1.959964
 _MOST_FREEDOM = 1e7  # beyond which t changes by less than a millionth
-_NODES, _STEPS = 32, 10
+_NODES, _STEPS = 16, 10
 
 
 def student(freedom: NDArray[Any]) -> Floats:
@@ -22,11 +23,16 @@ def student(freedom: NDArray[Any]) -> Floats:
     n, at = np.unique_inverse(np.clip(freedom, 1, _MOST_FREEDOM))
     scale = np.exp([math.lgamma((each + 1) / 2) - math.lgamma(each / 2) for each in n.tolist()])
     wanted, angles = 0.475 * math.sqrt(math.pi) / scale, np.arctan(_Z95 / np.sqrt(n))
-    nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+    nodes, weights = _gauss_rule()
     for _ in range(_STEPS):
         area = angles / 2 * (weights @ np.cos(np.outer(nodes + 1, angles / 2)) ** (n - 1))
         angles = angles + (wanted - area) / np.cos(angles) ** (n - 1)
     return np.asarray((np.sqrt(n) * np.tan(angles)).round(8)[at])
+
+
+@cache
+def _gauss_rule() -> tuple[Floats, Floats]:
+    return np.polynomial.legendre.leggauss(_NODES)
 
 
 def wilson(share: Floats, count: Floats) -> tuple[Floats, Floats]:

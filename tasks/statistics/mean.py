@@ -56,5 +56,9 @@ def standard_errors(tally: Tally, squares: Floats, value: ValueSpec) -> Floats:
 
 
 def _means(tally: Tally, value: ValueSpec) -> Floats:
-    totals = tally.features[TOTAL]
-    return np.asarray(totals / (tally.count.astype(totals.dtype) * 10**value.precision), float)
+    """Python's integers are divided as they are, so that each mean is rounded once."""
+    totals, unit = tally.features[TOTAL], 10**value.precision
+    if totals.dtype != object:
+        return np.asarray(totals / (tally.count * float(unit)))
+    pairs = zip(totals, tally.count.tolist(), strict=True)
+    return np.fromiter((total / (rows * unit) for total, rows in pairs), float, len(totals))

@@ -15,8 +15,8 @@ class Sum(OfColumn):
 
     def finish(self, tally: Tally) -> Values:
         totals, decimals = tally.features[TOTAL], self.stated.precision
-        exact = totals.dtype == object
-        digits = tuple(_decimal(total, decimals) for total in totals) if exact else None
+        exact = totals.dtype.kind != "f"
+        digits = tuple(_decimal(total, decimals) for total in totals.tolist()) if exact else None
         return Values((totals / 10**decimals).astype(float), digits=digits)
 
     def title(self, column_title: Callable[[str], str]) -> str:

@@ -33,13 +33,21 @@ def _moduli(width: int) -> tuple[int, ...]:
     return tuple(moduli)
 
 
+def modulus(place: int) -> int:
+    return _moduli(place + 1)[place]
+
+
+def residues(integers: NDArray[Any], place: int) -> Ints:
+    return np.asarray(integers % modulus(place), np.int64)
+
+
 def site_limit(width: int) -> int:
     """For one site's integers, so that the sum of 100 sites keeps its sign."""
     return math.prod(_moduli(width)) // 200
 
 
-def blinded(residues: Ints, prime: int, peers: Peers) -> Ints:
-    return (residues + peers.share_of_zero(len(residues), prime)) % prime
+def blinded(values: Ints, prime: int, peers: Peers) -> Ints:
+    return (values + peers.share_of_zero(len(values), prime)) % prime
 
 
 def random_weight() -> int:
@@ -69,18 +77,18 @@ def any_site(answers: Bools, peers: Peers) -> Program[Bools]:
 def to_residues(integers: NDArray[Any], peers: Peers, width: int = WIDTH) -> Ints:
     """What a site sends for an array of Python integers: `width` times as many values."""
     return np.concatenate(
-        [blinded((integers % each).astype(np.int64), each, peers) for each in _moduli(width)]
+        [blinded(residues(integers, at), modulus(at), peers) for at in range(width)]
     )
 
 
 def from_residues(pooled: Ints, width: int = WIDTH) -> NDArray[Any]:
     """The pooled Python integers, by the Chinese remainder theorem."""
     moduli, product = _moduli(width), math.prod(_moduli(width))
-    residues = pooled.reshape(width, len(pooled) // width) % np.array(moduli)[:, None]
+    sums = pooled.reshape(width, len(pooled) // width)
     bases = np.array([product // each * pow(product // each, -1, each) for each in moduli], object)
-    integers = np.zeros(residues.shape[1], object)
-    occupied = np.flatnonzero(residues.any(axis=0))
+    integers = np.zeros(sums.shape[1], object)
+    occupied = np.flatnonzero(sums.any(axis=0))
     for some in np.array_split(occupied, len(occupied) // _AT_ONCE + 1):
-        combined = bases @ residues[:, some].astype(object)
+        combined = bases @ sums[:, some].astype(object)
         integers[some] = (combined + product // 2) % product - product // 2
     return integers

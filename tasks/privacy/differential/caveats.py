@@ -63,18 +63,17 @@ def with_low_ends(
         axis = cast(Periods, axes[channel])
         totals = np.bincount(grid.along(np.arange(grid.size), channel), counts).astype(float)
         noise, partial = deviation * math.sqrt(grid.size / len(axis)), set(axis.partial)
+        steps = f"steps of {axis.unit}" if axis.unit[0].isdigit() else f"{axis.unit}s"
         for end, side, is_low, stops_short in _ends(axis, totals, noise):
             name = axis.names[end].removesuffix(" (partial)")
             if is_low and end not in axis.marks:
                 partial.add(axis.first + end)
                 notes.append(
-                    f"{name} is marked partial since it is well below the {axis.unit}s beside it: "
+                    f"{name} is marked partial since it is well below the {steps} beside it: "
                     "the rows may cover only part of it, or the drop may be real."
                 )
             if stops_short:
-                notes.append(
-                    f"The {axis.unit}s {side} {name} look empty: the rows may not reach them."
-                )
+                notes.append(f"The {steps} {side} {name} look empty: the rows may not reach them.")
         axes[channel] = replace(axis, partial=tuple(sorted(partial)))
     return Grid(axes), tuple(notes)
 
