@@ -277,12 +277,13 @@ def test_flows_means_and_any_chart_of_labels_through_the_encrypted_sum():
     }
 
 
-def test_under_noise():
+@pytest.mark.parametrize("within", [[0, 0, 2, 1], None])
+def test_under_noise(within):
     rows = rows_at((0.5, 0.5, 3000), (1.5, 0.5, 900))
-    hexagons = {"hexagons": 50_000, "within": [0, 0, 2, 1], **POINT}
+    hexagons = {"hexagons": 50_000, "within": within, **POINT}
     charts = {"wards": regions(squares(2), per="area"), "hexagons": hexagons}
     spec = {"charts": {name: {"type": "choropleth", "x": x} for name, x in charts.items()}}
-    result = fedvis_app.run(spec | {"privacy": {"epsilon": 2}}, dealt(rows))
+    result = fedvis_app.run(spec | {"privacy": {"epsilon": 4}}, dealt(rows))
     wards = result["wards"].chart
     assert wards.values * 12_308.5 == pytest.approx([3000, 900], abs=60)
     assert (wards.low < wards.values).all() and (wards.high * 12_308.5 < 3100).all()
@@ -322,3 +323,14 @@ def test_a_region_that_is_not_shown_says_so_on_a_map_and_in_a_bar():
     assert hatched == [f"Region: r{at}<br><b>Not shown</b>: not a zero" for at in (1, 2, 3)]
     bar = figure_of(chart_of(regions(squares(4)), rows, type="bar", **{"min-count": 3}), None)
     assert any(trace.get("text") == ["not shown"] * 3 for trace in bar["data"])
+
+
+def test_noise_is_seldom_taken_for_rows_in_an_empty_hexagon():
+    """Its neighbours tell. With no help from them, about 500 would show."""
+    points = np.random.default_rng(0).normal(0.5, 0.07, (9000, 2))
+    x = {"hexagons": 2000, "within": [0, 0, 1, 1], **POINT}
+    spec = {"charts": {"it": {"type": "choropleth", "x": x}}, "privacy": {"epsilon": 0.5}}
+    outcome = PlainFederation().run(spec, dealt(pd.DataFrame(points, columns=["lon", "lat"])))
+    centres = shapely.from_wkt(list(shown(outcome.charts["it"])))
+    far = shapely.distance(centres, shapely.Point(0.5, 0.5)) > 0.35
+    assert far.sum() < 60 and len(far) > 200

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tasks.binning import SiteRows
-from tasks.discovery.noisy.found_axes import Seen, finding_in, found_axis, on_map
+from tasks.discovery.noisy.found_axes import Seen, finding_in, found_axis, on_map, window_in
 from tasks.discovery.noisy.looks import closer_look, first_look
 from tasks.discovery.noisy.offers import pool_labels
 from tasks.discovery.noisy.own_values import read_values
@@ -23,7 +23,7 @@ from tasks.grid.layout import axis_type, undeclared
 from tasks.privacy.differential.budget import allowance, rows_needed, units_of
 from tasks.privacy.differential.discovery_budget import discovery_budget
 from tasks.privacy.differential.noise import Noise
-from tasks.privacy.differential.questions import Question, question_of
+from tasks.privacy.differential.questions import Question, questions_of
 from tasks.spec import Spec
 from tasks.sums.program import Peers, Program, together
 
@@ -37,7 +37,7 @@ def discover_noisily(
     spec = rows.spec
     answers = yield from _ask(rows, peers, coalition)
     seen = {
-        name: {channel: answers[question_of(spec, chart, channel)] for channel in undeclared(chart)}
+        name: {c: [answers[q] for q in questions_of(spec, chart, c)] for c in undeclared(chart)}
         for name, chart in spec.charts.items()
     }
     findings = _findings(spec, seen, peers.sites, coalition)
@@ -46,9 +46,11 @@ def discover_noisily(
             noise = allowance(spec, name, peers.sites, coalition).count_deviation
             deviations = 1 if chart.statistic.counts_rows else _VALUE_DEVIATIONS
             fewest = max(chart.min_count, round(deviations * noise))
-            findings[name] = on_map(chart, findings[name], seen[name], fewest)
+            findings[name] = on_map(
+                chart, findings[name], {c: e[0] for c, e in seen[name].items()}, fewest
+            )
     return {
-        name: {c: found_axis(spec, name, c, each, seen[name][c]) for c, each in found.items()}
+        name: {c: found_axis(spec, name, c, each, *seen[name][c]) for c, each in found.items()}
         for name, found in findings.items()
     }
 
@@ -82,14 +84,14 @@ def _ask(rows: SiteRows, peers: Peers, coalition: int) -> Program[dict[Question,
 
 
 def _findings(
-    spec: Spec, seen: Mapping[str, Mapping[str, Seen]], sites: int, coalition: int
+    spec: Spec, seen: Mapping[str, Mapping[str, list[Seen]]], sites: int, coalition: int
 ) -> dict[str, dict[str, Finding]]:
     """The error names every axis that was not found, since each further try costs epsilon."""
     findings: dict[str, dict[str, Finding]] = {name: {} for name in spec.charts}
     remedies = []
     for name, chart in spec.charts.items():
         for channel, each in seen[name].items():
-            if found := finding_in(each, chart, channel):
+            if found := window_in(*each) if each[1:] else finding_in(each[0], chart, channel):
                 findings[name][channel] = found
             else:
                 remedy = axis_type(chart, channel).how_to_state

@@ -18,7 +18,7 @@ from tasks.grid.axes import Bins, Labels
 from tasks.grid.axes.labels import unused_label
 from tasks.grid.axis import MISSING, Axis
 from tasks.grid.bin_choice import choose_edges
-from tasks.grid.findings import Extent, Finding, LabelCounts
+from tasks.grid.findings import Extent, Finding, LabelCounts, Window
 from tasks.grid.layout import check_length, lay_out_axis
 from tasks.spec import ChartSpec, Spec
 from tasks.spec.chart_spec import PLANE
@@ -70,8 +70,22 @@ def finding_in(seen: Seen, chart: ChartSpec, channel: str) -> Finding | None:
     return (few_numbers(seen) if chart.may_get_bins(channel) else None) or extent_of(seen)
 
 
-def found_axis(spec: Spec, name: str, channel: str, found: Finding, seen: Seen) -> Axis:
+def window_in(*seen: Seen) -> Window | None:
+    """From the looks at a longitude and a latitude."""
+    across, up = (extent_of(each) if isinstance(each, CloserLook) else None for each in seen)
+    return (across.low, up.low, across.high, up.high) if across and up else None
+
+
+def found_axis(
+    spec: Spec, name: str, channel: str, found: Finding, seen: Seen, *more: Seen
+) -> Axis:
     chart = spec.charts[name]
+    if isinstance(found, tuple):
+        looks = [each for each in (seen, *more) if isinstance(each, CloserLook)]
+        beyond: Any = {
+            "beyond": sum(look.part_beyond(*found[at::2]) for at, look in enumerate(looks))
+        }
+        return replace(lay_out_axis(spec, name, channel, found), **beyond)
     title = chart.axes[channel].title or spec.column_title(chart.axes[channel].column)
     if isinstance(found, LabelCounts):
         labels = Labels.lay_out(chart, channel, title, found)

@@ -34,7 +34,8 @@ _PSEUDO_CELLS = 0.1  # added to each stratum's prior, evenly, so that no count i
 def denoised(grid: Grid, counts: Floats, noise: Noise) -> Floats:
     if noise.deviation < 0.1:
         return counts
-    estimate = counts
+    sides = (side for axis in grid.axes.values() for side in axis.unfolded)
+    grid, estimate = Grid({str(at): side for at, side in enumerate(sides)}), counts
     for _ in range(2):  # the second time, the surroundings are themselves denoised
         rank = _predicted(grid, counts, estimate, noise.deviation)
         estimate = _posterior_median(counts, _strata(rank, counts > noise.deviation), noise)

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tasks.binning.columns import axis_column
-from tasks.errors import SpecError
-from tasks.grid.layout import axis_type, undeclared
+from tasks.binning.columns import axis_columns
+from tasks.grid.layout import undeclared
 from tasks.reading import Column
 from tasks.spec import ChartSpec, Condition, Spec
 from tasks.spec.chart_spec import PLANE
 
 # A bare column has labels, unless it turns out to hold many numbers.
 Sought = Literal["labels", "bare", "numbers", "log", "longitudes", "latitudes", "days"]
+_OF_A_POINT: list[Sought] = ["longitudes", "latitudes"]
 
 
 @dataclass(frozen=True)
@@ -33,20 +33,16 @@ class Question:
         return self.sought in ("longitudes", "latitudes")
 
 
-def question_of(spec: Spec, chart: ChartSpec, channel: str) -> Question:
-    if chart.axes[channel].lat:
-        remedy = axis_type(chart, channel).how_to_state
-        raise SpecError(
-            f"under [privacy], hexagons must say which part of the map they cover. {remedy}"
-        )
-    asked = chart.where, chart.axes[channel].renames
-    column = axis_column(spec, chart, channel)
-    return Question(column, _sought(chart, channel), repr(asked), *asked)
+def questions_of(spec: Spec, chart: ChartSpec, channel: str) -> list[Question]:
+    """One for each of the axis's columns."""
+    asked, columns = (chart.where, chart.axes[channel].renames), axis_columns(spec, chart, channel)
+    sought = [_sought(chart, channel)] if len(columns) == 1 else _OF_A_POINT
+    return [Question(*each, repr(asked), *asked) for each in zip(columns, sought, strict=True)]
 
 
 def questions(spec: Spec) -> list[Question]:
     axes = ((chart, channel) for chart in spec.charts.values() for channel in undeclared(chart))
-    return list(dict.fromkeys(question_of(spec, *axis) for axis in axes))
+    return list(dict.fromkeys(each for axis in axes for each in questions_of(spec, *axis)))
 
 
 def _sought(chart: ChartSpec, channel: str) -> Sought:
