@@ -21,8 +21,9 @@ BUT_ONE = [["id", "!=", 7]]
 def refused(frame, chart, said, **spec):
     """And before anything but counts and votes was pooled."""
     too_late = AssertionError("a sum of values was pooled")
-    with patch.object(real_sums, "to_residues", side_effect=too_late):
-        pytest.raises(LimitError, run, frame, spec=spec, fit=chart).match(said)
+    no_values = patch.object(real_sums, "to_residues", side_effect=too_late)
+    with no_values, pytest.raises(LimitError, match=said):
+        run(frame, spec=spec, fit=chart)
 
 
 def is_withheld(chart):
