@@ -15,23 +15,24 @@ from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
 from tasks.grid.findings import Finding
 from tasks.grid.layout import is_declared, lay_out
+from tasks.pooling.agreement import confirm_same_cells, library_versions
 from tasks.pooling.counts import Counted, Counting, count
 from tasks.pooling.exact import protect_and_sum
+from tasks.pooling.noisy_table import pool_noisily
 from tasks.pooling.sites import among_enough_sites
-from tasks.privacy import check_private, check_private_grid, noisy_sum
+from tasks.privacy import check_private, check_private_grid
 from tasks.privacy.memory.recall import Earlier
 from tasks.privacy.memory.records import Memory, Record
 from tasks.privacy.memory.sharing import share_records
 from tasks.publish.chart import Chart, Outcome
 from tasks.publish.contrasts import check_reference
 from tasks.publish.exact_charts import publish_exactly
-from tasks.publish.noisy_charts import publish_noisily
 from tasks.publish.publication import Published, beside_own
 from tasks.publish.ratios import with_ratios
 from tasks.regressors import fit_alone, regressor_of
 from tasks.spec import Spec
 from tasks.statistics.features import Fit
-from tasks.sums.program import Peers, Program, together
+from tasks.sums.program import Peers, Program, all_have, together
 
 
 def check_spec(spec: Spec) -> None:
@@ -95,13 +96,18 @@ def analyse(
 
     how = Counting(by_people or bool(rows.spec.person), remembers=memory is not None)
     first: list[Program[Any]] = [_count(rows, peers, min_count, how, resume, confirm)]
-    first += [share_records(memory, peers)] if memory else []
-    (charts, *past), sites = yield from among_enough_sites(together(first), rows, peers, min_sites)
-    records, moment = past[0] if past else ([], 0)
+    first += [share_records(memory, peers), all_have(library_versions(), peers)] if memory else []
+    (charts, *deployed), sites = yield from among_enough_sites(
+        together(first), rows, peers, min_sites
+    )
+    (records, moment), same_libraries = deployed or (([], 0), True)
     of_charts = [record for record in records if not record.stored.result]
     earlier = [Earlier(record, memory, rows) for record in of_charts] if memory else None
     context = yield from protect_and_sum(rows, charts, earlier, peers)
-    page = publish_exactly(rows.spec, charts, context.recounted if memory else None, sites)
+    recounted = context.recounted if memory else None
+    page = publish_exactly(rows.spec, charts, recounted, context.occupancy, sites)
+    if not same_libraries:
+        yield from confirm_same_cells(page.charts.values(), peers)
     if memory:
         for table, shown in page.new_figures:
             memory.keep(
@@ -172,13 +178,12 @@ def _analyse_noisily(
         return (yield from analyse_linked(rows, site, peers, grids, min_counts, coalition))
     binned = {name: tally_rows(rows, spec.charts[name], grid) for name, grid in grids.items()}
     rows.close()
-    sums = [noisy_sum(spec, name, own.tally, peers, coalition) for name, own in binned.items()]
-    charts, fits = {}, {}
-    for name, noisy in zip(grids, (yield from together(sums)), strict=True):
-        fits[name] = Fit(noisy.tally, 1, noisy.tally.grid.size)
-        if spec.charts[name].model != "table":
-            fits[name] = fit_alone(name, noisy.tally, spec.charts[name], peers)
-        charts[name] = publish_noisily(spec, name, noisy, fits[name], min_counts[name], peers.sites)
+    sums = [
+        pool_noisily(spec, n, own, min_counts[n], peers, coalition) for n, own in binned.items()
+    ]
+    pooled = dict(zip(grids, (yield from together(sums)), strict=True))
+    charts = {name: chart for name, (chart, _) in pooled.items()}
+    fits = {name: fit for name, (_, fit) in pooled.items()}
     return _outcome(spec, site, charts, binned, fits, {})
 
 

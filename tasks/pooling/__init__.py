@@ -8,4 +8,6 @@ Members decrypt whatever is pooled, so each step decides what the next may pool:
     recount     the charts of recent runs, counted again for the protection of this one
     cell_sums   sums and shares of the cells that are left, and then the dominance rule
     spread      the squares behind the intervals of their means
+    agreement   whether all sites have chosen the same cells to hide
+    noisy_table a chart's one sum under `[privacy]`
 """

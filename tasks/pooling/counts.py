@@ -1,6 +1,6 @@
 """A chart's first sum: its rows and people in every cell, and what became of the other rows."""
 
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ from tasks.binning import Binned, SiteRows, tally_rows
 from tasks.discovery.partial_periods import with_partial_periods
 from tasks.grid.cell_grid import Grid
 from tasks.grid.layout import is_declared
-from tasks.privacy.suppression.occupancy import Occupancy
 from tasks.privacy.tabulation import Tabulation
 from tasks.regressors import fit, table
 from tasks.statistics.features import COUNT, COUNTS, PEOPLE, Fit, RowCounts, Tally
@@ -39,7 +38,6 @@ class Counted:
     cells: Tabulation  # for a box, its groups
     totals: list[Tabulation]  # of its percentages, by level; only where they need protecting
     most_rows: int  # for a box: no one person has more
-    occupancy: Occupancy = field(default_factory=dict)  # of the page, once it is pooled
 
     @property
     def tabulations(self) -> list[Tabulation]:

@@ -16,7 +16,7 @@ from tasks.privacy.differencing.withheld_intervals import cover_withheld_interva
 from tasks.privacy.formula_steps import protect_formula_steps
 from tasks.privacy.members import apply_member_rule
 from tasks.privacy.memory.recall import Earlier, recall_figures
-from tasks.privacy.suppression.occupancy import pool_occupancy
+from tasks.privacy.suppression.occupancy import Occupancy, pool_occupancy
 from tasks.privacy.tabulation import Tabulation
 from tasks.statistics.features import RowCounts
 from tasks.sums.program import Peers, Program, together
@@ -28,6 +28,7 @@ class Context:
 
     fingerprints: dict[Tabulation, Fingerprints]  # of this site's rows, if it remembers
     recounted: dict[Tabulation, RowCounts]  # the charts of recent runs
+    occupancy: Occupancy
 
 
 def protect_and_sum(
@@ -69,6 +70,4 @@ def protect_and_sum(
     fates = {table: each.rows for table, each in tables.items()} | recounted
     steps: list[Program[Any]] = [pool_occupancy(rows, fates, peers), sum_what_is_left()]
     occupancy, _ = yield from together(steps)
-    for each in charts.values():
-        each.occupancy = occupancy
-    return Context(prints, recounted)
+    return Context(prints, recounted, occupancy)

@@ -24,6 +24,8 @@ class Previous:
     changed: Ints  # at least so many people, pooled, since then or since the cell was first seen
     own_changed: Ints
     own_rows: Ints  # then
+    # Earlier runs' tables of which every cell has been shown since, and is far from today's.
+    superseded: frozenset["Tabulation"]
 
 
 @dataclass(eq=False)

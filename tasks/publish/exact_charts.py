@@ -10,6 +10,7 @@ from tasks.pooling.counts import Counted
 from tasks.privacy import Pooled, Shown, hide, left_out_notes
 from tasks.privacy.members import has_thin_rest
 from tasks.privacy.suppression.notes import COARSER
+from tasks.privacy.suppression.occupancy import Occupancy
 from tasks.privacy.tabulation import Tabulation
 from tasks.publish.candidate import candidate, from_earlier_run
 from tasks.publish.chart import Method, Rule
@@ -38,6 +39,7 @@ def publish_exactly(
     spec: Spec,
     charts: Mapping[str, Counted],
     earlier: Mapping[Tabulation, RowCounts] | None,
+    occupancy: Occupancy,
     sites: int,
 ) -> ExactPage:
     """`earlier` is none where no site remembers."""
@@ -47,7 +49,7 @@ def publish_exactly(
     by_people = any(PEOPLE in each.cells.pooled.features for each in charts.values())
     spec = spec.model_copy(update={"person": PEOPLE if by_people else None})
     # Hidden together, because one chart may give another's cell away.
-    hidden = hide(spec, [*candidates, *before], next(iter(charts.values())).occupancy)
+    hidden = hide(spec, [*candidates, *before], occupancy)
     page = ExactPage({}, [])
     for counted, pooled, found in zip(charts.values(), candidates, hidden, strict=False):
         table, fit, shown = counted.cells, counted.fit, with_held_totals(counted, found)

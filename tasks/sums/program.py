@@ -5,6 +5,7 @@ position means, whether there is one) must follow from the spec and earlier sums
 out the same on every processor.
 """
 
+import hashlib
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -60,6 +61,12 @@ class Peers(Protocol):
 def summed(own: Ints) -> Program[Ints]:
     """The shortest program: one sum."""
     return (yield Ask(len(own), lambda: own))
+
+
+def all_have(content: bytes, peers: Peers) -> Program[bool]:
+    """Whether every site has these same bytes."""
+    digest = np.frombuffer(hashlib.sha256(peers.secret + content).digest(), "<u4").astype(np.int64)
+    return bool(((yield from summed(digest)) == peers.sites * digest).all())
 
 
 def together(programs: Sequence[Program[T]]) -> Program[list[T]]:

@@ -1,9 +1,16 @@
 """Subtracts one run from another, as a reader or a member would."""
 
+import itertools
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from tasks import pipeline
+from tasks.errors import Refusal
+from tasks.privacy import hide
+from tasks.publish import exact_charts
 from tests.plain import PlainFederation, shown
 from tests.pooled import deal
 
@@ -267,3 +274,18 @@ def test_a_record_does_not_rank_labels_by_their_hidden_rows(federation):
     federation.run({"charts": {"it": {"type": "bar", "x": "ward"}}}, deal(rows))
     (record,) = federation.memories["site0"].records()
     assert record.tabulation().grid.axes["x"].labels == ("a", "b", "c")
+
+
+def test_sites_that_would_hide_different_cells_publish_nothing(sites, federation, monkeypatch):
+    versions, searches = itertools.count(), itertools.count()
+    monkeypatch.setattr(pipeline, "library_versions", lambda: bytes([next(versions)]))
+    assert shown(one(sites, PlainFederation())) == totals(sites)
+
+    def hide_more_at_one_site(*arguments):
+        (found,) = hide(*arguments)
+        return [replace(found, keep=found.keep & [True, next(searches) > 0])]
+
+    monkeypatch.setattr(exact_charts, "hide", hide_more_at_one_site)
+    with pytest.raises(Refusal, match="would hide different cells"):
+        one(sites, federation)
+    assert not any(memory.records() for memory in federation.memories.values())

@@ -51,7 +51,8 @@ def protect_differences(
     on_page = [Pair(one, other, overlaps) for one, other in combinations(tables, 2)]
     on_page = list(filter(_can_lose_cells, on_page))
     across = [Pair(each.table, table, overlaps) for table in tables for each in earlier]
-    across = list(filter(_can_lose_cells, across))
+    superseded = {old for table in tables if table.previous for old in table.previous.superseded}
+    across = [each for each in across if _can_lose_cells(each) and not _is_past(each, superseded)]
     pairs = [*filter(_is_measured_on_page, on_page), *filter(_is_measured_across, across)]
     measured = list(_measure(rows, pairs, {each.table: each for each in earlier}))
     graphs = [each.pair.graph() for each in measured]
@@ -106,6 +107,12 @@ def _can_lose_cells(pair: Pair) -> bool:
     sides = pair.sides
     has_both = all(side.known.any() for side in sides)
     return pair.min_count > 0 and has_both and any(side.fresh.any() for side in sides)
+
+
+def _is_past(pair: Pair, superseded: set[Tabulation]) -> bool:
+    """Whether both are charts of a repeated report, and its rows have moved on since `one`."""
+    one, other = pair.sides
+    return one in superseded and other.previous is not None and one.where == other.where
 
 
 def _are_comparable(pair: Pair) -> bool:

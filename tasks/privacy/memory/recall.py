@@ -75,6 +75,7 @@ class _Comparison:
     at: Ints  # some cells of the new tabulation, by index
     cells_then: Ints
     shown_at: Ints  # their index among the record's shown cells, or -1
+    is_whole: bool  # every cell that the record shows is one of the new tabulation's
 
 
 def recall_figures(
@@ -122,7 +123,8 @@ def _comparisons(
         is_near = _net_change(table, same[index].table, shown[index]) < table.min_count
         wanted = was_shown & (is_near | ~has_later)
         at = np.flatnonzero(wanted | (never_shown & (first == index) & (cells[index] >= 0)))
-        found.append(_Comparison(same[index], at, cells[index][at], shown[index][at]))
+        is_whole = was_shown.sum() == len(same[index].table.known)
+        found.append(_Comparison(same[index], at, cells[index][at], shown[index][at], is_whole))
         has_later |= was_shown
     return found
 
@@ -179,7 +181,10 @@ def _closest(table: Tabulation, compared: list[tuple[_Comparison, Ints, Ints]]) 
             features.setdefault(name, np.zeros(len(cells), values.dtype))
             features[name][at] = looked_up(values, shown_at, 0)
     figures = Tally(table.pooled.grid, cells, features)
-    return Previous(exists, figures, decimals, days, changed, own_changed, own_rows)
+    superseded = frozenset(
+        each.earlier.table for each, *_ in compared if each.is_whole and (each.shown_at < 0).all()
+    )
+    return Previous(exists, figures, decimals, days, changed, own_changed, own_rows, superseded)
 
 
 def _may_be_repeated(then: Tabulation, min_count: int) -> Bools:

@@ -5,9 +5,9 @@ stopped before the end of a run. A few values show whether they agree. If not, e
 has in a stretch of the vector of its own, and the first that has a record sends it.
 """
 
-import hashlib
 import time
 import zlib
+from typing import Any
 
 import numpy as np
 from msgspec import msgpack
@@ -15,7 +15,7 @@ from msgspec import msgpack
 from tasks.arrays import Ints
 from tasks.binning.fingerprints import Fingerprints
 from tasks.privacy.memory.records import Memory, Record
-from tasks.sums.program import Peers, Program, concealed, summed
+from tasks.sums.program import Peers, Program, all_have, concealed, summed, together
 
 _NAME_BYTES = 16
 
@@ -24,9 +24,12 @@ def share_records(memory: Memory, peers: Peers) -> Program[tuple[list[Record], f
     """All the records, oldest first, and the time of this run by the first site's clock."""
     records = {bytes.fromhex(record.name): record for record in memory.records()}
     place = memory.members.index(memory.site)
-    digest = _to_numbers(hashlib.sha256(peers.secret + b"".join(sorted(records))).digest())
-    pooled = yield from summed(np.append(digest, int(time.time()) * (place == 0)))
-    if (pooled[:-1] != peers.sites * digest).any():
+    steps: list[Program[Any]] = [
+        all_have(b"".join(sorted(records)), peers),
+        summed(np.array([int(time.time()) * (place == 0)])),
+    ]
+    agree, pooled = yield from together(steps)
+    if not agree:
         yield from concealed(_fill_in(memory, records, place, peers))
     ordered = sorted(records.values(), key=lambda record: (record.stored.moment, record.name))
     # Later than all of them, even within a second, or if a clock was put back.

@@ -1,0 +1,34 @@
+"""Makes sure that all sites show the same cells. Two different choices would give hidden ones away.
+
+The search for cells to hide is exact and seeded, but it takes a maximum flow from SciPy and the
+pieces of a map from Shapely, and another version may give another answer that is as good. Sites
+compare versions in their first sum, so the check takes an exchange only where those differ.
+"""
+
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+
+from tasks.errors import Refusal
+from tasks.publish.publication import Published
+from tasks.sums.program import Peers, Program, all_have
+
+_LIBRARIES = ("numpy", "scipy", "shapely")
+
+
+@cache
+def library_versions() -> bytes:
+    from importlib.metadata import version
+
+    return " ".join(map(version, _LIBRARIES)).encode()
+
+
+def confirm_same_cells(page: Iterable[Published], peers: Peers) -> Program[None]:
+    charts = [chart for each in page for chart in (each.chart, *each.chart.wholes)]
+    shown = [chart.cells[~np.isnan(chart.values)].tolist() for chart in charts]
+    if not (yield from all_have(repr(shown).encode(), peers)):
+        raise Refusal(
+            "the sites would hide different cells, since their libraries differ. Install the same "
+            f"versions of {', '.join(_LIBRARIES)} at every site."
+        )
