@@ -48,13 +48,13 @@ def side_by_side(charts: dict[str, Chart]) -> Chart:
     panels = Labels("site", "site", labels, ordered=True)
 
     def as_panels(parts: list[Chart]) -> Chart:
-        placed = []
-        for index, part in enumerate(parts):
-            part = part.select(np.isin(along(part, "facet"), facets))
+        def placed(index: int) -> Chart:
+            part = parts[index].select(np.isin(along(parts[index], "facet"), facets))
             panel = np.searchsorted(facets, along(part, "facet")) * len(parts) + index
             positions = part.grid.positions(part.cells) | {"facet": panel}
-            placed.append(part.moved(part.grid.axes | {"facet": panels}, positions))
-        return reduce(Chart.joined, reversed(placed))
+            return part.moved(part.grid.axes | {"facet": panels}, positions)
+
+        return reduce(Chart.joined, map(placed, reversed(range(len(parts)))))
 
     # A total over several facets belongs to none of the new panels.
     levels = zip(*(chart.wholes for chart in charts.values()), strict=False)

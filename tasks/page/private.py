@@ -1,6 +1,6 @@
 """The page that stays at a site: its own charts beside the pooled ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from typing import Self
@@ -83,16 +83,18 @@ def private_page(outcome: Outcome, basemap: Basemap | None = None, origin: str =
     if len(compared) < len(views):
         header += paragraph(f"The {len(compared)} largest of {len(views)} sites are drawn.", "lead")
     header += contents({name: title_of(chart) for name, chart in outcome.charts.items()})
-    sections = [
-        f'<section id="chart-{escape(name)}"><h2>{escape(title_of(chart))}</h2>'
-        + paragraph(subject(chart), "subject")
-        + _compared(outcome, name, compared, basemap)
-        + _training(chart, outcome.errors.get(name, []))
-        + _rows(name, views)
-        + "</section>\n"
-        for name, chart in outcome.charts.items()
-    ]
-    return document(outcome.title, header, [_site_choice(compared), *sections], basemap)
+
+    def sections() -> Iterator[str]:
+        """In pieces, since a large map's would be copied at every joining."""
+        yield _site_choice(compared)
+        for name, chart in outcome.charts.items():
+            yield f'<section id="chart-{escape(name)}"><h2>{escape(title_of(chart))}</h2>'
+            yield paragraph(subject(chart), "subject")
+            yield from _compared(outcome, name, compared, basemap)
+            yield _training(chart, outcome.errors.get(name, []))
+            yield _rows(name, views) + "</section>\n"
+
+    return document(outcome.title, header, sections(), basemap)
 
 
 def _site_choice(views: Sequence[SiteView]) -> str:
@@ -112,25 +114,24 @@ def _of_site(index: int) -> str:
 
 def _compared(
     outcome: Outcome, name: str, views: Sequence[SiteView], basemap: Basemap | None
-) -> str:
+) -> Iterator[str]:
     chart = outcome.charts[name]
     if chart.analysis:  # no site works one out on its own rows
-        return Exhibit.of(POOLED, "pool", chart, basemap).html()
-    own = {view.site: view.charts[name] for view in views}
-    return _against(outcome, name, views, basemap) + _beside(chart, own, basemap)
+        yield Exhibit.of(POOLED, "pool", chart, basemap).html()
+        return
+    yield from _against(outcome, name, views, basemap)
+    yield _beside(chart, {view.site: view.charts[name] for view in views}, basemap)
 
 
 def _against(
     outcome: Outcome, name: str, views: Sequence[SiteView], basemap: Basemap | None
-) -> str:
+) -> Iterator[str]:
     if "facet" not in outcome.charts[name].spec.task.channels:
-        return ""
-    figures = []
+        return
     for index, view in enumerate(views):
         compared = compare(outcome, name, view)
         exhibits = [against_exhibit, share_exhibit] if compared.share else [against_exhibit]
-        figures += [exhibit(compared, basemap).html(_of_site(index)) for exhibit in exhibits]
-    return "".join(figures)
+        yield from (exhibit(compared, basemap).html(_of_site(index)) for exhibit in exhibits)
 
 
 def _beside(pooled: Chart, own: dict[str, Chart], basemap: Basemap | None) -> str:

@@ -83,7 +83,9 @@ def count(
         Tabulation.by_size(spec, name, grid, min_count, *each)
         for each in zip(pooled, tallies, strict=True)
     )
-    return Counted(own, fitted, RowCounts(*fates.tolist()), meeting, cells, totals, most or 1)
+    return Counted(
+        own, fitted, RowCounts(*fates.tolist()), meeting.copy(), cells, totals, most or 1
+    )
 
 
 def _projected(tally: Tally, channels: tuple[str, ...]) -> Tally:

@@ -75,9 +75,9 @@ def together(programs: Sequence[Program[T]]) -> Program[list[T]]:
     answers: dict[int, Ints | None] = dict.fromkeys(range(len(programs)))
     while True:
         asks: dict[int, Ask] = {}
-        for index, answer in answers.items():
+        for index in list(answers):
             try:
-                asks[index] = programs[index].send(cast(Ints, answer))
+                asks[index] = programs[index].send(cast(Ints, answers.pop(index)))
             except StopIteration as stop:
                 results[index] = stop.value
         if not asks:
@@ -86,6 +86,7 @@ def together(programs: Sequence[Program[T]]) -> Program[list[T]]:
         padded = any(ask.follows_data for ask in asks.values())
         pooled = yield Ask(int(ends[-1]), partial(_joined, list(asks.values())), padded)
         answers = dict(zip(asks, np.split(pooled, ends[:-1]), strict=True))
+        del pooled  # so that it is not held through the next exchange
 
 
 def _joined(asks: Sequence[Ask]) -> Ints:

@@ -6,7 +6,7 @@ for all the tabulations that use it, and only if two of them use it differently.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, product
 
 import numpy as np
@@ -27,7 +27,8 @@ class Overlaps:
         self._keys: dict[Tabulation, dict[Domain, list[tuple[str, str]]]] = {}
         self._columns: dict[Tabulation, dict[str, list[Column]]] = {}  # of its axes, by channel
         self._selecting: dict[Tabulation, list[Column]] = {}  # of its filter, and summed formulas
-        self._outcomes = cache(self._classify)
+        # Of no method: that would be a reference cycle, and keep every table after the run.
+        self._outcomes = cache(partial(_classified, self._uses))
         self.add(tables)
 
     def add(self, tables: Iterable[Tabulation]) -> None:
@@ -123,9 +124,10 @@ class Overlaps:
         keys = [key for channel, key in uses if only in (None, channel)]
         return np.all([self._outcomes(domain)[key] >= 0 for key in keys], axis=0) if keys else None
 
-    def _classify(self, domain: Domain) -> dict[str, Ints]:
-        uses = self._uses[domain]
-        return dict(zip(uses, classify(list(uses.values())), strict=True))
+
+def _classified(by_domain: dict[Domain, dict[str, ColumnUse]], domain: Domain) -> dict[str, Ints]:
+    uses = by_domain[domain]
+    return dict(zip(uses, classify(list(uses.values())), strict=True))
 
 
 def _any_tied(some: list[Column], others: list[Column]) -> bool:
