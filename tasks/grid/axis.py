@@ -92,6 +92,11 @@ class Axis(ABC):
         return ()
 
     @property
+    def coarsest(self) -> Self:
+        """An axis that takes in the same values, with fewer positions if it can."""
+        return self
+
+    @property
     def repeat_step(self) -> str | None:
         """The numpy unit of its positions, if they recur, as the hours of each day do."""
         return None

@@ -40,6 +40,7 @@ def lay_out_axis(spec: Spec, name: str, channel: str, found: Finding | Axis | No
 
 def smallest_areas(spec: Spec, name: str) -> Iterator[tuple[str, float]]:
     """For each axis that places points in areas: which is its smallest, and its km²."""
+    name = next(iter(spec.parts_of(name).values()), name)  # a ratio's parts have its axes
     chart = spec.charts[name]
     for channel, stated in chart.axes.items():
         if stated.hexagons and not stated.within:

@@ -185,6 +185,7 @@ def test_refusals_give_the_remedy(chart, spec, remedy):
     [
         (bar({"mean": "fare"}), "sum of squared deviations of fare"),
         (bar({"percentile": 90, "of": "fare"}), "90th percentile of fare, to a bin's width, of 60"),
+        (bar(RATIO), "both tip and fare, and the two sums by kind"),
         (bar("people"), "number of rows and of people"),
         (bar("count", compare="bus"), "difference against bus"),
         ({"type": "line", "x": "day", "rolling": 7}, "rolling averages of 7"),

@@ -55,6 +55,10 @@ class Bins(ScaledAxis):
         turned_back = [round(edge - self.turn, 10) for edge in self.edges] if self.turn else []
         return [*turned_back, *self.edges]
 
+    @property
+    def coarsest(self) -> Self:
+        return replace(self, edges=(self.edges[0], self.edges[-1]))
+
     def keys(self) -> list[str]:
         return [f"{edge:.15g}" for edge in self.edges[:-1]]
 

@@ -22,7 +22,6 @@ import numpy as np
 from tasks.arrays import Ints
 from tasks.binning.columns import axis_columns, condition_column, value_column
 from tasks.binning.samples import Times, finest_step, place_samples, turning_times, with_recurring
-from tasks.grid.axes.bins import Bins
 from tasks.grid.axis import MISSING, OUTSIDE, RARE, Axis
 from tasks.reading import Column
 from tasks.spec import ChartSpec, Condition, Spec
@@ -65,12 +64,11 @@ class ColumnUse:
 
     @property
     def in_outline(self) -> Self:
-        """Where only its range matters, bins are one bin. A box has a thousand."""
-        if isinstance(self.test, Axis) and self.repeat_step and not self.test.landmarks():
-            return replace(self, test=None)  # every time has an hour
-        if not isinstance(self.test, Bins):
+        """For where only its range matters. A box has a thousand bins."""
+        if not isinstance(self.test, Axis):
             return self
-        return replace(self, test=replace(self.test, edges=self.test.edges[:: len(self.test)]))
+        has_every_time = self.repeat_step and not self.test.landmarks()
+        return replace(self, test=None if has_every_time else self.test.coarsest)
 
     @property
     def repeat_step(self) -> str | None:
