@@ -92,7 +92,8 @@ class DeployedSite(Site):
 
     def open_rows(self, spec: Spec) -> SiteRows:
         source = self._dataset.source(self._folder.path)
-        return SiteRows(self._dataset.counting_people(spec), source, reuse=not spec.privacy)
+        own = self._dataset.counting_people(spec)
+        return SiteRows(own, source, reuse=not spec.privacy, earlier=self._published_specs)
 
     def sending(self, step: int, payload: bytes) -> None:
         self._check_turn()
@@ -183,6 +184,9 @@ class DeployedSite(Site):
             approval = ApprovalRequest.of(spec, self._pinned, requester)
             self._folder.approvals.require(approval)
         return settings, approval, asked_by
+
+    def _published_specs(self) -> list[Spec]:
+        return [record.spec for record in self.memory.records()] if self.memory else []
 
     def _record_request(self, spec: Spec) -> str | None:
         """Gives the member who asks. Only a signature that holds puts a name in the log."""

@@ -35,11 +35,18 @@ Versions = dict[Path, tuple[int, ...]] | bytes  # of files, or the digest of a f
 class _Kept:
     """A copy in a connection of its own, so that no unpacked file has to stay on disk."""
 
-    def __init__(self, rows: Rows, versions: Versions, size: int) -> None:
-        self.versions, self.size = versions, size
+    def __init__(
+        self, rows: Rows, columns: Sequence[Column], versions: Versions, size: int
+    ) -> None:
+        self.versions, self.size, self._columns = versions, size, list(columns)
         self._connection, self._table = Connection(), new_name()
         rows.query(f"CREATE TABLE {self._table} AS FROM rows")
-        self._connection.run(f"CREATE TEMP VIEW rows AS FROM {self._table}")
+
+    def arrange(self, columns: Sequence[Column]) -> None:
+        """Its own columns, in the order that a run has them."""
+        names = [f"c{self._columns.index(column)} AS c{at}" for at, column in enumerate(columns)]
+        select = f"SELECT {', '.join(names) or '*'} FROM {self._table}"
+        self._connection.run(f"CREATE OR REPLACE TEMP VIEW rows AS {select}")
 
     def query(self, sql: str, parameters: Parameters = None) -> dict[str, NDArray[Any]]:
         return self._connection.arrays(sql, parameters)
@@ -80,7 +87,8 @@ def open_kept(
         return _versions(source) if is_files else _digest(source.data, request)
 
     identity = source.data if is_files else id(source.data)
-    key = repr((os.getpid(), identity, source.only, source.options, columns, timezone))
+    wanted = sorted(map(repr, columns))
+    key = repr((os.getpid(), identity, source.only, source.options, wanted, timezone))
     with _lock:
         # Taken out while in use, since a connection serves one thread.
         again, kept = key in _idle, _idle.pop(key, None)
@@ -90,6 +98,7 @@ def open_kept(
         kept.close()
         kept = None
     if kept:
+        kept.arrange(columns)
         yield kept
     else:
         with open_rows(source, columns, timezone=timezone, reuse=reuse or bool(versions)) as rows:
@@ -97,7 +106,7 @@ def open_kept(
             with suppress(DataError):  # the run has its answers, with or without a copy
                 size = _size(rows, columns) if versions else 0
                 if versions and size <= MOST_BYTES and present() == versions:
-                    kept = _Kept(rows, versions, size)
+                    kept = _Kept(rows, columns, versions, size)
         if versions and not kept:
             return  # so that the next run may stream them
     _put_back(key, kept)

@@ -1,6 +1,6 @@
 """A site's rows for the length of one run: read once, however many questions follow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -26,8 +26,19 @@ Answer = dict[str, NDArray[Any]]
 class SiteRows:
     """Remembers each query's result, so that `read_ahead` can ask before the run does."""
 
-    def __init__(self, spec: Spec, source: Source, *, reuse: bool = False) -> None:
-        """Ask for `reuse` if there will be more questions than the spec's own."""
+    def __init__(
+        self,
+        spec: Spec,
+        source: Source,
+        *,
+        reuse: bool = False,
+        earlier: Callable[[], Sequence[Spec]] = tuple,
+    ) -> None:
+        """Ask for `reuse` if there will be more questions than the spec's own.
+
+        Once a further column is wanted, those of all `earlier` specs are read with it.
+        """
+        self._earlier = earlier
         self.spec, self._timezone, self._reuse = spec, spec.timezone, reuse
         self._source, self._columns = source, used_columns(spec)
         self._specs = [spec]  # and those of earlier runs, whose charts are laid over these rows
@@ -86,11 +97,20 @@ class SiteRows:
 
     def can_read(self, spec: Spec) -> bool:
         """Whether the source has another spec's columns too, with readable values."""
+        if not set(used_columns(spec)) <= set(self._columns):
+            earlier, self._earlier = self._earlier(), tuple
+            # One reading in place of one for each, and the same one in the next run, which keeps.
+            if earlier and self._can_read([spec, *earlier]):
+                return True
+        return self._can_read([spec])
+
+    def _can_read(self, others: Sequence[Spec]) -> bool:
         columns, specs = len(self._columns), len(self._specs)
-        self._read_for(spec)
         try:
-            for column in used_columns(spec):
-                self.name(column)
+            for spec in others:
+                self._read_for(spec)
+                for column in used_columns(spec):
+                    self.name(column)
             if len(self._columns) > columns or self._only_needed:
                 self._ask("SELECT count(COLUMNS(*)) FROM rows")
         except DataError:

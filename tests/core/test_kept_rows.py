@@ -10,7 +10,7 @@ import pytest
 
 from tasks.binning import SiteRows, kept_rows
 from tasks.errors import DataError
-from tasks.reading import ReadOptions, Source
+from tasks.reading import Column, ReadOptions, Source
 from tasks.reading.database import Connection
 from tasks.spec import load_spec
 
@@ -139,3 +139,15 @@ def test_no_unpacked_file_stays_on_disk(file, reads):
     assert len(reads) == 1
     with closing(Connection()) as connection:
         assert not list(connection._database.folder.rglob("*.csv"))
+
+
+def test_the_columns_of_earlier_specs_are_read_at_once_and_kept_in_any_order(file, reads):
+    file.write_text("u,v,w\na,b,c\n")
+    u, v, w, gone = (load_spec({"charts": {"it": FOUND | {"x": x}}}) for x in (*"uvw", "gone"))
+    for own, *earlier in (u, v, w), (w, u, v), (v, w, u):
+        with closing(SiteRows(own, Source(file), earlier=earlier.copy)) as rows:
+            assert all(map(rows.can_read, earlier))
+            labels = [rows.label_counts(rows.name(Column(name, "label"))) for name in "uvw"]
+            assert labels == [{"a": 1}, {"b": 1}, {"c": 1}] and len(reads) == 1
+    with closing(SiteRows(u, Source(file), earlier=lambda: [v, gone])) as rows:
+        assert rows.can_read(v) and not rows.can_read(gone)
