@@ -1,5 +1,6 @@
 """Draws survival curves with their bands, over a table of the numbers at risk."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,19 @@ from tasks.arrays import Floats
 from tasks.charts.colours import Series
 from tasks.charts.dated import date_keys
 from tasks.charts.text import axis_title, literal, number, value_title, wrapped
-from tasks.charts.theme import AXIS, BASE, HALO, INK, MUTED, RULE, Layout, Trace, faded, merged
+from tasks.charts.theme import (
+    AXIS,
+    BASE,
+    DISTINCT,
+    HALO,
+    INK,
+    MUTED,
+    RULE,
+    Layout,
+    Trace,
+    faded,
+    merged,
+)
 from tasks.publish.chart import Chart
 from tasks.registry import Figure
 
@@ -27,7 +40,9 @@ def at_risk_name(time: float) -> str:
 
 
 def draw_curves(chart: Chart) -> Figure:
-    series, traces, names = Series(chart), [], []
+    # Shades of one colour, as bins would get, are lost among the bands.
+    look = chart.spec.model_copy(update={"palette": chart.spec.palette or DISTINCT})
+    series, traces, names = Series(replace(chart, spec=look)), [], []
     curves = [
         (series.axis.names[position] if series.axis else None, *each)
         for position, each in zip(series.positions, series.of(chart), strict=True)

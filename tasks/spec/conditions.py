@@ -15,6 +15,9 @@ Operator = Literal["==", "!=", "<", "<=", ">", ">=", "in", "not in"]
 Operand = Scalar | datetime | date
 ColumnKind = Literal["number", "label", "time"]  # how a column is read
 
+# No row has these, so to differ from one is to have any value.
+NO_VALUE: dict[ColumnKind, Operand] = {"number": math.inf, "label": "", "time": date.max}
+
 
 def as_moment(value: Any) -> date | None:
     """A date or a time, also when it is written as ISO text."""
@@ -52,6 +55,8 @@ class Condition(NamedTuple):
 
     def in_signs(self, title: str | None = None) -> str:
         """As in "age ≥ 65"."""
+        if self.operator == "!=" and self.operand == NO_VALUE[self.kind]:
+            return f"{title or self.column} is known"
         sign = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}.get(self.operator, self.operator)
         return f"{title or self.column} {sign} {', '.join(map(label_text, self.operands))}"
 

@@ -89,6 +89,7 @@ def test_curves_bands_medians_and_the_test_are_the_pooled_ones(seed, unit, scale
         assert len(times) > 12
         median = expected.quantiles[expected.probabilities <= 0.5][0]
         assert 0 <= chart.figures[f"median ({arm})"] - median < width
+        assert chart.figures[f"median ({arm})"] in times
         assert len(counted := at_risk(chart, arm)) > 2
         assert counted == {time: (rows.days > time).sum() for time in counted}
     expected = survdiff(frame.days, frame.died, frame.arm)[1]
@@ -268,3 +269,12 @@ def test_with_no_censoring_one_curve_needs_no_exact_time():
         [(frame.days > float(time)).mean() for time in shown(chart)]
     )
     assert len(chart.values) > 20 and chart.analysis.draw(chart)["data"]
+
+
+def test_the_curve_with_hidden_events_is_withheld_and_not_its_neighbour():
+    frame, federation = with_one_aged_44(), PlainFederation()
+    no_events = cohort(1, 30).assign(arm="0", died=0)  # so only the events' axis starts at a
+    frame = pd.concat([frame, *[no_events] * 5], ignore_index=True)
+    curves(frame, {"color": "arm"}, federation=federation)
+    other_event = {"event": [["died", "==", 1], ["age", "<", 44]]}
+    assert arms_of(curves(frame, other_event, federation=federation)) == ["0", "b"]

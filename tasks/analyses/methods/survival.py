@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from datetime import date
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -10,14 +9,12 @@ from pydantic import Field
 from tasks.registry import Figure
 from tasks.spec.analysis_spec import AnalysisSpec
 from tasks.spec.chart_spec import ChartSpec
-from tasks.spec.conditions import ColumnKind, Condition, Conditions, Operand
+from tasks.spec.conditions import NO_VALUE, Condition, Conditions
 
 if TYPE_CHECKING:
     from tasks.analyses.evidence import Evidence
     from tasks.publish.chart import Chart
     from tasks.sums.program import Program
-
-_NO_VALUE: dict[ColumnKind, Operand] = {"number": math.inf, "label": "", "time": date.max}
 
 
 class Survival(AnalysisSpec):
@@ -31,7 +28,7 @@ class Survival(AnalysisSpec):
     def parts(self) -> dict[str, ChartSpec]:
         """The mean time is never shown. It makes the rules compare the times of two curves."""
         axes = {"x": {"column": self.time, "edges": (0, math.inf)}, "color": self.color}
-        known = [Condition(test.column, "!=", _NO_VALUE[test.kind]) for test in self.event]
+        known = [Condition(test.column, "!=", NO_VALUE[test.kind]) for test in self.event]
         return {
             "follow-up": self.part(known, **axes, value={"mean": self.time, "interval": False}),
             "events": self.part([*known, *self.event], **axes),

@@ -9,11 +9,11 @@ risk must do the same for those who are censored. With a min-count of 3:
     censored    0   0   1   0   2   0   0   4
     steps           |               |              3 events, and then 5: a cut after 4 leaves 1
 
-Numbers at risk are placed first, then the median, and then steps fill what lies between.
+The median is placed first, then the numbers at risk, and then steps fill the rest.
 All arrays have the shape (spans,), and a cut is the index of the span that it ends.
 """
 
-from bisect import bisect, insort
+from bisect import bisect
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -35,28 +35,28 @@ class Cuts:
         kinds = (exits.events, exits.event_people), (exits.censored, exits.censored_people)
         return all(self._is_safe(*kind, -1, self._last) for kind in kinds)
 
-    def at_risk(self, wanted: Sequence[int]) -> list[int]:
-        """Those of the wanted cuts that may have a number at risk."""
-        cuts, censored = [-1], (self._exits.censored, self._exits.censored_people)
-        for cut in wanted:
-            spans = (cuts[-1], cut), (cut, self._last)
-            if self._may_cut(cuts[-1], cut, self._last) and all(
-                self._is_safe(*censored, *span) for span in spans
-            ):
-                cuts.append(cut)
-        return cuts[1:]
+    def choose(self, median: int | None, ticks: Sequence[int]) -> tuple[list[int], list[int]]:
+        """The cuts that end a step, and the ticks that may have a number at risk."""
+        cuts, counted = [-1, self._last], [-1]
+        events, censored = self._exits.events, (self._exits.censored, self._exits.censored_people)
 
-    def steps(self, at_risk: Sequence[int], median: int | None) -> list[int]:
-        """The cuts that end a step. A curve with no event has one, at its last number at risk."""
-        cuts, with_events = [-1, *at_risk, self._last], np.flatnonzero(self._exits.events).tolist()
-        for cut in [median, *with_events]:
-            if cut is not None and cut not in cuts:
-                after = bisect(cuts, cut)
-                if self._may_cut(cuts[after - 1], cut, cuts[after]):
-                    insort(cuts, cut)
-        events = self._exits.events
-        ends = [end for start, end in pairwise(cuts[:-1]) if events[start + 1 : end + 1].any()]
-        return ends or list(at_risk[-1:])
+        def cut_at(cut: int) -> bool:
+            after = bisect(cuts, cut)
+            if cut not in cuts and self._may_cut(cuts[after - 1], cut, cuts[after]):
+                cuts.insert(after, cut)
+            return cut in cuts
+
+        if median is not None:
+            cut_at(median)
+        for tick in ticks:
+            sides = (counted[-1], tick), (tick, self._last)
+            if all(self._is_safe(*censored, *side) for side in sides) and cut_at(tick):
+                counted.append(tick)
+        for span in np.flatnonzero(events[:-1]).tolist():
+            cut_at(span)
+        steps = [end for start, end in pairwise(cuts[:-1]) if events[start + 1 : end + 1].any()]
+        # A curve with no event is one step, up to its last number at risk.
+        return steps or counted[1:][-1:], counted[1:]
 
     def _may_cut(self, before: int, cut: int, after: int) -> bool:
         exits = self._exits

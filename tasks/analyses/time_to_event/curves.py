@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tasks.analyses.evidence import Evidence
+from tasks.analyses.evidence import Evidence, SettledPart
 from tasks.analyses.time_to_event.curve_steps import Cuts
 from tasks.analyses.time_to_event.follow_up import (
     Exits,
@@ -31,6 +31,8 @@ from tasks.charts.survival_curves import (
 )
 from tasks.grid.axes.bins import Bins
 from tasks.grid.axis import Axis
+from tasks.privacy.differencing.shared_values import Overlaps
+from tasks.privacy.tabulation import Tabulation
 from tasks.publish.chart import Chart
 from tasks.publish.unmet import unmet_notes
 from tasks.spec.conditions import Conditions
@@ -49,7 +51,7 @@ def estimate_curves(evidence: Evidence, event: Conditions) -> Program[Chart]:
 def _curves(evidence: Evidence, event: Conditions) -> Program[Chart]:
     everyone, events = evidence.parts["follow-up"], evidence.parts["events"]
     method, cells = evidence.method, everyone.table.pooled.cells[everyone.shown]
-    cells = np.setdiff1d(cells, events.table.pooled.cells[~events.shown])
+    cells = np.setdiff1d(cells, _with_hidden_events(everyone.table, events))
     if not (events.shown.any() and len(cells)):
         return _withheld(evidence)
     if len(cells) > MAX_CURVES:
@@ -79,6 +81,15 @@ def _curves(evidence: Evidence, event: Conditions) -> Program[Chart]:
     )
 
 
+def _with_hidden_events(everyone: Tabulation, events: SettledPart) -> Ints:
+    """Those groups. Each part has found its own axis, so their positions need not agree."""
+    hidden = events.table.pooled.cells[~events.shown]
+    if "color" not in everyone.channels:
+        return hidden
+    pairs = Overlaps([everyone, events.table]).positions(everyone, "color", events.table, "color")
+    return np.asarray(pairs[0, np.isin(pairs[1], hidden)])
+
+
 def _published(
     evidence: Evidence, groups: Ints, grid: Floats, exits: Exits, sets: RiskSets
 ) -> Chart:
@@ -94,8 +105,7 @@ def _published(
         cuts, halved = Cuts(exits.of(at), min_count), np.flatnonzero(estimates[0, at] <= _HALF)
         median = int(halved[0]) if len(halved) else None
         ticks = [tick for tick in range(interval - 1, len(grid), interval) if left[at, tick]]
-        counted = cuts.at_risk(ticks)
-        steps = cuts.steps(counted, median)
+        steps, counted = cuts.choose(median, ticks)
         is_shown[at, steps] = True
         totals = {"rows": rows[at].sum(), "events": exits.events[at].sum()} if steps else {}
         totals |= {at_risk_name(grid[tick]): left[at, tick] for tick in counted}
