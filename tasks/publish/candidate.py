@@ -18,6 +18,7 @@ def candidate(counted: Counted) -> Pooled:
         withheld, published = ~table.known[group], table.fixed[group]
         return Pooled(table.name, chart, tally, counted.rows, table.min_count, withheld, published)
     values, barred = _parts(table, counted.totals) if chart.totals else (None, None)
+    is_plain = table.states_counts and not (table.has_values or chart.totals)
     return Pooled(
         table.name,
         chart,
@@ -28,6 +29,7 @@ def candidate(counted: Counted) -> Pooled:
         published=table.fixed,
         summed=table.summed,
         barred=barred,
+        known=table.pooled.count if is_plain and table.fixed.any() else None,
         values=values,
     )
 

@@ -50,7 +50,8 @@ class Overlaps:
         return set(self._keys[table])
 
     def domain(self, table: Tabulation, channel: str) -> Domain:
-        return self._columns[table][channel][0].name, table.chart.is_time(channel)
+        column = self._columns[table][channel][0]
+        return column.name, column.kind == "time"
 
     def sources(self, table: Tabulation) -> set[str]:
         """The stored columns that decide where its rows go."""

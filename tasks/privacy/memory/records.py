@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Protocol, Self
 
 import msgspec
@@ -89,7 +89,7 @@ class Record:
 
     @cached_property
     def spec(self) -> Spec:
-        spec = Spec.from_text(self.stored.spec)
+        spec = _parsed(self.stored.spec)
         if not self.stored.is_part:
             return spec
         return spec.with_charts(
@@ -127,6 +127,11 @@ class Memory(Protocol):
 
     def keep(self, record: Record, fingerprints: Fingerprints | None) -> None:
         """On disk before it returns."""
+
+
+@lru_cache(maxsize=256)  # a repeated report leaves the same spec in many records
+def _parsed(spec: str) -> Spec:
+    return Spec.from_text(spec)
 
 
 def _stored_axis(axis: Axis) -> tuple[str, dict[str, Any]]:

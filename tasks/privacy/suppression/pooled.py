@@ -30,7 +30,9 @@ class Pooled:
     # By cell: its features other than COUNT and PEOPLE were pooled. The other cells have 0 there.
     summed: Bools | None = None
     barred: Bools | None = None  # (the chart's totals, cells): totals that may not be stated
-    known: Ints | None = None  # a trained chart's true counts, where another chart has them
+    # Today's true counts, if it shows others: a model's, or an earlier run's. Only those fit the
+    # page's other charts.
+    known: Ints | None = None
     values: Floats | None = None  # by cell, if the chart draws percentages of their totals
     eligible: Bools | None = None  # the cells not yet hidden, once there is more to it than size
     sizes: Ints | None = None  # (2, cells): for the groups of a box, the bounds that it tells
