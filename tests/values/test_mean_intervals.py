@@ -113,9 +113,11 @@ def test_a_figure_that_is_kept_keeps_its_interval():
 
 def test_a_kept_sum_gets_no_interval_from_todays_rows():
     federation = PlainFederation()
-    run(ROWS[:-1], federation, wards=WARDS | {"value": {"sum": "stay"}})
-    chart = run(ROWS, federation)["wards"]
-    assert len(chart.values) == 3 and np.isnan(chart.low).all()
+    first = ROWS[:9].assign(stay=ROWS.stay[:9:3])  # only the first site has values
+    run(first, federation, it={"value": {"sum": "stay"}})
+    dominated = ROWS[:9].assign(stay=[*ROWS.stay[:8], 1e6])  # its spread would give the million
+    chart = run(dominated, federation, it=IN_ALL)["it"]
+    assert chart.values == pytest.approx([first.stay.mean()]) and np.isnan(chart.low).all()
 
 
 def test_groups_of_two_pool_no_squares():
