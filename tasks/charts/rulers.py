@@ -115,7 +115,8 @@ def bands(
         "title": {"text": axis_title(axis)},
     }
     if (stated := chart.spec.axes.get(channel)) and stated.part in MINUTES and len(order) > 24:
-        layout["dtick"] = 180 // MINUTES[stated.part]  # every three hours
+        del layout["autotickangles"]  # so that no arrangement adds ticks
+        layout |= {"tick0": 0, "dtick": 240 // MINUTES[stated.part]}  # every four hours
     return Ruler(channel, slots, np.array(ticks, object), None, np.ones(len(order)), layout)
 
 

@@ -36,6 +36,7 @@ def test_steps_equal_pandas(step, minutes, start):
     of_day = starts.strftime("%H:%M").value_counts()
     assert shown(result["day"].chart) == dict(of_day)
     assert shown(result["daily"].chart) == dict(of_day / 2)
+    assert result["day"].figure.layout.xaxis.dtick == 240 // minutes
     assert np.nansum(np.array(result["day"].figure.data[-1].y, float)) == len(rows)
 
 
