@@ -22,6 +22,8 @@ from tasks.spec.conditions import Scalar
 
 Answer = dict[str, NDArray[Any]]
 
+_LARGEST_KEPT = 2**17  # groups
+
 
 class SiteRows:
     """Remembers each query's result, so that `read_ahead` can ask before the run does."""
@@ -44,6 +46,7 @@ class SiteRows:
         self._specs = [spec]  # and those of earlier runs, whose charts are laid over these rows
         self._only_needed = False  # values in the rows that their filters leave out are skipped
         self._answers: dict[str, Answer] = {}
+        self._has_rows = False  # as an answer showed that is no longer kept
         self._open = ExitStack()
         self._rows: Rows | None = None
         self._stored: tuple[str, Rows] | None = None  # with the columns that were read
@@ -59,6 +62,14 @@ class SiteRows:
         if query not in self._answers:
             self._answers[query] = self._ask(query)
         return self._answers[query]
+
+    def take(self, query: str) -> Answer:
+        """As `query` for one that groups rows, but a large answer is not kept."""
+        answer = self.query(query)
+        if len(next(iter(answer.values()))) > _LARGEST_KEPT:
+            self._has_rows = True
+            del self._answers[query]
+        return answer
 
     def _ask(self, query: str) -> Answer:
         """Rows that can be read whole are, since those can be kept for a run with other filters."""
@@ -91,7 +102,7 @@ class SiteRows:
     def is_empty(self) -> bool:
         """Any group that a query has found shows that there are rows, without another look."""
         grouped = (answer for query, answer in self._answers.items() if "GROUP BY" in query)
-        if any(len(column) for answer in grouped for column in answer.values()):
+        if self._has_rows or any(len(column) for answer in grouped for column in answer.values()):
             return False
         return not self.query("SELECT count(*) AS n FROM rows")["n"][0]
 

@@ -91,7 +91,7 @@ class Binned:
 
 
 def tally_rows(rows: SiteRows, chart: ChartSpec, grid: Grid) -> Binned:
-    groups = rows.query(tally_query(rows, chart, grid))
+    groups = rows.take(tally_query(rows, chart, grid))
     placing = placing_sql(rows, chart, grid)
     cells, fate = read_places(groups, list(map(numbered(placing).__getitem__, placing)), grid)
     fates = RowCounts(*(int(groups[COUNT][fate == reason].sum()) for reason in FATES))
