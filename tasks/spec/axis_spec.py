@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cached_property
 from itertools import pairwise
 from os import PathLike
 from typing import Any, Literal, NamedTuple, Self
@@ -112,7 +113,7 @@ class AxisSpec(TomlTable):
     def per_in_a_name(self) -> str:
         return self.per_in_words.replace(" ", "_").replace(",", "").replace("²", "2")
 
-    @property
+    @cached_property
     def stated_kind(self) -> AxisKind | None:
         """None for a bare column, where the chart type and the values decide."""
         return self.kind or self._implied_kind
