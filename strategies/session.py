@@ -34,7 +34,7 @@ from numpy.typing import NDArray
 
 from strategies import ckks
 from strategies.handshake import Handshake
-from strategies.masks import Pairs, centred, derive, stream
+from strategies.masks import Pairs, PairStreams, centred, derive, stream
 from strategies.messages import (
     PROTOCOL,
     Contribution,
@@ -70,7 +70,7 @@ class Session:
         self._names = roster.names
         self._name = handshake.greeting.name
         self._handshake: Handshake | None = handshake  # until the start
-        self._shares_drawn = 0
+        self._step_streams: PairStreams | None = None
 
     @classmethod
     def greet(
@@ -114,9 +114,7 @@ class Session:
         return derive(self.state.keys[:32], b"", "shared secret")
 
     def share_of_zero(self, length: int, modulus: int) -> NDArray[np.int64]:
-        self._shares_drawn += 1
-        salt = _hash(self.state.history, self._shares_drawn)
-        return self._pairs.share_of_zero(salt, length, modulus)
+        return self._streams().share_of_zero(length, modulus)
 
     def contribute(self, values: NDArray[np.int64], *, conceal_length: bool) -> Contribution:
         state = self.state
@@ -127,7 +125,7 @@ class Session:
         padded[: len(values)] = values
         site, blind = self._names.index(self._name), int(self.share_of_zero(1, PRIME)[0])
         padded[-TAG_LENGTH:] = self._mac().tag(padded[:-TAG_LENGTH], site, blind)
-        padded += self._pairs.mask(self._step_salt(), len(padded))
+        padded += self._streams().mask(self._step_salt(), len(padded))
         seeds = {}
         if self._is_first:
             padded += self._group_mask(len(padded))
@@ -156,7 +154,7 @@ class Session:
                 "Run again, and if it recurs, look into the coordinator."
             )
         state.history = _hash(state.history, hashlib.sha256(values.data).digest())
-        state.step, state.awaited, self._shares_drawn = state.step + 1, None, 0
+        state.step, state.awaited, self._step_streams = state.step + 1, None, None
         return values[:length]
 
     @property
@@ -166,6 +164,10 @@ class Session:
     @cached_property
     def _cipher(self) -> ckks.Cipher:
         return ckks.Cipher(self.state.keys[32:])
+
+    def _streams(self) -> PairStreams:
+        self._step_streams = self._step_streams or self._pairs.streams(self.state.history)
+        return self._step_streams
 
     def _step_salt(self) -> bytes:
         return _hash(self.state.history, self.state.step, self.state.awaited)

@@ -138,7 +138,7 @@ def test_a_recorded_run_stays_closed_to_someone_who_later_gets_every_pinned_key(
 
         for length in range(1, 20):  # the masks depend on it
             thief.state.awaited = length, ckks.SLOTS
-            masks = thief._pairs.mask(thief._step_salt(), ckks.SLOTS)
+            masks = thief._streams().mask(thief._step_salt(), ckks.SLOTS)
             assert ROWS not in centred(cipher.decrypt(term.ciphertexts) - masks)
         with pytest.raises(ProtocolError, match="not sealed" if site else "failed its check"):
             thief.open(total)

@@ -11,9 +11,9 @@ That array has the shape (uses, classes). Later steps need the outcomes only, an
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, Literal, Self
 
@@ -58,7 +58,7 @@ class ColumnUse:
         """Equal for uses that place every value alike."""
         test: object = self.test
         if isinstance(self.test, Axis):
-            placing = (field.name for field in fields(self.test) if field.name != "title")
+            placing = (each.name for each in fields(self.test) if each.name != "title")
             test = [getattr(self.test, name) for name in placing]
         return repr((self.column, self.kind, self.missing, test))
 
@@ -105,7 +105,18 @@ def uses_in(
 
 def classify(uses: Sequence[ColumnUse]) -> Ints:
     """The outcomes of one column's uses, in the shape (uses, classes)."""
-    uses = [use.in_outline if use.role == "summed over" else use for use in uses]
+    return _classified(_Uses(tuple((use.key, use.role == "summed over") for use in uses), uses))
+
+
+@dataclass(frozen=True)
+class _Uses:
+    keys: tuple[tuple[str, bool], ...]
+    uses: Sequence[ColumnUse] = field(compare=False)
+
+
+@lru_cache(maxsize=16)  # a rehearsal asks the same for each of its sites
+def _classified(asked: _Uses) -> Ints:
+    uses = [use.in_outline if use.role == "summed over" else use for use in asked.uses]
     samples = _sample_times(uses) if uses[0].kind == "time" else sample_keys(uses)
     return np.unique(outcomes_of(samples, uses), axis=1)
 
