@@ -2,7 +2,7 @@
 
 import math
 from decimal import Decimal
-from functools import cache, cached_property
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -56,7 +56,7 @@ class ValueSpec(_Statistics):
         width = self.bounds[1] - self.bounds[0] if self.bounds else 1
         return min(max(USUAL_DECIMALS, 6 - Decimal(repr(width)).adjusted()), MAX_DECIMALS)
 
-    @cached_property
+    @property
     def statistic(self) -> "Statistic":
         name = next((name for name in STATISTICS[1:] if getattr(self, name)), "count")
         return statistic_type(name)(self, name)

@@ -6,6 +6,7 @@ import pytest
 
 import fedvis_app
 from tasks.errors import SpecError
+from tasks.spec import load_spec
 from tests.plain import PlainFederation
 from tests.pooled import deal
 
@@ -73,3 +74,9 @@ def test_one_more_row_leaves_the_number_as_it_was():
 def test_a_bar_with_no_axis_is_pointed_to_it():
     with pytest.raises(SpecError, match='type = "number"'):
         numbers({"it": {"type": "bar"}})
+
+
+def test_specs_that_have_been_used_are_still_equal():
+    one, other = (load_spec({"charts": {"it": {"value": {"mean": "fare"}}}}) for _ in range(2))
+    assert one.charts["it"].statistic.name == other.charts["it"].statistic.name
+    assert one == other
