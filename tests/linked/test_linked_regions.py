@@ -24,6 +24,7 @@ CHARTS = {
     "wards": {"type": "choropleth", "x": BY_POINT},
     "rate": {"type": "choropleth", "x": BY_POINT | {"per": [1000, "residents"]}},
     "ends": {"type": "choropleth", "x": {"regions": str(WARDS), "name": "name", "column": "end"}},
+    "list": {"type": "bar", "x": BY_POINT},
     "hours": {"type": "histogram", "x": HOUR},
     "payment": {"type": "pie", "x": PAYMENT},
 }
@@ -145,3 +146,11 @@ def test_a_keyboard_reaches_and_selects_every_region(show, folder):
     assert heard == [f"Ward: {name}" for name in sorted(NAMES)]
     page.keyboard.press("Enter")
     filters_are(page, f"#name={NAMES.index(max(NAMES))}")
+
+
+@pytest.mark.browser
+def test_on_paper_a_list_that_scrolls_says_that_it_goes_on(show, folder):
+    page = show(folder=folder)
+    assert page.is_hidden(".goes-on")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator(".goes-on").all_inner_texts() == [f"The list goes on, to {len(NAMES)} in all."]

@@ -36,7 +36,7 @@ _BAR = """<div class="bar" role="region" aria-label="Filters">
 <p id="selected" role="status" tabindex="-1"></p>
 <div class="filters"><span class="invitation">Drag across a chart, or click a bar, and the others
 follow.</span><span id="chips"></span><button id="clear">Clear</button>
-<span class="ghost"><i></i>no filter, scaled to fit</span></div>
+<span class="ghost"><i></i>no filter<span class="on-wide">, scaled to fit</span></span></div>
 <button id="exact">Exact figures<span class="on-wide"> for this view</span></button></div>"""
 
 _KEYS = """<p id="keys">Drag to select, and drag a selection to slide it. Click a label to add or

@@ -12,6 +12,8 @@ import { drawSquares } from "./shading.js";
 const CLICK_PIXELS = 4;
 /** The arrow keys cross a long axis in this many steps. */
 const KEY_STEPS = 36;
+/** In pixels, as in dashboard.css. A taller one scrolls, which paper cannot. */
+const TALLEST_LIST = 227;
 /** How far a map zooms in: to this many cells across, or so many times. */
 const [FEWEST_CELLS, MOST_ZOOM] = [8, 64];
 /** @type {Record<string, [number, number]>} */
@@ -60,6 +62,10 @@ export class Panel {
     const heading = view.heading ? [make("h3", {}, view.heading)] : [];
     const warning = make("p", { className: "too-few" }, "Too few rows to stand above the error");
     this.node = make("div", { className: "panel" }, ...heading, this.plot, warning);
+    if (["rows", "pie"].includes(chart.form) && this.drawing.height > TALLEST_LIST) {
+      const more = `The list goes on, to ${view.axes[0].size} in all.`;
+      this.node.append(make("p", { className: "goes-on" }, more));
+    }
     this.listHeading = make("p");
     this.list = make("ol");
     if (chart.map)

@@ -259,12 +259,12 @@ class Payload:
 
 def _not_shown(model: JointModel, chart: Chart) -> str:
     """Every rule by which the page leaves a cell out."""
-    fewest, why = chart.method.min_count, "To protect privacy, a cell"
-    if not chart.spec.statistic.adds_up and model.accuracy.fewest_rows > fewest:
-        fewest, why = round(model.accuracy.fewest_rows), "For its noise, a share or a mean"
+    fewest, clear = max(chart.method.min_count, 1), round(model.accuracy.fewest_rows)
+    if not chart.spec.statistic.adds_up and clear > fewest:
+        return f"A share or a mean of under {clear:,} rows is not shown, since it is mostly noise."
     return (
-        f"{why} is not shown if it has an estimate of fewer than {max(fewest, 1):,} rows. "
-        "Empty cells look the same."
+        f"To protect privacy, a cell is not shown if it has an estimate of fewer than {fewest:,} "
+        "rows. Empty cells look the same."
     )
 
 
