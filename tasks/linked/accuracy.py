@@ -32,7 +32,7 @@ TOO_SMALL_NOTE = (
     "Ask for exact figures, with a spec that has neither `linked` nor [privacy]."
 )
 
-_VIEWS, _TRIES = 100, 40  # draws of the filters, under each of which every other axis is charted
+_VIEWS, _TRIES = 120, 40  # draws of the filters, under each of which every other axis is charted
 _MOST_ROWS = 600_000  # synthetic ones; each stands for several if there are more
 _MISSED_PARTS = np.geomspace(0.01, 3, 48)
 _LEAST_PARTS = {1: 0.01, 2: 0.14}  # by number of filters
@@ -120,7 +120,9 @@ def _views(
             masks = {s.attribute: _brush(s, by_state[s.attribute], random) for s in brushed}
             passing = [mask[None] @ model.factors[at] for at, mask in masks.items()]
             selected = model.table(passing).item() if passing else model.rows
-            if selected >= SMALLEST_VIEW * model.rows:
+            # An axis such as 96% to 4% has no such filter.
+            are_usual = all(BRUSH_SHARES[0] <= each.mean() <= BRUSH_SHARES[1] for each in passing)
+            if are_usual and selected >= SMALLEST_VIEW * model.rows:
                 break
         kept = np.arange(rows.shape[1])
         for attribute, mask in masks.items():

@@ -153,4 +153,6 @@ def test_on_paper_a_list_that_scrolls_says_that_it_goes_on(show, folder):
     page = show(folder=folder)
     assert page.is_hidden(".goes-on")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert page.locator(".goes-on").all_inner_texts() == [f"The list goes on, to {len(NAMES)} in all."]
+    assert page.locator(".goes-on").all_inner_texts() == [
+        f"The list goes on, to {len(NAMES)} in all."
+    ]
