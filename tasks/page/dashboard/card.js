@@ -7,6 +7,7 @@ import { Estimator } from "./estimate.js";
 import { Panel } from "./panel.js";
 import { tableOf } from "./reading.js";
 import { HATCH_PATTERN, lettering, rectangle } from "./scales.js";
+import { between, only } from "./selection.js";
 import { NOT_SHOWN, plusMinus, roughly } from "./wording.js";
 
 export class Card {
@@ -137,6 +138,18 @@ export class Card {
     this.legend.forEach((button, position) => {
       button.ariaPressed = String(filters.chosen(estimator.axes[1]).includes(position));
     });
+  }
+
+  /** Works out a filtered view unseen, so that the first brush finds its code compiled. */
+  warmUp() {
+    const { estimator, filters, panels, views } = this;
+    const others = filters.axes.filter((axis) => !estimator.axes.includes(axis));
+    for (const axis of [...others.slice(0, 1), ...others.slice(-1)]) {
+      const half = between(0, axis.size >> 1);
+      [panels[0].view] = estimator.panels([only(axis, half)], this.frame);
+      panels[0].drawn();
+    }
+    [panels[0].view] = views;
   }
 
   get errorInWords() {

@@ -144,6 +144,7 @@ async function startDashboard() {
       resize();
     });
   }
+  for (const card of cards) card.warmUp();
   document.body.dataset.drawn = String(performance.now());
 }
 
