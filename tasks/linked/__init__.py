@@ -13,6 +13,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from tasks.binning import SiteRows, tally_rows
 from tasks.grid.cell_grid import Grid
 from tasks.grid.layout import undeclared
@@ -62,6 +64,10 @@ def analyse_linked(
         tally = binned[name].tally
         charts[name] = estimated_chart(model, spec, name)
         mine[name] = chart_of_tally(spec, name, tally, Method(1, "table", 0, tally.grid.size, 0))
+        for channel, axis in charts[name].grid.axes.items():
+            if axis.is_ranked:  # in the estimate's order
+                keys = tally.grid.axes[channel].keys()
+                mine[name] = mine[name].taken(channel, np.array(list(map(keys.index, axis.keys()))))
     return Outcome(
         spec.title,
         {name: charts[name] for name in spec.charts},

@@ -96,6 +96,9 @@ class _Posing:
             else self._place(axis_column(spec, chart, channel), axis, stated_text(stated))
             for channel, axis in grid.axes.items()
         }
+        for channel in (each for each in undeclared(chart) if grid.axes[each].is_ranked):
+            ranked, axes[channel] = self._largest_first(grid.axes[channel], axes[channel])
+            grid = Grid({**grid.axes, channel: ranked})
         filters = [
             self._place(condition_column(spec, test), test)
             for test in chart.where
@@ -162,6 +165,14 @@ class _Posing:
                 return lay_out_axis(self.spec, self.name, channel, LabelCounts(counts, False))
         held = "; ".join(_described(part) for *_, part in known)
         raise SpecError(f"the model has no such axis of {stated.column!r}. It has {held}.")
+
+    def _largest_first(self, axis: Axis, placed: Placement) -> tuple[Axis, Placement]:
+        """Found labels are stored by name, and drawn by their rows in the whole model."""
+        order = np.lexsort((-self.model.counts([placed]), np.arange(len(axis)) == axis.other))
+        moved = np.where(
+            placed.positions < 0, placed.positions, np.argsort(order)[placed.positions.clip(0)]
+        )
+        return axis.take(order), replace(placed, positions=moved)
 
     def _locate(self, channel: str) -> Placement:
         asked = Location.of(self.spec, self.name, channel)

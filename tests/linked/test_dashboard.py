@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -105,23 +106,24 @@ def test_formulas_are_axes_and_the_exact_spec_keeps_them(show, taxi_rides, quick
     assert sorted(fedvis_app.run(spec, deal(rides))["cash"].array) == sorted(true)
 
 
-def test_a_small_box_within_a_region_has_the_larger_error_that_python_gives(show, joint_model):
-    states = joint_model.groupings[0].states.reshape(joint_model.attributes[0].shape)[:72, :36]
-    rows = joint_model.counts([joint_model.regions(0)])
-    wide = np.flatnonzero(np.bincount(states.ravel()) >= 8)
+def test_a_box_within_a_region_adds_the_error_that_python_gives(show, joint_model, tmp_path):
+    flawless = replace(joint_model.accuracy, per_root=(0.001,) * 3)  # on whole regions
+    model = replace(joint_model, accuracy=flawless)
+    fedvis_app.run(
+        linked({name: FOLLOWING[name] for name in ("map", "hours")}), model=model, out=tmp_path
+    )
+    states = model.groupings[0].states.reshape(model.attributes[0].shape)[:72, :36]
+    rows = model.counts([model.regions(0)])
+    wide = np.flatnonzero(np.bincount(states.ravel()) == 4)
     x, y = np.nonzero(states == wide[rows[wide].argmax()])
-    per_root = []
-    for last in (x.max(), (x.min() + x.max()) // 2):
-        page = show(f"lon={x.min()}-{last}&lat={y.min()}-{y.max()}")
-        said = float(re.search(r"±([\d.]+)%", page.inner_text("#chart-payment .method"))[1]) / 100
-        page.click("#exact")
-        spec = tomllib.loads(page.input_value("#exact-spec"))
-        python = fedvis_app.run(
-            spec | {"charts": {"it": spec["charts"]["payment"]}}, model=joint_model
-        )["it"]
-        assert 1 / 1.5 < said / python.chart.method.error < 1.5
-        per_root.append(said * np.nansum(python.array) / np.nansum(np.sqrt(python.array)))
-    assert per_root[1] > 1.15 * per_root[0]
+    said = []
+    for last in (x.max(), x.min()):
+        page = show(f"lon={x.min()}-{last}&lat={y.min()}-{y.max()}", tmp_path)
+        said.append(float(re.search(r"±([\d.]+)%", page.inner_text("#chart-hours .method"))[1]))
+    page.click("#exact")
+    python = fedvis_app.run(tomllib.loads(page.input_value("#exact-spec")), model=model)["hours"]
+    assert said[0] < said[1] / 20
+    assert 1 / 1.5 < said[1] / 100 / python.chart.method.error < 1.5
 
 
 def test_a_pointer_selects_slides_and_clears_and_the_address_follows(show):

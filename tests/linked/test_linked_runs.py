@@ -102,6 +102,11 @@ def test_labels_and_ranges_are_found_within_six_exchanges(taxi_rides, quick_fit)
     assert {firm: firms[firm] for firm in FIRMS} == pytest.approx(
         dict(rides.firm.value_counts()), 0.03
     )
+    largest = list(rides.firm.value_counts().index)
+    assert list(firms)[:3] == largest != sorted(largest)
+    own = [view.charts["firm"] for view in result.outcome.views]
+    assert all(chart.grid.axes["x"].keys()[:3] == largest for chart in own)
+    assert sum(chart.values[0] for chart in own) == (rides.firm == largest[0]).sum()
     edges = result["fare"].chart.grid.axes["x"].edges
     assert relative_error(result["fare"].array, np.histogram(rides.fare, edges)[0]) < 0.05
     again = fedvis_app.run(linked(charts), model=result.model)
