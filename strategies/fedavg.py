@@ -85,7 +85,9 @@ class EncryptedFedAvg(FedAvg):
                 on_exchange(server_round + 1)
                 messages = self.configure_train(server_round, total, ConfigRecord(), grid)
                 replies = grid.send_and_receive(messages, timeout=timeout)
+                messages, total = (), None  # they may be large, so they go as soon as they can
                 total, _ = self.aggregate_train(server_round, replies)
+                del replies
         except Stopped as stopped:
             with suppress(Exception):  # the first cause is the one to report
                 aborts = self._to(self._waiting, wire.pack(Abort(str(stopped))))

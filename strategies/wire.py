@@ -1,11 +1,13 @@
 """Typed messages to and from Flower's records."""
 
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import msgspec
 from flwr.app import Array, ArrayRecord, ConfigRecord, RecordDict
 
 from strategies.messages import PROTOCOL, Instruction, ProtocolError, Reply
+
+R = TypeVar("R", ArrayRecord, ConfigRecord)
 
 _DECODER = msgspec.msgpack.Decoder(Instruction | Reply)
 
@@ -35,12 +37,19 @@ def pack(message: Instruction | Reply) -> RecordDict:
 
 
 def body(content: RecordDict) -> bytes:
-    return content.array_records["arrays"]["body"].data
+    return _record(content, "arrays", ArrayRecord)["body"].data
+
+
+def _record(content: RecordDict, key: str, kind: type[R]) -> R:
+    """Flower's typed views are reference cycles, which would keep a message until a collection."""
+    if not isinstance(record := content[key], kind):
+        raise KeyError(key)
+    return record
 
 
 def unpack(content: RecordDict) -> Instruction | Reply:
     try:
-        version: Any = content.config_records["config"]["protocol"]
+        version: Any = _record(content, "config", ConfigRecord)["protocol"]
         if version != PROTOCOL:
             raise VersionError(version if isinstance(version, int) else "unknown")
         return cast(Instruction | Reply, _DECODER.decode(body(content)))

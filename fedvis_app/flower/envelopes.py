@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flwr.app import Array, ConfigRecord, Message, Metadata, RecordDict
+from flwr.app import Array, ArrayRecord, ConfigRecord, Message, Metadata, RecordDict
 from flwr.app.message import make_message
 from flwr.common.constant import SUPERLINK_NODE_ID
 from flwr.supercore.task_identity import TaskIdentity
@@ -52,8 +52,10 @@ def use_small_chunks() -> None:
 
 
 def size_of(message: Message) -> int:
-    records = () if message.has_error() else message.content.array_records.values()
-    return sum(len(array.data) for record in records for array in record.values())
+    """Without `array_records`, a reference cycle that would keep the message until a collection."""
+    records = () if message.has_error() else message.content.values()
+    held = (record for record in records if isinstance(record, ArrayRecord))
+    return sum(len(array.data) for record in held for array in record.values())
 
 
 def header_of(message: Message) -> Message:
