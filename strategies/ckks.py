@@ -11,7 +11,7 @@ MODULI = [60, 49]  # 109 bits: the most that this degree allows at 128-bit secur
 SCALE = 2.0**17
 SLOTS = DEGREE // 2
 
-Ciphertexts = list[bytes]
+Ciphertexts = list[memoryview]  # so that those of a message are read in place
 
 
 def new_key() -> tuple[bytes, bytes]:
@@ -38,21 +38,21 @@ class Cipher:
     def encrypt(self, values: NDArray[np.int64]) -> Ciphertexts:
         """Encrypt whole ciphertexts' worth of values: a short one would wrap the modulus."""
         rows = values.astype(np.float64).reshape(-1, SLOTS)
-        return [tenseal.ckks_vector(self._context, row).serialize() for row in rows]
+        return [memoryview(tenseal.ckks_vector(self._context, row).serialize()) for row in rows]
 
     def add(self, terms: Sequence[Ciphertexts]) -> Ciphertexts:
         totals = []
         for first, *others in zip(*terms, strict=True):
-            total = tenseal.ckks_vector_from(self._context, first)
+            total = tenseal.ckks_vector_from(self._context, bytes(first))
             for other in others:
-                total.add_(tenseal.ckks_vector_from(self._context, other))
-            totals.append(total.serialize())
+                total.add_(tenseal.ckks_vector_from(self._context, bytes(other)))
+            totals.append(memoryview(total.serialize()))
         return totals
 
     def decrypt(self, ciphertexts: Ciphertexts) -> NDArray[np.int64]:
         """Rounded at once, because the noise in a raw decryption can give the key away."""
         values = np.empty((len(ciphertexts), SLOTS))
         for row, ciphertext in zip(values, ciphertexts, strict=True):
-            row[:] = tenseal.ckks_vector_from(self._context, ciphertext).decrypt()
+            row[:] = tenseal.ckks_vector_from(self._context, bytes(ciphertext)).decrypt()
         with np.errstate(invalid="ignore"):  # garbage need not fit, and the check refuses it
             return np.rint(values.ravel()).astype(np.int64)

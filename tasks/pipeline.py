@@ -7,7 +7,7 @@ from typing import Any
 from tasks.analyses.evidence import History
 from tasks.analyses.kinds import decide_kinds
 from tasks.analyses.running import run_analyses
-from tasks.binning import Binned, SiteRows, tally_query, tally_rows
+from tasks.binning import Binned, SiteRows, group_rows, tally_rows
 from tasks.binning.columns import check_formulas, names_people, used_columns
 from tasks.discovery import discover
 from tasks.errors import LimitError, SpecError
@@ -69,7 +69,7 @@ def read_ahead(rows: SiteRows) -> None:
     """Bin the charts that need no discovery, so that it can overlap with other start-up work."""
     for name, chart in rows.spec.charts.items():
         if is_declared(chart):
-            rows.query(tally_query(rows, chart, lay_out(rows.spec, name)))
+            group_rows(rows, chart, lay_out(rows.spec, name))
 
 
 def analyse(

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 from html import escape
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -109,7 +110,8 @@ def document(title: str, header: str, sections: Iterable[str], basemap: Basemap 
         "<noscript>The charts need JavaScript. Their tables are beside this file.</noscript>\n"
     )
     tail = (part for script in scripts for part in (b"\n<script>", script, b"</script>"))
-    return b"".join(["".join([head, *sections, "</main>"]).encode(), *tail, b"</body></html>\n"])
+    body = map(str.encode, chain([head], sections, ["</main>"]))
+    return b"".join([*body, *tail, b"</body></html>\n"])
 
 
 def paragraph(text: str | None, kind: str) -> str:

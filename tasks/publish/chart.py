@@ -112,6 +112,7 @@ class Chart:
 
     def joined(self, other: "Chart") -> Self:
         """With the cells of another chart on its grid. One that lacks an array has NaN for it."""
+        order = np.argsort(np.concatenate([self.cells, other.cells]), kind="stable")
         arrays: dict[str, Any] = {
             name: np.concatenate(
                 [
@@ -120,12 +121,11 @@ class Chart:
                     else array
                     for each in (self, other)
                 ]
-            )
+            )[order]
             for name in PER_CELL
             if getattr(self, name) is not None or getattr(other, name) is not None
         }
-        both = replace(self, digits=None, **arrays)
-        return both.select(np.argsort(both.cells, kind="stable"))
+        return replace(self, digits=None, **arrays)
 
     def noted(self, *notes: str) -> Self:
         """With more sentences for the line under the chart."""

@@ -40,8 +40,8 @@ def decode_chart(fields: dict[str, Any]) -> Chart:
     return chart if "wholes" in fields else _from_version_1(chart)
 
 
-def _packed(array: Any, kind: str) -> bytes:
-    return np.asarray(array, kind).tobytes()
+def _packed(array: Any, kind: str) -> memoryview:
+    return np.ascontiguousarray(array, kind).view(np.uint8).data
 
 
 def _from_version_1(chart: Chart) -> Chart:

@@ -98,7 +98,7 @@ def test_a_stale_sum_or_contribution_is_refused():
 def test_one_added_to_one_slot_is_refused(slot):
     federation = Federation().start()
     (total,) = federation.adder.add(federation.terms(ROWS))
-    vector = tenseal.ckks_vector_from(federation.adder._context, total)
+    vector = tenseal.ckks_vector_from(federation.adder._context, bytes(total))
     federation.assert_refused([(vector + np.eye(1, SLOTS, slot)[0].tolist()).serialize()])
 
 
