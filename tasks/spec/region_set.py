@@ -16,10 +16,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
-import numpy as np
 from pydantic import (
     Field,
     SerializationInfo,
@@ -29,10 +28,12 @@ from pydantic import (
     model_validator,
 )
 
-from tasks.arrays import Floats, Shapes
 from tasks.errors import SpecError
 from tasks.spec.spelling import MAX_LABELS, label_key
 from tasks.spec.toml_table import TomlTable
+
+if TYPE_CHECKING:  # a spec without regions is checked without numpy
+    from tasks.arrays import Floats, Shapes
 
 MAX_POINTS = 250_000  # of all borders together
 MAX_TEXT = 5_000_000  # of one spec's `packed`, so that it travels in one message
@@ -46,9 +47,9 @@ _Stored = tuple[list[str], list[bytes], dict[str, int], list[float]]
 class Unpacked:
     fingerprint: str
     names: list[str]
-    shapes: Shapes
+    shapes: "Shapes"
     codes: dict[str, int]  # by `code_key`, the region
-    numbers: Floats  # of the property that `per` names, or empty
+    numbers: "Floats"  # of the property that `per` names, or empty
 
 
 class RegionSet(TomlTable):
@@ -140,6 +141,7 @@ class RegionSet(TomlTable):
 @lru_cache(maxsize=32)
 def unpack(packed: str) -> Unpacked:
     """It comes from another party, so all that the loader ensured is checked again."""
+    import numpy as np
     import shapely
 
     damaged = ValueError("its shapes are damaged. Load the spec again from its files.")
@@ -164,7 +166,7 @@ def unpack(packed: str) -> Unpacked:
     return Unpacked(hashlib.sha256(content).hexdigest(), names, shapes, codes, np.array(numbers))
 
 
-def _check_size(shapes: Shapes) -> None:
+def _check_size(shapes: "Shapes") -> None:
     import shapely
 
     if not 0 < len(shapes) <= MAX_LABELS:
@@ -176,8 +178,9 @@ def _check_size(shapes: Shapes) -> None:
         )
 
 
-def _check_overlaps(names: list[str], shapes: Shapes) -> None:
+def _check_overlaps(names: list[str], shapes: "Shapes") -> None:
     """A row is counted once, so a region that lay over another would take its rows."""
+    import numpy as np
     import shapely
 
     pairs = shapely.STRtree(shapes).query(shapes, "intersects")
