@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import zlib
 from collections.abc import Iterable
 from functools import cache
 from html import escape
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from isal import isal_zlib
 
 from tasks.charts.theme import (
     BASE,
@@ -86,7 +86,7 @@ def footer(method: str) -> str:
 
 def embedded(content: Any) -> str:
     """Data for `unpacked` in dom.js."""
-    data = zlib.compress(msgspec.json.encode(content, enc_hook=_listed), 1)
+    data = isal_zlib.compress(msgspec.json.encode(content, enc_hook=_listed), 1)
     return f'<script type="application/octet-stream">{base64.b64encode(data).decode()}</script>'
 
 
