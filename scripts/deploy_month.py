@@ -39,7 +39,7 @@ REPORT: dict[str, Any] = {
     "title": "Monthly report",
     "charts": {"takings": {"type": "bar", "x": "payment", "value": {"sum": "fare"}}},
 }
-ROW_COUNT = 'with-and-without = "row-count"'
+CONSENT = "with-and-without = true"
 NOISY = {"title": "Noisy", "charts": {"map": heatmap(8)}, "privacy": {"epsilon": 0.5}}
 
 # Signs the report once, as the office or with made-up keys in north's name, and sends that request.
@@ -142,19 +142,17 @@ class Month:
         self.decide(["west"], "decline")
         failure = self.fails("fedvis submit study.toml --site site --wait", "was declined")
         file.write_text(f"{failure.splitlines()[-1]}\n{file.read_text()}")
-        self.fails("fedvis submit study.toml --site site", "would give away its number of rows")
-        _replace(self.sites["west"].settings_file, "\nvalues =", f"\n{ROW_COUNT}\nvalues =")
         run = self.begin("fedvis submit study.toml --site site --wait")
         self.decide(SITES)
         run.result()
         expected = local_tables(study, [self.root / name / "rides.csv" for name in SITES])
         require(tables(self.root / OFFICE / "site/charts/map/latest") == expected, "other tables")
         require(not (self.sites["west"].path / "charts" / "map").exists(), "west has the charts")
-        return "west declined, let its number of rows be known, and the other three ran the study"
+        return "west declined, and the other three ran the study"
 
     def step_a_member_consents_and_is_away_again(self) -> str:
         self.fails("fedvis submit without.toml --site site", "would give away its own figures")
-        _replace(self.sites["west"].settings_file, ROW_COUNT, "with-and-without = true")
+        _replace(self.sites["west"].settings_file, "\nvalues =", f"\n{CONSENT}\nvalues =")
         self.fails("fedvis submit without.toml --site site", "waits for approval")
         self.machines.stop("west", signal.SIGTERM)
         self.decide(SITES)

@@ -50,8 +50,9 @@ class Allow(TomlTable):
     finest: dict[str, Positive | Unit] = Field(default_factory=dict)
     smallest_region: Positive | None = None  # in square kilometres; of hexagons too
     timezone: str | None = None
-    # Consent to exact charts that differ by this site's rows.
-    with_and_without: bool | Literal["row-count"] = False
+    # Consent to exact charts that differ by this site's rows. With less than its number of rows,
+    # no study could go on while it is away.
+    with_and_without: bool | Literal["row-count"] = "row-count"
 
     @model_validator(mode="after")
     def _finest_of_listed_columns(self) -> Self:

@@ -41,7 +41,7 @@ approval = true               # each new spec waits for `fedvis site approve`
 # finest = {{ lon = 0.001, lat = 0.001, time = "day" }}
 # smallest-region = 0.5                 # square kilometres, where `finest` leaves lon and lat free
 # with-and-without = "row-count"        # studies without this site may reveal its number of rows;
-#                                       # with true, any of its figures
+#                                       # with true, any of its figures; with false, nothing
 #
 # [datasets.rides.privacy]
 # epsilon-per-run = 1.0

@@ -60,7 +60,10 @@ def coded(values: Floats) -> tuple[list[float], Ints]:
 
     Each value's leading bits are sorted together with its index, which is quicker than an argsort.
     """
-    bits, low = (np.asarray(values, np.float64) + 0.0).view(np.int64), (1 << len(values).bit_length()) - 1
+    bits, low = (
+        (np.asarray(values, np.float64) + 0.0).view(np.int64),
+        (1 << len(values).bit_length()) - 1,
+    )
     order = np.sort(bits & ~low | np.arange(len(values))) & low
     is_new = np.diff(bits[order], prepend=~bits[order[:1]]) != 0
     which = np.empty_like(order)

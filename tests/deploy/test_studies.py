@@ -66,11 +66,17 @@ def test_the_second_of_with_and_without_is_refused(fedvis, folders, north, west,
 
 def test_charts_with_no_column_in_common_give_away_a_sites_number_of_rows(west, ask, configure):
     other = SOME | {"charts": {"rides": {"type": "bar", "x": "district"}}}
+    configure(west, allow={"with-and-without": False})
     assert ask(ALL) == [""]
     assert ask(other)[0].count(f"{REFUSED} would give away its number of rows: rides (beside") == 3
     configure(west, allow={"with-and-without": "row-count"})
     assert f"{REFUSED} would give away its own figures" in ask(with_word_of(west))[0]
     assert ask(other) == [""]
+
+
+def test_by_default_a_study_of_other_columns_goes_on_without_a_site(west, ask):
+    other = SOME | {"charts": {"rides": {"type": "bar", "x": "district"}}}
+    assert ask(ALL) + ask(other) == [""] * 2
 
 
 def test_consent_in_advance_holds_while_the_site_is_away(folders, west, ask, configure):
