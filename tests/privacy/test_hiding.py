@@ -278,3 +278,24 @@ def test_totals_under_nested_filters_do_not_differ_by_a_small_group_on_other_axe
     rows = pd.concat([ROWS.assign(d=0), ROWS[:1].assign(d=1)])
     result = run(rows, {"all": bar(), "most": bar(B, where=[["d", "==", 0]])})
     assert len(cells(result["all"])) + len(cells(result["most"])) == 4
+
+
+def test_a_filter_within_a_bin_of_fractions_costs_no_large_cell():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"v": random.uniform(0, 8, 4000), "a": random.integers(0, 2, 4000)})
+    rows.loc[0, "a"] = 2  # the page's one small cell
+    charts = {
+        "values": bar({"column": "v", "range": [0, 8], "width": 1}),
+        "high": bar(where=[["v", ">", 4]]),
+        "all": bar(),
+    }
+    result = run(rows, charts)
+    assert len(cells(result["high"])) == 2
+    assert len(cells(result["values"])) >= 7
+
+
+def test_two_sums_do_not_differ_by_the_one_row_on_an_edge():
+    rows = pd.DataFrame({"v": [*np.linspace(4.1, 4.9, 30), 4], "w": 10.0 + np.arange(31)})
+    chart = bar({"column": "v", "edges": [4, 5]}, value={"sum": "w"})
+    result = run(rows, {"all": chart, "above": chart | {"where": [["v", ">", 4]]}})
+    assert len(cells(result["all"])) + len(cells(result["above"])) == 1

@@ -9,6 +9,7 @@ import pytest
 from tasks.binning import SiteRows, tally_rows
 from tasks.grid.layout import lay_out
 from tasks.privacy import Pooled, hide
+from tasks.privacy.suppression.occupancy import Occupancy
 from tasks.reading import Source
 from tasks.spec import load_spec
 from tasks.statistics.features import HITS, PEOPLE
@@ -34,7 +35,7 @@ def page(counts, *charts):
 
 
 def hidden(spec, *pooled):
-    return [np.flatnonzero(~shown.keep).tolist() for shown in hide(spec, pooled, {})]
+    return [np.flatnonzero(~shown.keep).tolist() for shown in hide(spec, pooled, Occupancy())]
 
 
 def only(*cells, of=6):

@@ -98,7 +98,9 @@ def classify_charts(
         by_column[plane or use.column, use.kind == "time", is_hour].append(use)
     paired = [at for at, each in enumerate(by_column.values()) if any(u.latitude for u in each)]
     outcomes = [
-        (classify_points if at in paired else classify)(of_column)
+        classify_points(of_column)
+        if at in paired
+        else classify(of_column, whole=of_column[0].column not in occupancy.fractional)
         for at, of_column in enumerate(by_column.values())
     ]
     outcome_of = {

@@ -43,7 +43,8 @@ def publishable_cells(spec: Spec, charts: Sequence[Pooled], occupancy: Occupancy
         masks = one.large, one.unlisted, one.was_published, one.is_summed, one.sizes
         for values in (one.tally.cells, one.counts, one.tally.people, one.hits, *masks):
             question.update(b"" if values is None else values.tobytes())
-    for key, outcomes in occupancy.items():
+    question.update(repr(occupancy.fractional).encode())
+    for key, outcomes in occupancy.kinds.items():
         question.update(key.encode() + outcomes.tobytes())
     with _searching:
         if question.digest() not in _latest:
@@ -64,7 +65,7 @@ def _search(spec: Spec, charts: Sequence[Pooled], occupancy: Occupancy) -> list[
     costs = np.concatenate([_costs(one, page_rows) for one in charts])
     work = WORK_A_PAGE + WORK_A_CHART * len(charts) + WORK_A_CELL * len(costs)
     data = fit_stand_in(linked, work)
-    linked.work = 2 * work // 3
+    linked.work = work // 3
     shown = Protection(data, targets, costs).shown()
     return np.split(shown, np.cumsum([len(one.counts) for one in charts])[:-1])
 

@@ -52,26 +52,24 @@ def fit_stand_in(linked: LinkedTables, work: int) -> StandIn:
 
 
 def _in_order(linked: LinkedTables) -> Iterator[int]:
-    """Fuller tables first, as they tell the most, and then those that share the most columns."""
+    """Each table next to one before it, if any is: two that are dealt apart would make the table
+    between them close a ring. Then fuller tables first, and those that share the most columns."""
     left = [at for at, table in enumerate(linked.tables) if table.entries.certainty.any()]
     rows = [int(table.chart.pooled.counts.sum()) for table in linked.tables]
+    held = (linked.parts[:, s][:, linked.plausible[s]] for s in linked.classes.spans)
+    reads = np.array([(parts != parts[:, :1]).any(axis=1) for parts in held]).T
     seen = np.zeros(len(linked.nowhere), bool)
 
     def rank(at: int) -> tuple[int, ...]:
-        table, shared = linked.tables[at], int((linked.reads[at] & seen).sum())
+        table, shared = linked.tables[at], int((reads[at] & seen).sum())
         # A ring is easier to close at large cells than among the many small ones of a map.
         huge = len(table.keys) > 10_000 and 2 * rows[at] > max(rows)
-        return (
-            table.chart.pooled.estimated,
-            not huge,
-            -rows[at],
-            -shared,
-            -len(table.chart.pooled.counts),
-        )
+        size = -rows[at], -shared, -int(reads[at].sum()), -len(table.chart.pooled.counts)
+        return table.chart.pooled.estimated, not huge, not shared, *size
 
     while left:
         left.remove(table := min(left, key=rank))
-        seen |= linked.reads[table]
+        seen |= reads[table]
         yield table
 
 

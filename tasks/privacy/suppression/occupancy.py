@@ -10,7 +10,9 @@ A *kind* is a class of values, with all the positions of an axis taken as one.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -22,13 +24,17 @@ from tasks.grid.axis import OUTSIDE, RARE, Axis
 from tasks.privacy.suppression.value_classes import ColumnUse, Domain, classify, uses_in
 from tasks.privacy.tabulation import Tabulation
 from tasks.reading import Column
-from tasks.spec import Spec
+from tasks.spec import Condition, Spec
 from tasks.statistics.features import RowCounts
 from tasks.sums.program import Peers, Program, together
 from tasks.sums.wide import any_site
 
-# By `ColumnUse.key`: its outcome for each kind of its column that holds a row.
-Occupancy = Mapping[str, Ints]
+
+@dataclass(frozen=True)
+class Occupancy:
+    # By `ColumnUse.key`: its outcome for each kind of its column that holds a row.
+    kinds: Mapping[str, Ints] = field(default_factory=dict)
+    fractional: tuple[str, ...] = ()  # tested columns in which some number is not whole
 
 
 def pool_occupancy(
@@ -36,7 +42,7 @@ def pool_occupancy(
 ) -> Program[Occupancy]:
     """One exchange, if the page has linked tables and any column is in doubt."""
     if len(tables) < 2 or not any(table.min_count for table in tables):
-        return {}
+        return Occupancy()
     columns, in_doubt = _columns(tables)
     kinds = {
         name: np.unique(_kinds(classify([use.in_outline for use in uses])), axis=1)
@@ -46,20 +52,32 @@ def pool_occupancy(
     votes = [
         any_site(_among(kinds[name], _own_kinds(rows, columns[name])), peers) for name in in_doubt
     ]
-    occupied |= dict(zip(in_doubt, (yield from together(votes)), strict=True))
-    return {
+    tested = {
+        use.column: (use, spec)
+        for name in in_doubt
+        for use, spec in columns[name].items()
+        if use.kind == "number" and isinstance(use.test, Condition)
+    }
+    own = [_has_fractions(rows, *each) for each in tested.values()]
+    votes += [any_site(np.array(own), peers)] if own else []
+    answers = yield from together(votes)
+    occupied |= dict(zip(in_doubt, answers, strict=False))
+    by_use = {
         use.key: outcomes
         for name, uses in columns.items()
         for use, outcomes in zip(uses, kinds[name][:, occupied[name]], strict=True)
     }
+    return Occupancy(by_use, tuple(compress(tested, answers[-1])) if tested else ())
 
 
 def may_hold_rows(uses: Sequence[ColumnUse], outcomes: Ints, occupancy: Occupancy) -> Bools:
     """By class of one column, whose `outcomes` are those of `classify`."""
     held = np.ones(outcomes.shape[1], bool)
-    for column in {use.column for use in uses if use.key in occupancy}:  # a plane has two
-        asked = [at for at, use in enumerate(uses) if use.key in occupancy and use.column == column]
-        kinds = np.array([occupancy[uses[at].key] for at in asked])
+    for column in {use.column for use in uses if use.key in occupancy.kinds}:  # a plane has two
+        asked = [
+            at for at, use in enumerate(uses) if use.key in occupancy.kinds and use.column == column
+        ]
+        kinds = np.array([occupancy.kinds[uses[at].key] for at in asked])
         held &= _among(_kinds(outcomes[asked]), kinds)
     return held
 
@@ -93,6 +111,12 @@ def _own_kinds(rows: SiteRows, uses: Mapping[ColumnUse, Spec]) -> Ints:
         for use, placed in zip((use.in_outline for use in uses), answer.values(), strict=True)
     ]
     return _kinds(np.array(outcomes, np.int64))
+
+
+def _has_fractions(rows: SiteRows, use: ColumnUse, spec: Spec) -> bool:
+    with rows.read_as(spec):
+        column = rows.name(Column(use.column, use.kind, use.missing))
+    return bool(len(rows.query(f"SELECT 1 AS it FROM rows WHERE {column} % 1 != 0 LIMIT 1")["it"]))
 
 
 def _outcome_sql(rows: SiteRows, use: ColumnUse) -> str:

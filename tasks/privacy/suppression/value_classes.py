@@ -103,9 +103,13 @@ def uses_in(
             yield use(summed, "flag", Condition(summed.name, "in", (0, 1)))
 
 
-def classify(uses: Sequence[ColumnUse]) -> Ints:
-    """The outcomes of one column's uses, in the shape (uses, classes)."""
-    return _classified(_Uses(tuple((use.key, use.role == "summed over") for use in uses), uses))
+def classify(uses: Sequence[ColumnUse], *, whole: bool = False) -> Ints:
+    """The outcomes of one column's uses, in the shape (uses, classes).
+
+    `whole` says that a reader may know its numbers to be whole.
+    """
+    keys = tuple((use.key, use.role == "summed over") for use in uses)
+    return _classified(_Uses(keys, uses), whole)
 
 
 @dataclass(frozen=True)
@@ -115,9 +119,9 @@ class _Uses:
 
 
 @lru_cache(maxsize=16)  # a rehearsal asks the same for each of its sites
-def _classified(asked: _Uses) -> Ints:
+def _classified(asked: _Uses, whole: bool) -> Ints:
     uses = [use.in_outline if use.role == "summed over" else use for use in asked.uses]
-    samples = _sample_times(uses) if uses[0].kind == "time" else sample_keys(uses)
+    samples = _sample_times(uses) if uses[0].kind == "time" else sample_keys(uses, whole=whole)
     return np.unique(outcomes_of(samples, uses), axis=1)
 
 
@@ -138,7 +142,7 @@ def outcomes_of(samples: Times | list[str], uses: Sequence[ColumnUse]) -> Ints:
     return outcomes
 
 
-def sample_keys(uses: Sequence[ColumnUse]) -> list[str]:
+def sample_keys(uses: Sequence[ColumnUse], *, whole: bool = False) -> list[str]:
     """Every value that a use names, and one from each gap between the numbers among them."""
     named: set[Any] = {_UNLISTED}
     last_edges = set()  # not sampled themselves: whole numbers often stop just short of one
@@ -156,7 +160,7 @@ def sample_keys(uses: Sequence[ColumnUse]) -> list[str]:
         number for number in last_edges.union(map(as_number, keys)) if np.isfinite(number)
     )
     gaps = [(low + high) / 2 for low, high in pairwise(points)]
-    if all(point.is_integer() for point in points):  # a reader may know that the values are whole
+    if whole and all(point.is_integer() for point in points):
         gaps = [gap // 1 for gap in gaps]
     beyond = [-2 * abs(points[0]) - 1, 2 * abs(points[-1]) + 1] if points else [0.0]
     return sorted(keys | set(map(_key, gaps + beyond)))
