@@ -176,7 +176,7 @@ def _replace_first(replies, content):
 def _altered(reply):
     sent = wire.unpack(reply.content)
     (ciphertext,) = sent.ciphertexts
-    vector = tenseal.ckks_vector_from(tenseal.context_from(ckks.new_key()[1]), ciphertext)
+    vector = tenseal.ckks_vector_from(tenseal.context_from(ckks.new_key()[1]), bytes(ciphertext))
     altered = (vector + np.eye(1, ckks.SLOTS)[0].tolist()).serialize()
     return wire.pack(Contribution([altered], sent.sealed_seeds))
 

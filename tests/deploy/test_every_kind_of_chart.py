@@ -49,7 +49,7 @@ def test_no_analysis_is_left_out_here():
 def test_it_is_approved_sent_to_a_requester_and_then_refused_without_a_site(
     fedvis, folders, north, join, ask, configure, spec
 ):
-    join("west")
+    configure(join("west"), allow={"with-and-without": False})
     office, files = join("office", has_data=False), sorted(folders.root.glob("*.csv"))
     write_rides(files, 2000)
     configure(north, policy={"approval": True})

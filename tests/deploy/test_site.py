@@ -21,7 +21,7 @@ def noised(epsilon):
 
 def test_the_sites_floors_become_its_terms(north, new_run, configure):
     configure(north, policy={"min-count": 11}, privacy={"coalition": 2})
-    assert new_run().admit(SPEC) == Terms(min_count=11, coalition=2, min_sites=3)
+    assert new_run().admit(SPEC) == Terms(min_count=11, coalition=2, min_sites=3, consents=1)
 
 
 def test_a_run_with_another_bundle_is_refused(north):
