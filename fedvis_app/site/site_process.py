@@ -7,6 +7,8 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from flwr.app import Context, Error, Message, RecordDict
@@ -29,10 +31,8 @@ SWEEP_SECONDS = 3600
 def serve(folder: SiteFolder) -> None:
     """Answer runs until a signal ends the process."""
     logging.getLogger("flwr").setLevel(logging.WARNING)
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT):
-        signal.signal(stop, _exit)
-    gc.freeze()  # so that a collection does not walk the libraries
-    with sole_process(folder.path):
+    with _exiting_on_signals(), sole_process(folder.path):
+        gc.freeze()  # so that a collection does not walk the libraries
         folder.audit.close_open_runs("the site was stopped during the run.")
         _reach_through(proxy_for(folder.roster().address))
         threading.Thread(target=_sweep, args=[folder], daemon=True).start()
@@ -80,6 +80,18 @@ def _sweep(folder: SiteFolder) -> None:
     while True:
         folder.remove_old_charts()
         time.sleep(SWEEP_SECONDS)
+
+
+@contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """A caller that outlives a failed start gets its own handlers back."""
+    stops = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT)
+    handlers = {stop: signal.signal(stop, _exit) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
 
 
 def _exit(*_signal: object) -> None:

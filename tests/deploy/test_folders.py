@@ -1,6 +1,7 @@
 """Setting up: keys stay put, and a roster is trusted only as the members saw it."""
 
 import re
+import signal
 import tomllib
 
 import pytest
@@ -106,8 +107,10 @@ def test_one_key_cannot_count_as_two_sites(fedvis, folders, north, tmp_path):
 
 
 def test_a_running_folder_is_not_started_twice(fedvis, north):
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
     with sole_process(north.path):
         assert "running already" in fedvis("site", "start", north.path)[1]
+    assert signal.getsignal(signal.SIGINT) is on_ctrl_c
 
 
 @pytest.mark.parametrize("file", ["keys.toml", "site.toml", "roster.toml"])
