@@ -1,4 +1,8 @@
-"""Draws survival curves with their bands, over a table of the numbers at risk."""
+"""Draws survival curves with their bands, over a table of the numbers at risk.
+
+A curve is known at its dots. Between two, it falls from one value to the other at times that are
+not published, so a box with those corners stands where a line would claim a value.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -65,12 +69,16 @@ def draw_curves(chart: Chart) -> Figure:
         )
         assert rows is not None and events is not None
         last = _times(part)[-1]
-        median_text = number(median, 15) if median else f"over {number(last, 15)}"
+        median_text = f"over {number(last, 15)}"
+        if median:
+            median_text = f"{number(median - chart.figures[GRID], 12)} to {number(median, 12)}"
         summary = f"{events:,.0f} events in {rows:,.0f}, median {median_text}"
         keys |= {"name": f"{keys['name']}: {summary}" if label else summary, "showlegend": True}
         # No event lies between a curve's last step and a later number at risk.
-        until = ticks[~np.isnan(at_risk[row])].max(initial=last)
-        traces += [_band(part, until, colour, keys), _curve(part, until, colour, keys)]
+        counted = ticks[~np.isnan(at_risk[row])]
+        until, starts = counted.max(initial=last), _starts_of_falls(part, counted)
+        traces += [_band(part, until, colour, keys), _falls(part, starts, colour, keys)]
+        traces.append(_curve(part, starts, until, colour, keys))
         at_risk[row, 0] = rows
         at_risk[row, (ticks >= last) & (part.values[-1] == 0)] = 0
         traces.append(_at_risk(at_risk[row, within], ticks[within], row))
@@ -82,24 +90,72 @@ def _times(chart: Chart) -> Floats:
     return np.asarray(chart.grid.axes["x"].starts()[chart.grid.along(chart.cells, "x")], float)
 
 
-def _curve(part: Chart, until: float, colour: str, keys: Trace) -> Trace:
-    assert part.low is not None and part.high is not None
-    title, times = axis_title(part.grid.axes["x"]), _times(part)
+def _starts_of_falls(part: Chart, counted: Floats) -> Floats:
+    """By step, the last time at which the curve is known to be as at the dot before."""
+    ends = _times(part)
+    if not part.method.min_count:  # each span of the grid that has an event is a step
+        return ends - part.figures[GRID]
+    # A number at risk ends a step, unless no event has come since the last one.
+    known = np.union1d(np.append(0, ends), counted)
+    return np.asarray(known[np.searchsorted(known, ends) - 1])
+
+
+def _hover(part: Chart, keys: Trace, time: str, share: str) -> str:
     heading = f"{keys['name'].rpartition(': ')[0]}<br>".removeprefix("<br>")
-    hovers = [
-        f"{heading}{title}: {number(time, 15)}<br>{literal(value_title(part))}: <b>{share:.1%}</b>"
-        f"<br>95% interval: {low:.1%} to {high:.1%}"
-        for time, share, low, high in zip(times, part.values, part.low, part.high, strict=True)
-    ]
+    title = axis_title(part.grid.axes["x"])
+    return f"{heading}{title}: {time}<br>{literal(value_title(part))}: <b>{share}</b>"
+
+
+def _falls(part: Chart, starts: Floats, colour: str, keys: Trace) -> Trace:
+    before = np.append(1, part.values[:-1])
+    boxes = np.array([starts, _times(part), part.values, before])[:, part.values < before]
+    left, right, bottom, top = boxes
+    return {
+        "type": "bar",
+        "x": ((left + right) / 2).tolist(),
+        "width": (right - left).tolist(),
+        "base": bottom.tolist(),
+        "y": (top - bottom).tolist(),
+        "marker": {"color": faded(colour, 0.6), "line": {"color": colour, "width": 0.5}},
+        "hovertext": [
+            _hover(
+                *(part, keys, f"{number(start, 12)} to {number(end, 12)}"),
+                f"between {low:.1%} and {high:.1%}",
+            )
+            for start, end, low, high in boxes.T
+        ],
+        "hoverinfo": "text",
+        "legendgroup": keys["legendgroup"],
+        "showlegend": False,
+    }
+
+
+def _curve(part: Chart, starts: Floats, until: float, colour: str, keys: Trace) -> Trace:
+    """Its dots, and a line only where it is known to be level."""
+    assert part.low is not None and part.high is not None
+    points: list[tuple[float | None, float | None, str]] = [(0, 1, "")]
+    steps = zip(starts, _times(part), part.values, part.low, part.high, strict=True)
+    for start, end, share, low, high in steps:
+        last, level, _ = points[-1]
+        points += [(float(start), level, "")] * bool(start != last) + [(None, None, "")] * bool(
+            share != level
+        )
+        hover = _hover(part, keys, number(end, 12), f"{share:.1%}")
+        points.append(
+            (float(end), float(share), f"{hover}<br>95% interval: {low:.1%} to {high:.1%}")
+        )
+    points += [(float(until), points[-1][1], "")] * bool(until != points[-1][0])
+    x, y, hovers = map(list, zip(*points, strict=True))
+    sizes = [5 * bool(each) for each in hovers]
     return keys | {
         "type": "scatter",
         "mode": "lines+markers",
-        "x": [0, *times.tolist(), until],
-        "y": [1, *part.values.tolist(), part.values[-1]],
-        "line": {"color": colour, "width": 2, "shape": "hv"},
-        "marker": {"size": [0, *[4.5] * len(times), 0], "opacity": 1, "line": {"width": 0}},
-        "hovertext": ["", *hovers, ""],
-        "hoverinfo": "text",
+        "x": x,
+        "y": y,
+        "line": {"color": colour, "width": 2},
+        "marker": {"size": sizes, "opacity": 1, "line": {"width": 0}},
+        "hovertext": hovers,
+        "hoverinfo": ["text" if each else "skip" for each in hovers],
         "cliponaxis": False,
     }
 
@@ -152,12 +208,15 @@ def _layout(chart: Chart, ticks: Floats, end: float, names: list[str]) -> Layout
         place = {"x": 0.04, "xanchor": "left", "y": 1 - 0.97 * _PLOT / whole, "yanchor": "bottom"}
         notes.append(on_paper | place | {"text": text, "font": {"shadow": HALO}})
     colours, half = chart.grid.axes.get("color"), {"width": 1, "color": RULE, "dash": "dot"}
-    keys = [("Bands:", "95% intervals"), *date_keys(chart, "")]
+    keys = [("Dots:", "exact"), ("Boxes:", "the curve falls somewhere inside")]
+    keys += [("Pale bands:", "95% intervals"), *date_keys(chart, "")]
     if absent := chart.figures.get(WITHHELD):
         keys.append(("Not shown:", f"{absent:.0f} more curve{'s' * (absent > 1)}, for privacy"))
     return {
         "height": whole + 44 + 20 * len(names),
         "showlegend": True,
+        "barmode": "overlay",
+        "hoverdistance": 4,  # pixels. From further off, a dot would answer for its box
         "legend": {"title": {"text": axis_title(colours) if colours else ""}},
         "xaxis": merged(
             AXIS,

@@ -120,6 +120,26 @@ def test_nothing_published_rests_on_a_small_group(seed):
         assert not [size for size in groups if 0 < size < fewest]
 
 
+@pytest.mark.parametrize(("seed", "fewest"), [(0, 0), (1, 3), (2, 3), (3, 10)])
+def test_what_is_drawn_at_any_time_holds_the_true_curve(seed, fewest):
+    frame = cohort(seed, 100, 1)
+    chart = curves(frame, {"color": None, "min-count": fewest})
+    true, (_, falls, line, _) = pooled_curve(frame).evaluate, chart.analysis.draw(chart)["data"]
+    covered = 0
+    for middle, width, low, fall, hover in zip(
+        *(falls[key] for key in ("x", "width", "base", "y", "hovertext")), strict=True
+    ):
+        ends = true([middle - width / 2 or -1, middle + width / 2])
+        assert ends == pytest.approx([low + fall, low])
+        assert f"between {ends[1]:.1%} and {ends[0]:.1%}" in hover
+        covered += width
+    for (start, first), (end, last) in pairwise(zip(line["x"], line["y"], strict=True)):
+        if None not in (start, end):
+            assert true([start or -1, end]) == pytest.approx([first, last]) and first == last
+            covered += end - start
+    assert covered == pytest.approx(line["x"][-1])
+
+
 def test_with_no_threshold_every_span_with_an_event_is_a_step():
     frame = cohort(unit=10)
     chart = curves(frame, {"min-count": 0})

@@ -185,8 +185,8 @@ def _notes(evidence: Evidence, grid: Floats, curves: int) -> list[str]:
     fewest, everyone = evidence.method.min_count, evidence.parts["follow-up"]
     merged = f", and each has at least {fewest:,} people's events" if fewest > 1 else ""
     notes = [
-        f"Steps end at multiples of {grid[0]:g}{merged}. The curve is exact at each dot, and may "
-        "fall sooner than it is drawn. Medians are rounded up to that grid.",
+        f"Steps end at multiples of {grid[0]:g}{merged}. The times within a step are not "
+        "shown, and a median is given as a span of that grid.",
         "Rows with a missing or negative time, or no known outcome, are left out.",
     ]
     if fewest > 1:
