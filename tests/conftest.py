@@ -1,4 +1,6 @@
+import gc
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,17 @@ from tasks.errors import FedvisError
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # idle ones spin, on the other workers' cores
+# A shell starts a background job deaf to Ctrl-C, which some tests press.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    """Files that start processes or browsers go first, so that the workers end together."""
+    slow = {item.path for item in items if {"processes", "browser"} & set(item.keywords)}
+    items.sort(key=lambda item: item.path not in slow)
+    gc.freeze()  # or every full collection walks the libraries and the tests
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
