@@ -14,10 +14,11 @@ from statsmodels.duration.survfunc import survdiff
 import fedvis_app
 from fedvis_app.site.policy import Allow
 from tasks.analyses.time_to_event import risk_sets
+from tasks.analyses.time_to_event.packed_counts import summed_within
 from tasks.errors import LimitError, SpecError
 from tasks.page import chart_csv
 from tasks.spec import load_spec
-from tests.plain import PlainFederation, shown
+from tests.plain import PlainFederation, run_plain, shown
 
 CURVE = {"type": "survival", "time": "days", "event": [["died", "==", 1]], "color": "arm"}
 
@@ -71,7 +72,8 @@ def pooled_curve(rows):
 
 @pytest.mark.filterwarnings("ignore:The confidence interval is undefined")
 @pytest.mark.parametrize(
-    ("seed", "unit", "scale"), [(0, None, 1), (1, 1, 1), (2, 30, 1 / 30), (3, 7, 1 / 365.25)]
+    ("seed", "unit", "scale"),
+    [(0, None, 1), (1, 1, 1), (2, 30, 1 / 30), (3, 7, 1 / 365.25), (4, 0.5, 1), (1, 1, 10_000)],
 )
 def test_curves_bands_medians_and_the_test_are_the_pooled_ones(seed, unit, scale):
     frame = cohort(seed, 600, unit, "abc")
@@ -178,18 +180,28 @@ def test_a_misspelt_event_is_named_and_draws_no_curve():
     assert "Check" not in " ".join(curves(frame, {"event": [["died", "==", "dead"]]}).method.notes)
 
 
-def test_only_the_times_whose_order_matters_are_pooled(monkeypatch):
-    frame, pooled = cohort(), []
+@pytest.mark.parametrize("unit", [None, 1, 0.5])
+def test_only_the_times_whose_order_matters_are_pooled(monkeypatch, unit):
+    frame, pooled = cohort(unit=unit), []
 
-    def watched(*arguments, pool=risk_sets._pool_times):
+    def watched(*arguments, pool=risk_sets._exact_times):
         times = yield from pool(*arguments)
         pooled.extend(times)
         return times
 
-    monkeypatch.setattr(risk_sets, "_pool_times", watched)
-    span = np.ceil(frame.days / curves(frame, {"color": None}).figures["grid"])
+    monkeypatch.setattr(risk_sets, "_exact_times", watched)
+    span = np.ceil(frame.days / curves(frame, {"color": None}).figures["grid"]).clip(1)
     beside_censored = span.isin(span[frame.died == 0])
     assert set(pooled) == set(frame.days[beside_censored & (frame.died == 1)]) != set()
+
+
+@pytest.mark.parametrize("bits", [1, 7, 20, 39])
+def test_packed_counts_add_up_at_their_bounds(bits):
+    rng, sums = np.random.default_rng(bits), []
+    most = (1 << rng.integers(0, bits + 1, (2, 300))) - 1
+    first = rng.integers(0, most + 1)
+    totals = run_plain(lambda own, _: summed_within(own, most), [first, most - first], sums)
+    assert (totals[0] == most).all() and len(sums[0]) <= 600 * bits / (40 - bits) + 1
 
 
 def with_one_aged_44():
