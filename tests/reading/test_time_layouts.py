@@ -3,6 +3,7 @@
 import random
 from contextlib import closing
 from datetime import datetime, timedelta
+from itertools import combinations, product
 
 import pytest
 
@@ -10,6 +11,7 @@ from tasks.reading import times
 from tasks.reading.database import Connection
 from tasks.reading.source import DATE_ORDERS
 from tasks.reading.time_layouts import format_like, formatted_time_sql
+from tasks.reading.times import plain_time_sql
 from tests.reading.reading import read, refusal, time
 
 EXAMPLES = [
@@ -61,3 +63,18 @@ def test_a_time_in_the_other_order_is_still_refused(column):
     path = column("1/2/2020 5:07 PM", "1/31/2020 5:07 PM", "31/1/2020 5:07 PM")
     assert "row 4, column 'x': '31/1/2020 5:07 PM' is unlike the rows" in refusal(path, time())
     assert read(column("1/31/2020", "1/1/1900"), time("x", "1/1/1900"))[1] is None
+
+
+def test_sql_casts_no_time_with_a_digit_out_of_place():
+    """DuckDB would take "13: 4:15" for 13:00."""
+    clean = "2021-11-12 13:14:15"
+    damaged = {
+        clean[:one] + a + clean[one + 1 : other] + b + clean[other + 1 :]
+        for one, other in combinations(range(len(clean)), 2)
+        for a, b in product(" +-.:/TZ1", repeat=2)
+    }
+    query = f"SELECT t, {plain_time_sql('t', None, None)} AS v FROM unnest($texts) AS _(t)"
+    with closing(Connection()) as connection:
+        cast = connection.run(f"FROM ({query}) WHERE v NOTNULL", {"texts": sorted(damaged)})
+    assert clean in dict(cast)
+    assert cast == [(text, datetime.fromisoformat(text)) for text, _ in cast]
