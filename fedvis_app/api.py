@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from fedvis_app.engines import ENGINES
 from fedvis_app.engines.sources import Sites, name_sources, of_study
-from fedvis_app.results.output import check_writable
-from fedvis_app.results.result import Result
+from fedvis_app.results.output_folder import check_writable
 from fedvis_app.site.interface import Traffic, check_site_count
 from tasks.errors import SpecError, suggest
-from tasks.page import Basemap
-from tasks.pipeline import check_spec
 from tasks.spec import Spec, load_spec
+from tasks.spec_checks import check_spec
 from tasks.sums.program import Progress
 
 if TYPE_CHECKING:
+    from fedvis_app.results.result import Result
     from tasks.linked.joint_model import JointModel
 
 
@@ -36,7 +35,7 @@ def run(
     progress: Callable[[Progress], None] | None = None,
     resume: Mapping[str, str | PathLike[str]] | None = None,
     model: "str | PathLike[str] | JointModel | None" = None,
-) -> Result:
+) -> "Result":
     """Run a spec over several sites' rows, through the whole encrypted protocol.
 
     Args:
@@ -71,7 +70,11 @@ def run(
         )
     if out is not None:
         check_writable(Path(out), checked.asked, linked=checked.linked)
-    basemap = Basemap.load(Path(outline) if outline else None, tiles) if outline or tiles else None
+    basemap = None
+    if outline or tiles:
+        from tasks.page import Basemap
+
+        basemap = Basemap.load(Path(outline) if outline else None, tiles)
     if model is None:
         sources = of_study(checked.sites, name_sources(sites, data, split_by, read or {}))
         check_site_count(checked, len(sources))
@@ -84,6 +87,8 @@ def run(
         from tasks.linked.joint_file import load_joint_model
 
         outcome, traffic = answer(checked, load_joint_model(model)).of_spec(checked), Traffic(0, 0)
+    from fedvis_app.results.result import Result  # only now, so that the reading starts sooner
+
     result = Result(outcome, traffic, basemap)
     if out is not None:
         result.save(out)

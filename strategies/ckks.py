@@ -6,12 +6,12 @@ import numpy as np
 import tenseal
 from numpy.typing import NDArray
 
+from strategies.messages import Ciphertexts
+
 DEGREE = 4096
 MODULI = [60, 49]  # 109 bits: the most that this degree allows at 128-bit security
 SCALE = 2.0**17
 SLOTS = DEGREE // 2
-
-Ciphertexts = list[memoryview]  # so that those of a message are read in place
 
 
 def new_key() -> tuple[bytes, bytes]:

@@ -20,9 +20,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from strategies.ckks import Ciphertexts
 from strategies.inquiry import Inquiry, Statement
 from strategies.signed import Signed
+
+Ciphertexts = list[memoryview]  # so that those of a message are read in place
 
 PROTOCOL = 2  # changes whenever sites of two releases would compute different vectors
 

@@ -7,69 +7,30 @@ from typing import Any
 from tasks.analyses.evidence import History
 from tasks.analyses.kinds import decide_kinds
 from tasks.analyses.running import run_analyses
-from tasks.binning import Binned, SiteRows, group_rows, tally_rows
-from tasks.binning.columns import check_formulas, names_people, used_columns
+from tasks.binning import Binned, SiteRows, tally_rows
+from tasks.binning.columns import used_columns
 from tasks.discovery import discover
-from tasks.errors import LimitError, SpecError
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
 from tasks.grid.findings import Finding
-from tasks.grid.layout import is_declared, lay_out
+from tasks.grid.layout import lay_out
 from tasks.pooling.agreement import confirm_same_cells, library_versions
 from tasks.pooling.counts import Counted, Counting, count
 from tasks.pooling.exact import protect_and_sum
 from tasks.pooling.noisy_table import pool_noisily
 from tasks.pooling.sites import among_enough_sites
-from tasks.privacy import check_private, check_private_grid
 from tasks.privacy.memory.recall import Earlier
 from tasks.privacy.memory.records import Memory, Record
 from tasks.privacy.memory.sharing import share_records
 from tasks.publish.chart import Chart, Outcome
-from tasks.publish.contrasts import check_reference
 from tasks.publish.exact_charts import publish_exactly
 from tasks.publish.publication import Published, beside_own
 from tasks.publish.ratios import with_ratios
-from tasks.regressors import fit_alone, regressor_of
+from tasks.regressors import fit_alone
 from tasks.spec import Spec
+from tasks.spec_checks import check_grid, check_spec
 from tasks.statistics.features import Fit
 from tasks.sums.program import Peers, Program, all_have, together
-
-
-def check_spec(spec: Spec) -> None:
-    """Refuse now whatever can be refused without reading a row."""
-    check_formulas(spec)
-    if spec.privacy:
-        check_private(spec)
-    if spec.linked:
-        from tasks.linked import check_linked  # here, so that other runs start sooner
-
-        check_linked(spec)
-    for name, chart in spec.for_policy().charts.items():
-        if spec.person and names_people(spec, chart, spec.person):
-            raise SpecError(
-                f"{name}: {spec.person!r} names people, so it cannot be an axis or a value: an "
-                "identifier never leaves its site. Use another column."
-            )
-    for name, chart in spec.charts.items():
-        if chart.statistic.counts_people and not spec.person:
-            raise SpecError(f'{name}: say whom to count. Add person = "COLUMN" above the charts.')
-        if chart.task.parts_of_whole and not set(chart.groups or ()) <= set(chart.panels):
-            raise SpecError(
-                f"{name}: a {chart.type} draws parts of one whole, so its parts cannot each be "
-                '100%. Normalize by "facet" or "frame", or not at all.'
-            )
-        if is_declared(chart):
-            try:
-                _check_grid(spec, name, lay_out(spec, name))
-            except LimitError as error:
-                raise SpecError(str(error)) from None
-
-
-def read_ahead(rows: SiteRows) -> None:
-    """Bin the charts that need no discovery, so that it can overlap with other start-up work."""
-    for name, chart in rows.spec.charts.items():
-        if is_declared(chart):
-            group_rows(rows, chart, lay_out(rows.spec, name))
 
 
 def analyse(
@@ -214,13 +175,5 @@ def _outcome(
 def _lay_out(spec: Spec, findings: Mapping[str, Mapping[str, Finding | Axis]]) -> dict[str, Grid]:
     grids = {name: lay_out(spec, name, findings[name]) for name in spec.charts}
     for name, grid in grids.items():
-        _check_grid(spec, name, grid)
+        check_grid(spec, name, grid)
     return grids
-
-
-def _check_grid(spec: Spec, name: str, grid: Grid) -> None:
-    chart = spec.charts[name]
-    regressor_of(chart, grid).check(grid, chart)
-    check_reference(name, chart, grid)
-    if spec.privacy:
-        check_private_grid(name, grid)

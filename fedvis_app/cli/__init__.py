@@ -35,7 +35,7 @@ def demo(out: Out = Path("fedvis-demo"), engine: Engine = "local") -> None:
     """Chart the rides of three synthetic taxi firms."""
     from fedvis_app.api import run
     from fedvis_app.demo import DEMO_SPEC, LINKED_SPEC, demo_sites
-    from fedvis_app.results.output import check_writable
+    from fedvis_app.results.output_folder import check_writable
 
     check_writable(out, LINKED_SPEC["charts"], linked=True)
     firms, trained = demo_sites(), out / "trained"

@@ -50,7 +50,8 @@ def render(
     ] = None,
 ) -> None:
     """Redraw a finished run with other titles, colours or a slice, without the other sites."""
-    from fedvis_app.results.output import MODEL_SUFFIX, PAGE, load_run, write_output
+    from fedvis_app.results.output import load_run, write_output
+    from fedvis_app.results.output_folder import MODEL_SUFFIX, PAGE
     from tasks.charts.redraw import restyled, sliced
     from tasks.page import Basemap
     from tasks.page.basemap import NOT_FROM_DISK

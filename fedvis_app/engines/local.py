@@ -22,6 +22,7 @@ def run(
         for site in sites:
             site.resume = resume or {}
         with reading_ahead(sites):
+            import fedvis_app.results.result  # noqa: F401  (the caller's next need)
             from fedvis_app import server_app
             from fedvis_app.client_app import LiveRuns
             from fedvis_app.flower.grids import LocalGrid, context

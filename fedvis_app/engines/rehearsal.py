@@ -8,9 +8,9 @@ from functools import partial
 from fedvis_app.site.interface import Site, Terms, Traffic
 from strategies.messages import ProtocolError
 from strategies.roster import Identity, Roster
-from tasks.binning import SiteRows
+from tasks.binning import SiteRows, group_rows
 from tasks.errors import DataError, RunFailed
-from tasks.pipeline import read_ahead
+from tasks.grid.layout import is_declared, lay_out
 from tasks.publish.chart import Outcome, merge_outcomes
 from tasks.reading import Source, in_background
 from tasks.spec import Spec
@@ -66,9 +66,13 @@ def reading_ahead(sites: list[RehearsalSite]) -> Iterator[None]:
 
 
 def _read_ahead(site: RehearsalSite) -> None:
+    """Bins the charts that need no discovery."""
+    rows = site.rows
     try:
-        read_ahead(site.rows)
-        site.rows.is_empty()  # which reads them, if every chart waits for discovery
+        for name, chart in rows.spec.charts.items():
+            if is_declared(chart):
+                group_rows(rows, chart, lay_out(rows.spec, name))
+        rows.is_empty()  # which reads them, if every chart waits for discovery
     except DataError as error:
         raise at_site(site.identity.name, error) from None
 

@@ -10,8 +10,8 @@ from fedvis_app.coordinator.control import Postponed, Unreachable
 from fedvis_app.federation.files import DeploymentError
 from fedvis_app.requester.requesters import Finished, Requester, Watch
 from fedvis_app.requester.standings import Submitted, standings_of
-from tasks.pipeline import check_spec
 from tasks.spec import Spec
+from tasks.spec_checks import check_spec
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 

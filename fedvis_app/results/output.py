@@ -1,16 +1,22 @@
-"""A run's output folder. It is written aside first, so that a failure leaves the last one whole."""
+"""What a run saves: its pages, tables, report and models."""
 
 import json
-import os
-import shutil
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fedvis_app.results.output_folder import (
+    LINKED_MODEL,
+    MODEL_SUFFIX,
+    PAGE,
+    PRIVATE,
+    REPORT,
+    RUN_FILE,
+    check_writable,
+    replace_files,
+)
 from fedvis_app.results.run_file import decode_run, encode_run
 from fedvis_app.site.interface import Traffic
 from tasks.charts.dated import earlier_days
@@ -18,11 +24,6 @@ from tasks.errors import OutputError
 from tasks.page import Basemap, chart_csv, private_page, public_page
 from tasks.page.words import origin_line
 from tasks.publish.chart import Chart, Outcome
-
-PAGE, REPORT, PRIVATE = "index.html", "report.json", "private"
-RUN_FILE = "run.msgpack"
-MODEL_SUFFIX = ".safetensors"
-LINKED_MODEL = f"model{MODEL_SUFFIX}"
 
 
 def report_of(outcome: Outcome, traffic: Traffic) -> dict[str, Any]:
@@ -68,20 +69,6 @@ def _earlier_figures(chart: Chart) -> dict[str, str]:
     return {str(np.datetime64(int(day), "D")): rows(day) for day in earlier_days(chart)}
 
 
-def check_writable(folder: Path, charts: Iterable[str] = (), linked: bool = False) -> None:
-    """Find out before a run whether its output could be kept. Leaves nothing behind."""
-    with _reported(folder):
-        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
-        ours = _earlier_output(folder)
-        for name in _file_names(charts, linked):
-            if name not in ours and os.path.lexists(folder / name):
-                raise OutputError(
-                    f"{folder / name} was not written by fedvis, and would be overwritten. "
-                    "Choose another output folder."
-                )
-
-
 def write_output(
     folder: Path,
     outcome: Outcome,
@@ -101,19 +88,7 @@ def write_output(
         f"{PRIVATE}/{RUN_FILE}": encode_run(outcome, traffic),
         **{f"{PRIVATE}/{name}{MODEL_SUFFIX}": model for name, model in outcome.models.items()},
     }
-    with _reported(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        aside = Path(tempfile.mkdtemp(prefix=".fedvis-", dir=folder))
-        try:
-            (aside / PRIVATE).mkdir(mode=0o700)
-            for name, content in files.items():
-                path = aside / name
-                path.write_bytes(content.encode() if isinstance(content, str) else content)
-                if path.parent != aside:
-                    path.chmod(0o600)
-            _swap_in(aside, folder, list(files))
-        finally:
-            shutil.rmtree(aside)
+    replace_files(folder, files)
 
 
 def page_of(outcome: Outcome, basemap: Basemap | None) -> bytes:
@@ -131,49 +106,4 @@ def load_run(folder: Path) -> tuple[Outcome, Traffic]:
     except OSError as error:
         raise OutputError(
             f"cannot read {path}: {error.strerror}. Name the output folder of a finished run."
-        ) from None
-
-
-def _file_names(charts: Iterable[str], linked: bool) -> list[str]:
-    charts = list(charts)
-    public = [PAGE, REPORT, *(f"{name}.csv" for name in charts), *[LINKED_MODEL] * linked]
-    private = [PAGE, RUN_FILE, *(f"{name}{MODEL_SUFFIX}" for name in charts)]
-    return public + [f"{PRIVATE}/{name}" for name in private]
-
-
-def _earlier_output(folder: Path) -> list[str]:
-    """The files of the last run in this folder, which the next one replaces."""
-    try:
-        report = json.loads((folder / REPORT).read_bytes())
-        charts = [name for name in report["charts"] if Path(name).name == name]
-        return _file_names(charts, "linked" in report) if "bytes_sent_per_site" in report else []
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return []
-
-
-def _swap_in(aside: Path, folder: Path, names: list[str]) -> None:
-    """Move the last run's files out and the new ones in, or else move everything back."""
-    (folder / PRIVATE).mkdir(mode=0o700, exist_ok=True)
-    (folder / PRIVATE).chmod(0o700)
-    earlier = [folder / name for name in _earlier_output(folder) if (folder / name).exists()]
-    moves = [(path, aside / f"earlier-{index}") for index, path in enumerate(earlier)]
-    moves += [(aside / name, folder / name) for name in names]
-    done = []
-    try:
-        for source, target in moves:
-            source.rename(target)
-            done.append((source, target))
-    except BaseException:
-        for source, target in reversed(done):
-            target.rename(source)
-        raise
-
-
-@contextmanager
-def _reported(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OutputError(
-            f"cannot write to {folder}: {error.strerror}. Make it writable, or choose another."
         ) from None

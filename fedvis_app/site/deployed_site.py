@@ -30,9 +30,9 @@ from strategies.messages import Hello, ProtocolError
 from strategies.sealed_output import seal_output
 from tasks.binning import SiteRows
 from tasks.errors import FedvisError, Refusal, RunFailed
-from tasks.pipeline import check_spec
 from tasks.publish.chart import Outcome
 from tasks.spec import Spec
+from tasks.spec_checks import check_spec
 from tasks.sums.program import Progress
 
 MAX_VIOLATIONS = 10

@@ -15,7 +15,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from fedvis_app.results.output import check_writable, write_output
+from fedvis_app.results.output import write_output
+from fedvis_app.results.output_folder import check_writable
 from fedvis_app.site.interface import Traffic
 from fedvis_app.site.light_pages import with_packed_library, with_shared_library
 from tasks.errors import OutputError

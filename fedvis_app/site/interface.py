@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
 from fedvis_app.federation.rules import FEWEST_WITHOUT_NOISE
 from strategies.inquiry import Inquiry, Statement
@@ -11,10 +12,12 @@ from strategies.messages import Hello, ProtocolError
 from strategies.roster import MAX_SITES, Identity, Roster
 from tasks.binning import SiteRows
 from tasks.errors import Refusal
-from tasks.privacy.memory.records import Memory
 from tasks.publish.chart import Outcome
 from tasks.spec import Spec
 from tasks.sums.program import Progress
+
+if TYPE_CHECKING:
+    from tasks.privacy.memory.records import Memory
 
 
 class Consent(IntEnum):
@@ -66,7 +69,7 @@ class Site(ABC):
     identity: Identity
     roster: Roster
     resume: Mapping[str, bytes] = {}  # by chart, a saved model to go on training
-    memory: Memory | None = None  # what it has published before; a rehearsal has none
+    memory: "Memory | None" = None  # what it has published before; a rehearsal has none
 
     @abstractmethod
     def admit(self, spec: Spec) -> Terms:

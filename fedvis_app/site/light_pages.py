@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from fedvis_app.federation.files import write_file
-from fedvis_app.results.output import PRIVATE
+from fedvis_app.results.output_folder import PRIVATE
 from tasks.page.html_file import plotly_js_path
 
 # The page's policy knows both scripts by their hashes, so it lets them run when they are added.

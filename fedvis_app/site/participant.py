@@ -39,9 +39,10 @@ from strategies.session import MAX_LENGTH, Session
 from tasks.arrays import Ints
 from tasks.binning import SiteRows
 from tasks.errors import DataError, LimitError, OutputError, Refusal, RunFailed, SpecError
-from tasks.pipeline import analyse, check_spec
+from tasks.pipeline import analyse
 from tasks.publish.chart import Outcome
 from tasks.spec import Spec
+from tasks.spec_checks import check_spec
 from tasks.sums.program import Program, Progress
 
 _KINDS: dict[type[Exception], FailureKind] = {

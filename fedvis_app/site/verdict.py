@@ -14,9 +14,9 @@ from fedvis_app.site.interface import Terms
 from fedvis_app.site.site_folder import SiteFolder
 from tasks.binning import SiteRows
 from tasks.errors import FedvisError, Refusal
-from tasks.pipeline import check_spec
 from tasks.reading import Source
 from tasks.spec import Spec
+from tasks.spec_checks import check_spec
 
 
 @dataclass(frozen=True)

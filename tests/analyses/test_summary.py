@@ -14,9 +14,9 @@ from scipy import stats
 import fedvis_app
 from fedvis_app.results.result import Result
 from tasks.errors import LimitError, SpecError
-from tasks.pipeline import check_spec
 from tasks.spec import Spec, load_spec
 from tasks.spec.spelling import label_text
+from tasks.spec_checks import check_spec
 from tests.analyses.table_one import dealt, figures, page_table, patients, summary
 from tests.plain import PlainFederation
 

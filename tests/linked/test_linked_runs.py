@@ -22,8 +22,8 @@ from scripts.linked_tables import PooledTable
 from tasks.errors import OutputError, SpecError
 from tasks.linked import describe_linked
 from tasks.page.dashboard.payload import Payload
-from tasks.pipeline import check_spec
 from tasks.spec import load_spec
+from tasks.spec_checks import check_spec
 from tests.core.test_docs import example
 from tests.linked.taxi_page import (
     CASH,

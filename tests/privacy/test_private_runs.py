@@ -10,10 +10,11 @@ import fedvis_app
 from fedvis_app.synthetic import LAT, LON, city_rides
 from tasks.binning import SiteRows
 from tasks.errors import SpecError
-from tasks.pipeline import analyse, check_spec
+from tasks.pipeline import analyse
 from tasks.privacy import describe
 from tasks.reading import Source
 from tasks.spec import load_spec
+from tasks.spec_checks import check_spec
 from tests.plain import run_plain
 from tests.pooled import cells, chart, deal, pooled_map
 

@@ -13,13 +13,13 @@ from fedvis_app.demo import DEMO_SPEC, demo_sites
 from fedvis_app.engines.rehearsal import RehearsalSite, gather, open_sites, reading_ahead
 from fedvis_app.engines.simulation.relay import listen
 from fedvis_app.engines.sources import name_sources, read_settings
-from fedvis_app.results.output import PAGE, check_writable
+from fedvis_app.results.output_folder import PAGE, check_writable
 from fedvis_app.results.result import Result
 from fedvis_app.site.interface import check_site_count
 from tasks.errors import DataError, FedvisError, OutputError, Refusal, RunFailed, SpecError
-from tasks.pipeline import check_spec
 from tasks.reading import Source
 from tasks.spec import Spec, load_spec
+from tasks.spec_checks import check_spec
 
 
 def start_worker(folder: Path, config: Mapping[str, object]) -> None:

@@ -7,14 +7,12 @@ from tasks.errors import DataError
 from tasks.reading.database import Connection
 from tasks.reading.formats import (
     arrow_ipc,
-    databases,
     delimited,
     frames,
     json_records,
     parquet,
     postgres,
     statistical,
-    workbook,
     zip_archive,
 )
 from tasks.reading.formats.compression import is_compressed
@@ -82,11 +80,17 @@ def _open_file(connection: Connection, path: Path, request: ReadRequest) -> Part
     if start.startswith(b"PAR1\x15") or suffixes[-1:] == [".parquet"]:
         return parquet.open_parquet(connection, path, request)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return workbook.open_workbook(connection, path, request, is_archive=start.startswith(b"PK"))
+        from tasks.reading.formats.workbook import open_workbook  # slow to import, as is sqlite3
+
+        return open_workbook(connection, path, request, is_archive=start.startswith(b"PK"))
     if start == SQLITE_MAGIC:
-        return databases.open_sqlite(path, request)
+        from tasks.reading.formats.databases import open_sqlite
+
+        return open_sqlite(path, request)
     if start[8:12] == b"DUCK" and b"\0" in start:
-        return databases.open_duckdb(connection, path, request)
+        from tasks.reading.formats.databases import open_duckdb
+
+        return open_duckdb(connection, path, request)
     if is_compressed(path) and suffixes[0] in (*statistical.READERS, *arrow_ipc.SUFFIXES):
         raise DataError(f"cannot read {path} while it is compressed. Unpack it, or zip it.")
     if path.suffix.lower() in statistical.READERS:

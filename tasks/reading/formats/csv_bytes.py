@@ -25,7 +25,7 @@ from tasks.reading.numbers import may_be_miscast
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_BLOCK_BYTES = 1 << 16  # larger arrays would each be fresh memory from the system
+_BLOCK_BYTES = 1 << 18  # larger arrays would each be fresh memory from the system
 _TAIL_BYTES = 1 << 15
 _NEWLINE, _QUOTE = b'\n"'
 
