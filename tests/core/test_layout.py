@@ -15,7 +15,7 @@ PACKAGES = ("fedvis_app", "strategies", "tasks")
 
 CONTENTS = {
     "tasks": {
-        "modules": {"arrays", "errors", "pipeline", "registry"},
+        "modules": {"arrays", "errors", "pipeline", "registry", "spec_checks"},
         "folders": {
             "analyses",
             "regression",
