@@ -116,11 +116,14 @@ class Session:
     def share_of_zero(self, length: int, modulus: int) -> NDArray[np.int64]:
         return self._streams().share_of_zero(length, modulus)
 
-    def contribute(self, values: NDArray[np.int64], *, conceal_length: bool) -> Contribution:
+    def contribute(
+        self, values: NDArray[np.int64], *, conceal_length: bool, fixed_part: int = 0
+    ) -> Contribution:
+        """`fixed_part` is how much of a concealed length the coordinator knows anyway."""
         state = self.state
         if state.step < 0 or state.awaited:
             raise ProtocolError("a step was asked for out of order.")  # masks are used once
-        padded = np.zeros(_padded_length(len(values), conceal_length), np.int64)
+        padded = np.zeros(_padded_length(len(values), conceal_length, fixed_part), np.int64)
         state.awaited = len(values), len(padded)
         padded[: len(values)] = values
         site, blind = self._names.index(self._name), int(self.share_of_zero(1, PRIME)[0])
@@ -196,9 +199,11 @@ def _seal(key: bytes, secret: bytes) -> bytes:
     return AESGCM(key).encrypt(_SEAL_NONCE, secret, None)
 
 
-def _padded_length(length: int, conceal: bool) -> int:
+def _padded_length(length: int, conceal: bool, fixed_part: int) -> int:
     """Whole ciphertexts. A size class has one to spare, so that a power of two still fits."""
     needed = length + TAG_LENGTH
-    if conceal:
-        return next(size + ckks.SLOTS for size in SIZE_CLASSES if size + ckks.SLOTS >= needed)
-    return -(-needed // ckks.SLOTS) * ckks.SLOTS
+    if not conceal:
+        return -(-needed // ckks.SLOTS) * ckks.SLOTS
+    known = fixed_part // ckks.SLOTS * ckks.SLOTS
+    size = next(size for size in SIZE_CLASSES if known + size + ckks.SLOTS >= needed)
+    return min(known + size, MAX_LENGTH) + ckks.SLOTS

@@ -35,7 +35,16 @@ def with_packed_library(page: bytes) -> bytes:
     head, rest = parts
     loader = base64.b64encode(hashlib.sha256(_LOADER).digest())
     own, _, end = rest.rpartition(_END)
-    scripts = [_INERT, _library()[1], b"</script>", _INERT, own, b"<script>", _LOADER, b"</script>"]
+    scripts = [
+        _INERT,
+        packed_library()[1],
+        b"</script>",
+        _INERT,
+        own,
+        b"<script>",
+        _LOADER,
+        b"</script>",
+    ]
     return b"".join([_allowing(head, b"'sha256-" + loader + b"'"), *scripts, _END, end])
 
 
@@ -43,7 +52,7 @@ def with_shared_library(page: bytes, run: Path, output: Path) -> bytes:
     """For the private page of `run`. The shared copy goes in `output`."""
     if not (parts := _around_library(page)):
         return page
-    (head, rest), (library, _, name) = parts, _library()
+    (head, rest), (library, _, name) = parts, packed_library()
     if not (shared := output / name).exists():
         output.mkdir(parents=True, exist_ok=True)
         write_file(shared, library, public=True)
@@ -58,7 +67,7 @@ def with_shared_library(page: bytes, run: Path, output: Path) -> bytes:
 
 def _around_library(page: bytes) -> tuple[bytes, bytes] | None:
     """What is before its script, and after the next one's tag. A linked page has no plotly.js."""
-    library, before, after = _library()[0], b"<script>", b"</script>\n<script>"
+    library, before, after = packed_library()[0], b"<script>", b"</script>\n<script>"
     start = page.find(before + library[:100])
     if start < 0 or not page.startswith(after, end := start + len(before) + len(library)):
         return None
@@ -70,7 +79,7 @@ def _allowing(head: bytes, source: bytes) -> bytes:
 
 
 @cache
-def _library() -> tuple[bytes, bytes, str]:
+def packed_library() -> tuple[bytes, bytes, str]:
     """plotly.js, its packed text, and a name for this version of it."""
     library = plotly_js_path().read_bytes()
     name = f".plotly-{hashlib.sha256(library).hexdigest()[:12]}.js"

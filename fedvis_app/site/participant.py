@@ -184,7 +184,9 @@ class Participant:
                 f"the charts need {ask.length:,} values in one exchange, and the limit is "
                 f"{MAX_LENGTH:,}. Use fewer bins, or split the spec in two."
             )
-        return self.session.contribute(ask.compute(), conceal_length=ask.follows_data)
+        return self.session.contribute(
+            ask.compute(), conceal_length=ask.follows_data, fixed_part=ask.fixed_part
+        )
 
     def _end(self) -> None:
         """Drops the key: a site that went on after a failed check would be a decryption oracle."""

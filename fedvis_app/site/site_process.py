@@ -20,6 +20,7 @@ from fedvis_app.federation.proxy import proxy_for
 from fedvis_app.federation.server_log import log
 from fedvis_app.flower.supernode import NodeConnection, connect
 from fedvis_app.site.deployed_site import DeployedSite
+from fedvis_app.site.light_pages import packed_library
 from fedvis_app.site.retries import RETRY_SECONDS, LoginRejected, SessionLost, call_with_retries
 from fedvis_app.site.site_folder import SiteFolder
 
@@ -36,6 +37,7 @@ def serve(folder: SiteFolder) -> None:
         folder.audit.close_open_runs("the site was stopped during the run.")
         _reach_through(proxy_for(folder.roster().address))
         threading.Thread(target=_sweep, args=[folder], daemon=True).start()
+        threading.Thread(target=packed_library, daemon=True).start()  # before a run waits for it
         while True:
             roster = folder.roster()
             retry = partial(call_with_retries, f"https://{roster.address}")

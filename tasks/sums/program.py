@@ -27,6 +27,7 @@ class Ask:
     length: int
     compute: Callable[[], Ints]
     follows_data: bool = False  # the length depends on pooled data, so it travels padded
+    fixed_part: int = 0  # of such a length, what follows from the spec and so needs no padding
 
 
 Program = Generator[Ask, Ints, T]
@@ -84,7 +85,8 @@ def together(programs: Sequence[Program[T]]) -> Program[list[T]]:
             return [results[index] for index in range(len(programs))]
         ends = np.cumsum([ask.length for ask in asks.values()])
         padded = any(ask.follows_data for ask in asks.values())
-        pooled = yield Ask(int(ends[-1]), partial(_joined, list(asks.values())), padded)
+        fixed = sum(ask.fixed_part if ask.follows_data else ask.length for ask in asks.values())
+        pooled = yield Ask(int(ends[-1]), partial(_joined, list(asks.values())), padded, fixed)
         answers = dict(zip(asks, np.split(pooled, ends[:-1]), strict=True))
         del pooled  # so that it is not held through the next exchange
 
@@ -98,7 +100,7 @@ def concealed(program: Program[T]) -> Program[T]:
     try:
         ask = next(program)
         while True:
-            ask = program.send((yield replace(ask, follows_data=True)))
+            ask = program.send((yield replace(ask, follows_data=True, fixed_part=0)))
     except StopIteration as stop:
         return cast(T, stop.value)
 

@@ -13,6 +13,7 @@ from strategies.messages import ProtocolError, Total, start_for
 from strategies.roster import Identity, Roster
 from strategies.session import Session
 from strategies.tag import PRIME, LinearMac
+from tasks.sums.program import concealed, summed, together
 
 
 class Federation:
@@ -204,3 +205,15 @@ def test_shares_of_zero_are_fresh_and_cancel():
     assert not (sum(first) % 1009).any()
     assert not (sum(second) % 1009).any()
     assert not np.array_equal(first[0], second[0])
+
+
+def test_only_what_follows_the_data_is_padded():
+    def ciphertexts(found):
+        stated, discovered = np.ones(32 * 2048, np.int64), np.ones(found, np.int64)
+        ask = next(together([summed(stated), concealed(summed(discovered))]))
+        session = Federation().start().sessions[0]
+        keys = {"conceal_length": ask.follows_data, "fixed_part": ask.fixed_part}
+        return len(session.contribute(ask.compute(), **keys).ciphertexts)
+
+    assert [ciphertexts(found) for found in (1, 2000, 3000, 10_000)] == [33, 33, 37, 37]
+    assert next(concealed(together([summed(np.ones(5000, np.int64))]))).fixed_part == 0

@@ -76,9 +76,9 @@ def vectors(spec):
     """A digest of each vector that a site sums, before it is masked. Noise is its own scale."""
     sent, contribute = [], Session.contribute
 
-    def recording(session, values, *, conceal_length):
-        sent.append(digest(values.astype("<i8").tobytes(), conceal_length))
-        return contribute(session, values, conceal_length=conceal_length)
+    def recording(session, values, *, conceal_length, fixed_part):
+        sent.append(digest(values.astype("<i8").tobytes(), conceal_length, fixed_part))
+        return contribute(session, values, conceal_length=conceal_length, fixed_part=fixed_part)
 
     with (
         patch.object(Session, "contribute", recording),
