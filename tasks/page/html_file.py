@@ -60,7 +60,13 @@ def card(chart: Chart, figure: Figure, words: Wording) -> str:
     if table := chart.analysis and chart.analysis.html(chart):  # which has its own notes
         method = method_line(chart, list(chart.method.notes))
         keys = f'<p class="keys">{keys}</p>' * bool(keys)
-        return keys + table + paragraph(words.caption, "caption") + footer(method)
+        return (
+            keys
+            + table
+            + _data(chart, figure, words)
+            + paragraph(words.caption, "caption")
+            + footer(method)
+        )
     return (
         f'<p class="keys">{keys}</p>{_plot(chart, figure, words)}'
         + paragraph(words.caption, "caption")
@@ -70,13 +76,16 @@ def card(chart: Chart, figure: Figure, words: Wording) -> str:
 
 def _plot(chart: Chart, figure: Figure, words: Wording) -> str:
     """A figure's place on the page, with its data."""
-    content = {"figure": _emptied(figure), "table": packed(chart), "words": words.packed}
     height = int(figure["layout"].get("height", 450))
     label = escape(f"Chart: {words.title}. {words.subject}".removesuffix(". "))
     return (
         f'<div class="plot" role="group" aria-label="{label}" style="min-height:{height}px">'
-        f"</div>{embedded(content)}"
+        f"</div>{_data(chart, figure, words)}"
     )
+
+
+def _data(chart: Chart, figure: Figure, words: Wording) -> str:
+    return embedded({"figure": _emptied(figure), "table": packed(chart), "words": words.packed})
 
 
 def footer(method: str) -> str:

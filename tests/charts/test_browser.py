@@ -244,3 +244,12 @@ def test_what_is_withheld_and_a_partial_period_are_named_on_the_chart(show):
     expect(page.locator("#chart-weeks .shape-label-text")).to_have_text("partial week")
     expect(page.locator("#chart-kinds .legendtext")).to_have_text(["usual", "Withheld"])
     expect(page.locator("#chart-kinds .slicetext").first).to_have_text("75.0%")
+
+
+def test_a_summary_saves_as_a_table_and_as_a_picture(show, firms):
+    chart = {"type": "summary", "columns": ["fare"], "by": "payment", "title": "Rides"}
+    result = fedvis_app.run({"charts": {"one": chart}}, firms)["one"]
+    page = show(public_page("", [result.chart]))
+    assert saved(page, ".download")[1].decode("utf-8-sig") == result.full_csv
+    name, picture = saved(page, ".svg")
+    assert name == "one.svg" and b"Mean (SD)" in picture and b"Rides" in picture

@@ -1,7 +1,9 @@
 // Draws every chart of a page. The types of all its scripts are in page.d.ts.
 
+import { addActions } from "./actions.js";
 import { unpacked } from "./dom.js";
 import { PAPER_WIDTH, Plot } from "./plot.js";
+import { Table } from "./table.js";
 
 const PAIR_GAP = 24;
 
@@ -27,6 +29,17 @@ async function drawNew() {
   }
   refit();
   document.body.dataset.drawn = String(performance.now());
+}
+
+/** A chart that is written out as a table has nothing to draw, but saves as any other does. */
+async function addActionsToTables() {
+  for (const data of document.querySelectorAll(".rows + script[type]")) {
+    /** @type {PackedPlot} */
+    const { figure, table, words } = await unpacked(data.textContent ?? "");
+    const footer = data.parentNode?.querySelector(":scope > footer");
+    const still = () => ({ ...figure, layout: { ...figure.layout, width: PAPER_WIDTH } });
+    if (footer) addActions(footer, { words: () => words, table: () => new Table(table), still });
+  }
 }
 
 /** @param {(node: PlotNode) => number} widthOf */
@@ -66,7 +79,7 @@ function start() {
   // Not `:has()` in the style sheet, which would slow every redrawing.
   document.documentElement.classList.toggle("with-choice", Boolean(choice));
   document.body.classList.toggle("from-disk", location.protocol === "file:");
-  drawNew();
+  addActionsToTables().then(drawNew);
 }
 
 start();
