@@ -274,6 +274,12 @@ def test_no_cell_is_covered_by_a_value_that_its_column_never_has(case):
     assert reader.recovered() == []
 
 
+def test_two_unpooled_sides_of_a_share_do_not_cover_each_other_when_both_may_be_full():
+    """Each has 2 rows, which is all that a small side can hold, and another chart shows the 4."""
+    reader = read(*random_case_with_gaps(12210), [range(size) for size in VALUES.values()])
+    assert reader.hidden and reader.recovered() == []
+
+
 def test_totals_under_nested_filters_do_not_differ_by_a_small_group_on_other_axes():
     rows = pd.concat([ROWS.assign(d=0), ROWS[:1].assign(d=1)])
     result = run(rows, {"all": bar(), "most": bar(B, where=[["d", "==", 0]])})

@@ -31,9 +31,14 @@ def share_records(memory: Memory, peers: Peers) -> Program[tuple[list[Record], f
     agree, pooled = yield from together(steps)
     if not agree:
         yield from concealed(_fill_in(memory, records, place, peers))
-    ordered = sorted(records.values(), key=lambda record: (record.stored.moment, record.name))
+    ordered = sorted(records.values(), key=_place_in_time)
     # Later than all of them, even within a second, or if a clock was put back.
     return ordered, max([float(pooled[-1]), *(each.stored.moment + 1e-3 for each in ordered[-1:])])
+
+
+def _place_in_time(record: Record) -> tuple[float, str, list[str], str]:
+    """Within a run by their specs, so that what is hidden does not depend on the clock."""
+    return record.stored.moment, record.stored.spec, record.stored.channels, record.name
 
 
 def _fill_in(

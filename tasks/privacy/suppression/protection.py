@@ -5,6 +5,9 @@ changes it gives the page too, once the cells that the chain alters are hidden. 
 a target, no reader can tell which is true. Hiding more never spoils that, so targets are taken in
 turn: first those with a chain that alters no shown cell, then the others by their cheapest chain.
 When the work runs out, a row is simply removed from each that is left, whatever that hides.
+
+An earlier run's cells cannot be hidden, and may leave a target with no alternative. The new cells
+that hold its rows are then hidden. No alternative vouches for those, so they become targets too.
 """
 
 import numpy as np
@@ -12,6 +15,7 @@ import numpy as np
 from tasks.arrays import Bools, Ints
 from tasks.privacy.suppression.chains import IMPOSSIBLE, Chains, Effort, Search
 from tasks.privacy.suppression.count_tables import Certainty
+from tasks.privacy.suppression.pooled import UNBOUNDED
 from tasks.privacy.suppression.stand_in import StandIn, rationed
 from tasks.privacy.suppression.targets import Targets
 
@@ -32,14 +36,13 @@ class Protection:
         self.data = data = data.sorted_by((entries.cell >= 0)[data.entries].sum(axis=1))
 
         # Where the sites do not know what a reader does, chains must leave the count as it is.
-        unsure = (entries.certainty < Certainty.EXACT) | (
-            (entries.cell >= 0) & (self.costs[entries.cell] == IMPOSSIBLE)
-        )
+        self.published = (entries.cell >= 0) & (self.costs[entries.cell] == IMPOSSIBLE)
+        unsure = (entries.certainty < Certainty.EXACT) | self.published
         counts = np.where(unsure, entries.counts, data.counts)
         down = np.where(unsure & (entries.cell < 0), -IMPOSSIBLE, entries.least - counts)
         up = entries.most - counts
-        unknown = (entries.certainty == Certainty.UNKNOWN) & (entries.cell < 0)
-        up[unknown] = np.maximum(up - data.counts, 0)[unknown]
+        self.unpooled = (entries.certainty == Certainty.UNKNOWN) & (entries.cell < 0)
+        up[self.unpooled] = np.maximum(up - data.counts, 0)[self.unpooled]
         self.search = Search(data, down, up, np.zeros_like(counts), self.linked.plausible)
         self._hide(entries.cell[(self.search.down > 0) | (self.search.up < 0)])
 
@@ -48,14 +51,59 @@ class Protection:
         linked, everything = self.linked, np.arange(self.targets.count)
         entries = self.targets.entries[self.targets.starts[:-1]]
         examples = linked.alike(linked.table_of[entries, None], linked.examples[entries])
-        pending = self._for_free(everything[linked.plausible[examples].all(axis=1)])
-        for _ in range(_ATTEMPTS):
-            pending = self._at_a_cost(pending)
-        self._by_removal(pending)
+        plausible = everything[linked.plausible[examples].all(axis=1)]
+        overfull = self.unpooled & (self.data.counts > linked.entries.most)
+        self._lower(plausible[overfull[entries[plausible]]])
+        self._cover(self._settle(plausible))
         # Last, so that no other target rests on them, come those that lie in classes with no rows.
         self.search.usable = np.ones_like(linked.plausible)
-        self._by_removal(self._at_a_cost(self.targets.unprotected(everything)))
+        self._cover(self._settle(np.setdiff1d(everything, plausible), attempts=1))
         return np.asarray(self.costs[:-1] > 0)
+
+    def _lower(self, sides: Ints) -> None:
+        """The sides of a share that was never pooled are guesses, and any may really be small.
+
+        Two sides of 3 and 1 might cover each other, but not if they are 2 and 2, and as full as a
+        small side can be. So one that is guessed too full must pass a row to no other such side.
+        """
+        up = self.search.up
+        self.search.up = np.where(self.unpooled & (self.linked.entries.most < UNBOUNDED), 0, up)
+        self._settle(sides)
+        self.search.up = up
+
+    def _settle(self, pending: Ints, attempts: int = _ATTEMPTS) -> Ints:
+        """Returns the targets that still lack an alternative, and that earlier runs do not tell."""
+        pending = self._for_free(self.targets.unprotected(pending))
+        for attempt in range(attempts):
+            pending = self._at_a_cost(pending)
+            if not attempt and self.published.any():
+                pending = pending[[not self._was_published(each) for each in pending[:, None]]]
+        return self._by_removal(pending)
+
+    def _cover(self, exposed: Ints) -> None:
+        """Hide the new cells that hold the rows of these targets, and protect those in turn."""
+        cells = self.linked.entries.cell
+        while len(exposed):
+            holding = np.zeros(len(cells), bool)
+            for target in exposed[:, None]:
+                at = self.data.entries[self._rows_in(target)]
+                holding[at[self.targets.measure(target, at[None])[0] != 0]] = True
+            prices = self.search.prices
+            entries = np.flatnonzero(holding & (prices > 0) & (prices < IMPOSSIBLE))
+            self._hide(cells[entries])
+            exposed = self._settle(self.targets.added(entries[np.unique_all(cells[entries])[1]]))
+            if self.linked.work <= 0:  # or the whole page would go, for want of a search
+                break
+
+    def _was_published(self, target: Ints) -> bool:
+        """Whether earlier cells add up to it, so that hiding others would be of no use."""
+        own, counts = self.targets.terms(target[0]), self.data.counts
+        at = self.data.entries[self._rows_in(target)]
+        wholly = at.T[self.published[at].all(axis=0)]
+        return len(own) == 1 and any(counts[np.unique(e)].sum() == counts[own[0]] for e in wholly)
+
+    def _rows_in(self, target: Ints) -> Ints:
+        return np.concatenate([self.data.rows_in(each) for each in self.targets.terms(target[0])])
 
     def _for_free(self, pending: Ints) -> Ints:
         """Most cells of a large chart cover each other, which little effort shows."""
@@ -78,26 +126,22 @@ class Protection:
             untried = self.targets.unprotected(np.delete(untried, slice(None, None, _BATCHES)))
         return self.targets.unprotected(pending)
 
-    def _by_removal(self, pending: Ints) -> None:
+    def _by_removal(self, pending: Ints) -> Ints:
         """The last resort needs no search: take a row out, and hide every cell that it was in."""
         data, targets = self.data, self.targets
         for target in pending[:, None]:
             if not len(targets.unprotected(target)):
                 continue
-            entries = targets.entries[targets.starts[target[0]] : targets.starts[target[0] + 1]]
-            numbers = np.concatenate([data.rows_in(entry) for entry in entries])
+            numbers = self._rows_in(target)
             at = data.entries[numbers]
             costs = (self.search.prices[at] * (self.search.down[at] == 0)).sum(axis=1)
-            measures = targets.measure(target, at[None])[0]
-            costs[measures == 0] = IMPOSSIBLE
+            costs[targets.measure(target, at[None])[0] == 0] = IMPOSSIBLE
             if costs.min(initial=IMPOSSIBLE) < IMPOSSIBLE:
                 change = np.array([[numbers[costs.argmin()], 0]])
                 self._accept(
                     Chains(change[:, :1], data.rows[change[:, 1:]], data.entries[change], costs[:1])
                 )
-            else:  # An earlier run has shown a cell of each row, so no new cell may add to that.
-                cells = self.linked.entries.cell[at[measures != 0]]
-                self._hide(cells[self.costs[cells] < IMPOSSIBLE])
+        return targets.unprotected(pending)
 
     def _affordable(self, pending: Ints) -> int:
         """The greatest effort that would leave half of the work undone."""

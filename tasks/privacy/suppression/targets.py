@@ -40,6 +40,19 @@ class Targets:
         self.starts = np.searchsorted(numbers[order], np.arange(self.count + 1))  # of their terms
         self._traces = np.zeros_like(entries.counts)
 
+    def added(self, entries: Ints) -> Ints:
+        """Makes each of these entries a target, and returns their numbers."""
+        numbers = self.count + np.arange(len(entries))
+        self.count += len(entries)
+        self._keys = np.append(self._keys, numbers * len(self.linked.table_of) + entries)
+        self.starts = np.append(self.starts, len(self.entries) + 1 + np.arange(len(entries)))
+        self.entries = np.append(self.entries, entries)
+        self._signs = np.append(self._signs, np.ones_like(entries))
+        return numbers
+
+    def terms(self, target: int) -> Ints:
+        return self.entries[self.starts[target] : self.starts[target + 1]]
+
     def measure(self, targets: Ints, entries: Ints) -> Ints:
         """See `chains.Measure`."""
         first, last = self.entries[self.starts[targets]], self.entries[self.starts[targets + 1] - 1]
