@@ -4,14 +4,14 @@
 
 The rides are synthetic. The whole protocol runs in this process, with real encryption and the
 sites' files, and its CPU time is counted. The rows are those of a year from the start, or grow by a
-month.
+month. Last comes the twelfth report at sites that remember nothing, which is the cost of its rows.
 """
 
 import secrets
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -40,18 +40,23 @@ def report(where: list[Any]) -> dict[str, Any]:
     return {"charts": {name: chart | {"where": where} for name, chart in charts.items()}}
 
 
-def months(way: str, rides: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, list[Any]]]:
-    for month in range(1, 13):
-        start, end = date(2026, month, 1), date(2026 + month // 12, month % 12 + 1, 1)
-        yield {
-            "the month's rows": (rides[rides.day.dt.month == month], []),
-            "rows added": (rides[rides.day.dt.month <= month], []),
-            "a filter on the month": (rides, [["day", ">=", start], ["day", "<", end]]),
-            "a filter up to the month": (rides, [["day", "<", end]]),
-        }[way]
+def rows_and_filter(way: str, rides: pd.DataFrame, month: int) -> tuple[pd.DataFrame, list[Any]]:
+    start, end = date(2026, month, 1), date(2026 + month // 12, month % 12 + 1, 1)
+    return {
+        "the month's rows": (rides[rides.day.dt.month == month], []),
+        "rows added": (rides[rides.day.dt.month <= month], []),
+        "a filter on the month": (rides, [["day", ">=", start], ["day", "<", end]]),
+        "a filter up to the month": (rides, [["day", "<", end]]),
+    }[way]
 
 
-def year(way: str, rides: pd.DataFrame, root: Path) -> Iterator[str]:
+def reports(way: str, rides: pd.DataFrame, months: Sequence[int]) -> list[str]:
+    """A line for each of these months' reports, at new sites."""
+    with tempfile.TemporaryDirectory() as root:
+        return list(_reports(way, rides, months, Path(root)))
+
+
+def _reports(way: str, rides: pd.DataFrame, months: Sequence[int], root: Path) -> Iterator[str]:
     files = {name: root / f"{name}.parquet" for name in ("east", "north", "south")}
     allow = {"person": False} | dict.fromkeys(("axes", "values", "filters"), (*COLUMNS, "day"))
     settings = {
@@ -62,7 +67,8 @@ def year(way: str, rides: pd.DataFrame, root: Path) -> Iterator[str]:
     runs = LiveRuns(
         lambda node: DeployedSite(sites[node.node_id - 1], secrets.randbits(63), BUNDLE_HASH)
     )
-    for month, (rows, where) in enumerate(months(way, rides), 1):
+    for month in months:
+        rows, where = rows_and_filter(way, rides, month)
         for at, file in enumerate(files.values()):
             rows[rows.index % 3 == at].to_parquet(file)
         started = time.process_time()
@@ -71,22 +77,20 @@ def year(way: str, rides: pd.DataFrame, root: Path) -> Iterator[str]:
         outcome, traffic = load_run(sites[0].path / "charts" / "latest")
         drawn = outcome.charts["map"]
         dated = 0 if drawn.dates is None else np.isfinite(drawn.dates).sum()
-        if month in (1, 12):
-            yield (
-                f"{way}, month {month}: {seconds:.2f} CPU-s, {traffic.exchanges} exchanges, "
-                f"{traffic.bytes_sent / 1e6:.1f} MB; {len(drawn.cells)} map cells, {dated} dated"
-            )
+        yield (
+            f"{way}, month {month}: {seconds:.2f} CPU-s, {traffic.exchanges} exchanges, "
+            f"{traffic.bytes_sent / 1e6:.1f} MB; {len(drawn.cells)} map cells, {dated} dated"
+        )
 
 
 def main(rows_a_month: int) -> None:
     rides = pd.DataFrame(city_rides(12 * rows_a_month))[COLUMNS]
     days = np.random.default_rng(0).integers(365, size=len(rides))
     rides["day"] = np.datetime64("2026-01-01") + days
-    with tempfile.TemporaryDirectory() as root:
-        next(year(WAYS[0], rides, Path(root)))  # so that no first month pays for the imports
+    reports(WAYS[0], rides, [1])  # so that no first month pays for the imports
     for way in WAYS:
-        with tempfile.TemporaryDirectory() as root:
-            print(*year(way, rides, Path(root)), sep="\n", flush=True)
+        first, *_, last = reports(way, rides, range(1, 13))
+        print(first, last, f"{reports(way, rides, [12])[0]}, alone", sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,13 +3,18 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from tasks.arrays import Floats, Ints
 from tasks.binning.columns import value_column
 from tasks.binning.entries import Entries, entries_sql
-from tasks.binning.placing import number_sql, numbered, placing_sql, read_places, selected
+from tasks.binning.placing import USABLE, number_sql, numbered, placing_sql, read_places, selected
 from tasks.binning.site_rows import SiteRows
 from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec, Spec
+from tasks.statistics.features import COUNT
+
+_USABLE = "usable"
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,15 @@ def place_jointly(
     )
     columns = [*selected(names), *entries_sql(rows, number)]
     answer = rows.query(f"SELECT {', '.join(columns)} FROM rows GROUP BY ALL")
-    cells = {
-        key: read_places(answer, [names[each] for each in placing[1:]], charts[key][2])[0]
-        for key, placing in placings.items()
-    }
+    cells, unfiltered = {}, []  # a repeated chart has the same axes under many filters
+    usable = {_USABLE: np.full(len(answer[COUNT]), USABLE)}
+    for key, (_, *places, state) in placings.items():
+        axes = [names[each] for each in places], charts[key][2]
+        found = next((its for other, its in unfiltered if other == axes), None)
+        if found is None:
+            found = read_places(answer | usable, [*axes[0], _USABLE], axes[1])[0]
+            unfiltered.append((axes, found))
+        cells[key] = np.where(answer[names[state]] == USABLE, found, -1)
     manner = {key: answer[names[placing[0]]] for key, placing in placings.items()}
     values = {key: answer[names[each]] for key, each in added.items()}
     return Joint(Entries.read(answer), cells, manner, values)

@@ -36,7 +36,8 @@ def small_cuts(
     while (heavy := people >= min_count).any():
         merged = parts_of(ends[:, heavy], nodes)
         part, ends = looked_up(merged, part, -1), np.sort(looked_up(merged, ends, -1), axis=0)
-        between = ends[0] != ends[1]
+        if not (between := ends[0] != ends[1]).any():
+            return part, np.zeros(nodes, people.dtype)
         ends, edge = np.unique(ends[:, between], axis=1, return_inverse=True)
         people = (sums_by if distinct else maxima_by)(edge, people[between], ends.shape[1])
     return part, sums_by(ends.ravel(), np.tile(people, 2), nodes)
@@ -56,6 +57,8 @@ def closing_cells(
     With `whole_nodes`, a node's only cell will do at any size. If no cell will do, the part loses
     all.
     """
+    if not needed.any():
+        return [np.zeros(len(nodes), bool) for nodes in graph.nodes]
     nodes = np.concatenate(graph.nodes)
     of_cell = looked_up(part, nodes, -1)
     wanted, size = looked_up(needed, of_cell, 0), np.concatenate(sizes)

@@ -42,7 +42,9 @@ def entry_nodes(graph: Graph, joint: Joint) -> Ints:
 def pool_edges(graph: Graph, joint: Joint, earlier: Earlier | None) -> Program[Edges]:
     own = _own_people(graph, joint)
     if earlier:
-        own = np.concatenate([own, _own_changes(graph, joint, earlier)])
+        # With so many of this site's people in the new cells alone, no one can cut those off.
+        is_far = (own[graph.nodes[1][graph.pair.other.fresh]] >= graph.pair.min_count).all()
+        own = np.concatenate([own, _own_changes(graph, joint, earlier, matter=not is_far)])
     pooled = yield from concealed(summed(own))
     grounded = np.array([np.full(graph.size, -1), np.arange(graph.size)])
     ends = np.concatenate([grounded, graph.links], axis=1)
@@ -71,9 +73,13 @@ def _own_people(graph: Graph, joint: Joint) -> Ints:
     return np.append(sum(alone), people(link, len(links)))
 
 
-def _own_changes(graph: Graph, joint: Joint, earlier: Earlier) -> Ints:
-    """By node the people who have changed, then the rows there were, then whether it can tell."""
-    changed, rows_then = earlier.changes(joint.entries.most_rows())
+def _own_changes(graph: Graph, joint: Joint, earlier: Earlier, *, matter: bool) -> Ints:
+    """By node the people who have changed, then the rows there were, then whether it can tell.
+
+    Changes take a scan of the rows, so they are given as none if they cannot matter.
+    """
+    rows_then = earlier.rows_then
+    changed = earlier.changes(joint.entries.most_rows())[0] if matter else 0 * rows_then
     combine = sums_by if joint.entries.person is None else maxima_by
     nodes, is_unsure = graph.nodes[0], not (earlier.can_place or earlier.joined_since)
     by_node = combine(nodes, changed, graph.size), sums_by(nodes, rows_then, graph.size)

@@ -84,8 +84,17 @@ class Pair:
         return not any(_is_split(positions).any() for positions in self.matches.values())
 
     @property
+    def _is_repeat(self) -> bool:
+        """The same figure on the same axes, as in each run of a regular report."""
+        one, other = self.sides
+        same_axes = list(one.pooled.grid.axes.items()) == list(other.pooled.grid.axes.items())
+        return same_axes and one.figure == other.figure
+
+    @property
     def repeats_all_cells(self) -> bool:
         """Whether each cell of `one`'s grid is also one of `other`'s."""
+        if self._is_repeat:
+            return True
         shared = [_shared(each).shape[1] for each in self.matches.values()]
         return self.has_same_positions and shared == list(self.one.pooled.grid.shape)
 
@@ -97,6 +106,8 @@ class Pair:
     @property
     def has_moved_cells(self) -> bool:
         """Whether a known cell of `other` overlaps cells of `one`, and is not one of them."""
+        if self._is_repeat:
+            return False
         table, moved = self.other, self.same_cells() < 0
         for (_, its), positions in self.matches.items():
             moved &= np.isin(
@@ -107,6 +118,8 @@ class Pair:
     def same_cells(self) -> Ints:
         """For each cell of `other`, the cell of `one`'s grid with the same bounds, or -1."""
         cells, places = self.other.pooled.cells, {}
+        if self._is_repeat:
+            return cells
         for (channel, its), positions in self.matches.items():
             own, theirs = _shared(positions)[:, ~_is_split(positions).any(axis=0)]
             same = np.full(len(self.other.grid.axes[its]), -1)

@@ -53,7 +53,8 @@ def protect_differences(
     across = [Pair(each.table, table, overlaps) for table in tables for each in earlier]
     superseded = {old for table in tables if table.previous for old in table.previous.superseded}
     across = [each for each in across if _can_lose_cells(each) and not _is_past(each, superseded)]
-    pairs = [*filter(_is_measured_on_page, on_page), *filter(_is_measured_across, across)]
+    in_rows = dict.fromkeys(filter(_is_measured_across, across))
+    pairs = [*filter(_is_measured_on_page, on_page), *in_rows]
     measured = list(_measure(rows, pairs, {each.table: each for each in earlier}))
     graphs = [each.pair.graph() for each in measured]
     edges = yield from together(
@@ -73,7 +74,7 @@ def protect_differences(
         for pairs in with_margins:
             close_cuts_through(*pairs, as_member=as_member)
 
-    for graph in map(Pair.graph, filter(_is_balanced, across)):
+    for graph in (each.graph() for each in across if each not in in_rows and _is_balanced(each)):
         _withhold(graph, closing_balances(graph))
     paired = {side for graph in graphs + repeated for side in graph.pair.sides}
     paired |= {side for pairs in with_margins for pair in pairs for side in pair.sides}
@@ -164,7 +165,7 @@ def _is_balanced(pair: Pair) -> bool:
     one, other = pair.sides
     if any(side.chart.task.summarise for side in pair.sides) or one.figure == other.figure:
         return False
-    return pair.overlaps.are_nested(one, other) and not _is_measured_across(pair)
+    return pair.overlaps.are_nested(one, other)
 
 
 def _is_repeated(pair: Pair) -> bool:

@@ -29,9 +29,11 @@ def is_of_points(table: Tabulation, channel: str) -> bool:
 
 def filtered_places(table: Tabulation, partner: Tabulation) -> list[str]:
     """Its channels of points which a condition cuts that only one of the two has."""
+    if not (of_points := [c for c in table.channels if is_of_points(table, c)]):
+        return []
     tests = set(table.chart.where) ^ set(partner.chart.where)
     cut = {condition_column(each.spec, test).name for test in tests for each in (table, partner)}
-    return [c for c in table.channels if is_of_points(table, c) and cut & set(_columns(table, c))]
+    return [c for c in of_points if cut & set(_columns(table, c))]
 
 
 def matching_places(

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,8 @@ from tasks.statistics.features import PEOPLE, Tally
 from tasks.sums.program import Program, concealed, summed
 
 _NEVER = 2**30  # in place of the people who have changed, for a cell that no run has had
+# Today's fingerprints in the cells of earlier charts, of which a regular report leaves many alike.
+_laid_over: WeakKeyDictionary[SiteRows, dict[tuple[str, ...], Fingerprints]] = WeakKeyDictionary()
 
 
 @dataclass(eq=False)
@@ -57,16 +60,24 @@ class Earlier:
 
     @cached_property
     def _today(self) -> Fingerprints:
-        with self.rows.read_as(self.table.spec):
-            return fingerprint(self.rows, self.table.chart, self.table.grid, self.table.channels)
+        stored, table = self.record.stored, self.table
+        known, layout = _laid_over.setdefault(self.rows, {}), (stored.spec, repr(stored.axes))
+        if (key := (*layout, *stored.channels)) not in known:
+            with self.rows.read_as(table.spec):
+                known[key] = fingerprint(self.rows, table.chart, table.grid, table.channels)
+        return known[key]
 
     def changes(self, most_rows: int) -> tuple[Ints, Ints]:
         """By cell, this site's people who have changed since, and its rows then."""
         cells = self.table.pooled.cells
         if not self.can_place or not self.fingerprints:
-            return np.zeros_like(cells), np.zeros_like(cells)
-        changed = self._today.changed_since(self.fingerprints, cells, cells, most_rows)
-        return changed, self.fingerprints.rows_in(cells)
+            return np.zeros_like(cells), self.rows_then
+        return self._today.changed_since(self.fingerprints, cells, cells, most_rows), self.rows_then
+
+    @cached_property
+    def rows_then(self) -> Ints:
+        cells, prints = self.table.pooled.cells, self.can_place and self.fingerprints
+        return prints.rows_in(cells) if prints else np.zeros_like(cells)
 
 
 @dataclass(frozen=True)
