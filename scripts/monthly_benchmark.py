@@ -7,11 +7,13 @@ sites' files, and its CPU time is counted. The rows are those of a year from the
 month. Last comes the twelfth report at sites that remember nothing, which is the cost of its rows.
 """
 
+import io
 import secrets
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stderr
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -52,7 +54,7 @@ def rows_and_filter(way: str, rides: pd.DataFrame, month: int) -> tuple[pd.DataF
 
 def reports(way: str, rides: pd.DataFrame, months: Sequence[int]) -> list[str]:
     """A line for each of these months' reports, at new sites."""
-    with tempfile.TemporaryDirectory() as root:
+    with tempfile.TemporaryDirectory() as root, redirect_stderr(io.StringIO()):  # the sites' logs
         return list(_reports(way, rides, months, Path(root)))
 
 

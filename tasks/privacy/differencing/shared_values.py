@@ -12,8 +12,8 @@ from itertools import chain, product
 import numpy as np
 
 from tasks.arrays import Bools, Ints
-from tasks.binning.columns import axis_column, axis_columns, columns_by_role, condition_column
-from tasks.privacy.suppression.value_classes import ColumnUse, Domain, classify
+from tasks.binning.columns import axis_columns, columns_by_role
+from tasks.privacy.suppression.value_classes import ColumnUse, Domain, classify, uses_in
 from tasks.privacy.tabulation import Tabulation
 from tasks.reading import Column
 
@@ -142,12 +142,7 @@ def _are_tied(one: Column, other: Column) -> bool:
 
 
 def _uses_of(table: Tabulation) -> Iterator[tuple[str, ColumnUse]]:
-    spec, chart = table.spec, table.chart
-    for channel, axis in table.grid.axes.items():
-        if chart.axes[channel].lat:
-            continue  # see `shared_places`
-        column = axis_column(spec, chart, channel)
-        yield channel, ColumnUse(column.name, column.kind, "axis", column.missing, axis)
-    for test in chart.where:
-        column = condition_column(spec, test)
-        yield FILTER, ColumnUse(column.name, column.kind, "filter", column.missing, test)
+    """Those that place its rows, with their channels. For axes of points, see `shared_places`."""
+    uses = uses_in(table.spec, table.chart, table.grid.axes, is_flag=False)
+    channels = [*table.grid.axes, *[FILTER] * len(table.chart.where)]
+    return (each for each in zip(channels, uses, strict=False) if not each[1].latitude)

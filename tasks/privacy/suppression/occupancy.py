@@ -21,6 +21,7 @@ from tasks.binning import SiteRows
 from tasks.binning.filters import condition_sql
 from tasks.grid import sql
 from tasks.grid.axis import OUTSIDE, RARE, Axis
+from tasks.privacy.suppression.pooled import left_out
 from tasks.privacy.suppression.value_classes import ColumnUse, Domain, classify, uses_in
 from tasks.privacy.tabulation import Tabulation
 from tasks.reading import Column
@@ -28,6 +29,8 @@ from tasks.spec import Condition, Spec
 from tasks.statistics.features import RowCounts
 from tasks.sums.program import Peers, Program, together
 from tasks.sums.wide import any_site
+
+_Uses = dict[str, tuple[ColumnUse, Spec]]  # by key: the use in outline, and the spec that reads it
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def pool_occupancy(
         return Occupancy()
     columns, in_doubt = _columns(tables)
     kinds = {
-        name: np.unique(_kinds(classify([use.in_outline for use in uses])), axis=1)
+        name: np.unique(_kinds(classify([use for use, _ in uses.values()])), axis=1)
         for name, uses in columns.items()
     }
     occupied = {name: (each == 0).any(axis=0) for name, each in kinds.items()}
@@ -55,7 +58,7 @@ def pool_occupancy(
     tested = {
         use.column: (use, spec)
         for name in in_doubt
-        for use, spec in columns[name].items()
+        for use, spec in columns[name].values()
         if use.kind == "number" and isinstance(use.test, Condition)
     }
     own = [_has_fractions(rows, *each) for each in tested.values()]
@@ -63,9 +66,9 @@ def pool_occupancy(
     answers = yield from together(votes)
     occupied |= dict(zip(in_doubt, answers, strict=False))
     by_use = {
-        use.key: outcomes
+        key: outcomes
         for name, uses in columns.items()
-        for use, outcomes in zip(uses, kinds[name][:, occupied[name]], strict=True)
+        for key, outcomes in zip(uses, kinds[name][:, occupied[name]], strict=True)
     }
     return Occupancy(by_use, tuple(compress(tested, answers[-1])) if tested else ())
 
@@ -82,33 +85,31 @@ def may_hold_rows(uses: Sequence[ColumnUse], outcomes: Ints, occupancy: Occupanc
     return held
 
 
-def _columns(
-    tables: Mapping[Tabulation, RowCounts],
-) -> tuple[dict[Domain, dict[ColumnUse, Spec]], list[Domain]]:
-    """Each column's distinct uses, with the spec that reads each; and the columns in doubt."""
-    columns: dict[Domain, dict[str, tuple[ColumnUse, Spec]]] = defaultdict(dict)
+def _columns(tables: Mapping[Tabulation, RowCounts]) -> tuple[dict[Domain, _Uses], list[Domain]]:
+    """Each column's distinct uses, and the columns in doubt."""
+    columns: dict[Domain, _Uses] = defaultdict(dict)
     in_doubt = set()
     for table, fates in tables.items():
         for use in uses_in(table.spec, table.chart, table.grid.axes, is_flag=True):
             if use.latitude:  # it is not asked about, yet may hold rows beyond the other axes
                 in_doubt |= {use.domain, (use.latitude.name, False)}
                 continue
-            columns[use.domain].setdefault(use.key, (use, table.spec))
-            if use.role != "axis" or fates.missing + fates.outside + fates.rare:
+            if use.key not in columns[use.domain]:
+                columns[use.domain][use.key] = use.in_outline, table.spec
+            if use.role != "axis" or left_out(fates):
                 in_doubt.add(use.domain)
-    uses = {name: dict(each.values()) for name, each in columns.items()}
-    return uses, sorted(in_doubt & uses.keys())
+    return columns, sorted(in_doubt & columns.keys())
 
 
-def _own_kinds(rows: SiteRows, uses: Mapping[ColumnUse, Spec]) -> Ints:
+def _own_kinds(rows: SiteRows, uses: _Uses) -> Ints:
     placing = []
-    for at, (use, spec) in enumerate(uses.items()):
+    for at, (use, spec) in enumerate(uses.values()):
         with rows.read_as(spec):
-            placing.append(f"{_outcome_sql(rows, use.in_outline)} AS u{at}")
+            placing.append(f"{_outcome_sql(rows, use)} AS u{at}")
     answer = rows.query(f"SELECT DISTINCT {', '.join(placing)} FROM rows")
     outcomes = [
         use.test.positions(placed) if isinstance(use.test, Axis) else placed
-        for use, placed in zip((use.in_outline for use in uses), answer.values(), strict=True)
+        for (use, _), placed in zip(uses.values(), answer.values(), strict=True)
     ]
     return _kinds(np.array(outcomes, np.int64))
 

@@ -15,6 +15,11 @@ from tasks.statistics.features import HITS, PEOPLE, TOTAL, RowCounts, Tally
 UNBOUNDED = 2**50  # a count's bound, where a reader knows none
 
 
+def left_out(rows: RowCounts) -> int:
+    """Those that meet a chart's filter, and are in none of its cells."""
+    return rows.missing + rows.outside + rows.rare
+
+
 @dataclass(frozen=True)
 class Pooled:
     name: str
@@ -94,7 +99,7 @@ class Pooled:
 
     @property
     def left_out(self) -> int:
-        return self.rows.missing + self.rows.outside + self.rows.rare
+        return left_out(self.rows)
 
     @property
     def leaves_few_out(self) -> bool:

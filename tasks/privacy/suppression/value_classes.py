@@ -10,6 +10,7 @@ Say that one chart bins age by the edges 0, 40 and 100, and another keeps the ro
 That array has the shape (uses, classes). Later steps need the outcomes only, and not the values.
 """
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
@@ -108,14 +109,18 @@ def classify(uses: Sequence[ColumnUse], *, whole: bool = False) -> Ints:
 
     `whole` says that a reader may know its numbers to be whole.
     """
-    keys = tuple((use.key, use.role == "summed over") for use in uses)
-    return _classified(_Uses(keys, uses), whole)
+    keys = repr([(use.key, use.role == "summed over") for use in uses])
+    asked = _Uses(hashlib.sha256(keys.encode()).digest(), list(uses))
+    try:
+        return _classified(asked, whole)
+    finally:
+        asked.uses.clear()  # the cache outlives the run, and its labels must not
 
 
 @dataclass(frozen=True)
 class _Uses:
-    keys: tuple[tuple[str, bool], ...]
-    uses: Sequence[ColumnUse] = field(compare=False)
+    digest: bytes
+    uses: list[ColumnUse] = field(compare=False)
 
 
 @lru_cache(maxsize=16)  # a rehearsal asks the same for each of its sites
