@@ -36,7 +36,6 @@ from tasks.spec import Spec
 class ValueClasses:
     column: Ints  # (classes,): the column of each; sorted
     occupied: Bools  # (classes,): false if it is known to hold no row
-    planes: tuple[int, ...] = ()  # the columns that stand for a longitude and a latitude
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -112,7 +111,6 @@ def classify_charts(
     classes = ValueClasses(
         np.repeat(np.arange(len(outcomes)), [each.shape[1] for each in outcomes]),
         np.concatenate(list(occupied)),
-        tuple(paired),
     )
     labelled = {
         outcome_of[id(use)][0] for use in every if (use.role, use.kind) == ("axis", "label")

@@ -36,6 +36,9 @@ class Dealer:
             data, passes = fitted, passes[-1:]
         for waiting in passes:
             groups = connected((self._alike, np.ones_like(usable)), (parts, usable & ~waiting))
+            if (free := self._is_free(data, table)).any():  # these fit anywhere, so they go last
+                bound = self._into_cells(data.select(~free), table, groups, waiting)
+                data = bound.joined(data.select(free))
             data = self._into_cells(data, table, groups, waiting)
         # A row that a filter leaves out is free in its other columns, whatever its group.
         data = self._into_cells(data, table, linked.classes.column, np.zeros_like(usable))
@@ -44,6 +47,13 @@ class Dealer:
         self._covered = self._covered + chart.selected
         self.done.append(table)
         return data
+
+    def _is_free(self, data: StandIn, table: int) -> Bools:
+        """By row, whether it is in no cell of the earlier tables that share a column with this."""
+        linked = self.linked
+        tied = np.array([t for t in self.done if (linked.reads[t] & linked.reads[table]).any()], int)
+        free = (data.entries[:, tied] >= linked.starts[tied + 1] - 2).all(axis=1) & bool(len(tied))
+        return np.append(False, free[1:])
 
     def _by_flow(self, data: StandIn, table: int, usable: Bools) -> StandIn | None:
         """Under shifted edges a row suits only the few cells that its own overlaps, and shuffling
@@ -67,16 +77,15 @@ class Dealer:
         source = index_in(kinds, hashes[classes].sum(axis=1))
         cell, classes, source = cell[source >= 0], classes[source >= 0], source[source >= 0]
         supply, demand = sums_by(kind, data.weights[1:], len(kinds)), linked.entries.counts[cells]
-        for column in set(columns) & set(linked.classes.planes):
-            # On a map, only the rows along a coast can be those that the table leaves out.
-            chart, own = linked.tables[table].chart, np.zeros_like(data.rows[: len(kinds), columns])
-            own[kind] = data.rows[1:, columns]
-            exits, at = chart.selected & ~chart.binned & linked.plausible[:-1], columns == column
-            own[:, at] = moved_into(exits, self._alike)[own[:, at]]
-            able = np.flatnonzero(exits[own[:, at]])
-            source, classes = np.append(source, able), np.append(classes, own[able], axis=0)
-            cell = np.append(cell, 0 * able + len(demand))
-            demand = np.append(demand, chart.pooled.left_out)
+        # Only the rows at the rim, or along a coast, can be those that the table leaves out.
+        chart, own = linked.tables[table].chart, np.zeros_like(data.rows[: len(kinds), columns])
+        own[kind] = data.rows[1:, columns]
+        exits = chart.selected & ~chart.binned & linked.plausible[:-1]
+        own = moved_into(exits, self._alike)[own]
+        able = np.flatnonzero(exits[own].any(axis=1) & chart.selected[own].all(axis=1))
+        source, classes = np.append(source, able), np.append(classes, own[able], axis=0)
+        cell = np.append(cell, 0 * able + len(demand))
+        demand = np.append(demand, chart.pooled.left_out)
         flow = _maximum_flow(supply, demand, source, cell)
         numbers, edge, amounts = _matched(linked, (kind, data.weights[1:]), (source, flow))
         rows = data.rows[1 + numbers]

@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from tasks.arrays import Ints
+from tasks.arrays import Bools, Ints
 from tasks.privacy.suppression.linked_tables import LinkedTables
 
 
@@ -53,6 +53,13 @@ class StandIn:
             np.append(left[kept], amounts[real]),
             np.concatenate([self.entries.take(kept, axis=0), self.linked.locate(added[real])]),
         )
+
+    def select(self, which: Bools) -> "StandIn":
+        return StandIn(self.linked, self.rows[which], self.weights[which], self.entries[which])
+
+    def joined(self, other: "StandIn") -> "StandIn":
+        parts = ((each.rows, each.weights, each.entries) for each in (self, other))
+        return StandIn(self.linked, *map(np.concatenate, zip(*parts, strict=True)))
 
     def merged(self) -> "StandIn":
         """With equal rows as one."""
