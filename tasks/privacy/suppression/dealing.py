@@ -49,10 +49,10 @@ class Dealer:
         return data
 
     def _is_free(self, data: StandIn, table: int) -> Bools:
-        """By row, whether it is in no cell of the earlier tables that share a column with this."""
+        """By row, whether all the earlier tables that share a column with this leave it out."""
         linked = self.linked
         tied = np.array([t for t in self.done if (linked.reads[t] & linked.reads[table]).any()], int)
-        free = (data.entries[:, tied] >= linked.starts[tied + 1] - 2).all(axis=1) & bool(len(tied))
+        free = (data.entries[:, tied] == linked.starts[tied + 1] - 2).all(axis=1) & bool(len(tied))
         return np.append(False, free[1:])
 
     def _by_flow(self, data: StandIn, table: int, usable: Bools) -> StandIn | None:

@@ -23,7 +23,11 @@ _EFFORTS = [
     Effort(*each) for each in [(1, 1, 2), (2, 1, 2), (4, 2, 3), (8, 2, 3), (16, 3, 4), (64, 4, 4)]
 ]
 _FEW = 64  # targets
-_BATCHES = 8
+_FEW_OF_PAGE = 64  # or one for so many cells that are shown
+_WORTH = 6_000_000  # changes tried to save a small cell, times the cells that are shown
+_ANY = IMPOSSIBLE - 1  # cost
+_CHEAP = 2  # times the cost of the median cell
+_BATCHES, _FIRST_BATCH = 8, 8
 _ATTEMPTS = 3  # at a target for which no chain is found
 
 
@@ -32,6 +36,7 @@ class Protection:
         """`costs` is by cell of the page: that of hiding it, or IMPOSSIBLE."""
         self.linked, self.targets, entries = data.linked, targets, data.linked.entries
         self.costs = np.append(costs, IMPOSSIBLE)  # 0 once hidden; the last is for the cell -1
+        self.shown_costs = np.sort(costs[costs > 0])
         data = _within_fixed_bounds(data)
         self.data = data = data.sorted_by((entries.cell >= 0)[data.entries].sum(axis=1))
 
@@ -74,8 +79,12 @@ class Protection:
     def _settle(self, pending: Ints, attempts: int = _ATTEMPTS) -> Ints:
         """Returns the targets that still lack an alternative, and that earlier runs do not tell."""
         pending = self._for_free(self.targets.unprotected(pending))
+        if len(pending) > _FEW and len(self.shown_costs):
+            # Among many, some would be unlucky, and each of those would cost a margin.
+            cheap = _CHEAP * int(self.shown_costs[len(self.shown_costs) // 2])
+            pending = self._at_a_cost(pending, min(cheap, _ANY))
         for attempt in range(attempts):
-            pending = self._at_a_cost(pending)
+            pending = self._at_a_cost(pending, _ANY)
             if not attempt and self.published.any():
                 pending = pending[[not self._was_published(each) for each in pending[:, None]]]
         return self._by_removal(pending)
@@ -108,8 +117,9 @@ class Protection:
     def _for_free(self, pending: Ints) -> Ints:
         """Most cells of a large chart cover each other, which little effort shows."""
         level, reserve = 0, self.linked.work // 3
-        while len(pending) > _FEW and self.linked.work > reserve:
-            effort = _EFFORTS[min(level, self._affordable(pending))]
+        few = max(_FEW, len(self.shown_costs) // _FEW_OF_PAGE)
+        while len(pending) > few and self.linked.work > reserve:
+            effort = _EFFORTS[min(level, self._affordable(len(pending), 0))]
             for start in range(_BATCHES):
                 self._protect(self.targets.unprotected(pending[start::_BATCHES]), effort, 0)
             before, pending = len(pending), self.targets.unprotected(pending)
@@ -118,12 +128,17 @@ class Protection:
             level += 5 * len(pending) > 4 * before
         return pending
 
-    def _at_a_cost(self, pending: Ints) -> Ints:
+    def _at_a_cost(self, pending: Ints, most: int) -> Ints:
         """Few at a time, and far apart, so that later ones reuse the cells hidden for them."""
-        untried = pending
-        while len(untried) and self.linked.work > 0:
-            self._protect(untried[::_BATCHES], _EFFORTS[self._affordable(untried)], IMPOSSIBLE - 1)
-            untried = self.targets.unprotected(np.delete(untried, slice(None, None, _BATCHES)))
+        untried, tried = pending, 0
+        reserve = self.linked.work // 2 if most < _ANY else 0
+        while len(untried) and self.linked.work > reserve:
+            batch = slice(None, None, max(_BATCHES, len(untried) // (_FIRST_BATCH + tried)))
+            # One chain may protect many, so the rest are expected to take as few as those so far.
+            searches = 1 + len(untried) * (1 + tried) // (1 + len(pending) - len(untried))
+            self._protect(untried[batch], _EFFORTS[self._affordable(searches, most)], most)
+            tried += len(untried[batch])
+            untried = self.targets.unprotected(np.delete(untried, batch))
         return self.targets.unprotected(pending)
 
     def _by_removal(self, pending: Ints) -> Ints:
@@ -143,9 +158,11 @@ class Protection:
                 )
         return targets.unprotected(pending)
 
-    def _affordable(self, pending: Ints) -> int:
+    def _affordable(self, searches: int, most: int) -> int:
         """The greatest effort that would leave half of the work undone."""
-        each = self.linked.work // (2 * len(pending) * self.search.width)
+        each = self.linked.work // (2 * searches * self.search.width)
+        if most < _ANY:  # only a small cell is at stake, which on a large page is little
+            each = min(each, _WORTH // (1 + len(self.shown_costs)))
         return max(0, sum(effort.candidates <= each for effort in _EFFORTS) - 1)
 
     def _protect(self, targets: Ints, effort: Effort, most: int) -> None:
