@@ -72,6 +72,21 @@ def test_a_nested_filter_gives_no_one_away(sites, federation, ages, value):
     assert (set(shown(first)), set(shown(second))) == ({"a", "b"}, {"b"})
 
 
+@pytest.mark.parametrize(("others", "arms"), [(1, {"b"}), (21, {"a", "b"})])
+def test_people_who_have_left_a_filter_since_are_no_part_of_the_difference(
+    sites, federation, others, arms
+):
+    """Twelve have turned 44, and both runs count them. Only the others were 44 before."""
+    for at in range(others):
+        sites = with_rows(sites, at % 3, ("a", 44, 3333))
+    before, after = sites, sites
+    for at in range(3):
+        before = with_rows(before, at, *[("a", 43, 3000 + n) for n in range(4)])
+        after = with_rows(after, at, *[("a", 44, 3000 + n) for n in range(4)])
+    one(before, federation, where=[["age", "<", 44]])
+    assert set(shown(one(after, federation, where=[["age", "<", 45]]))) == arms
+
+
 def test_a_rehearsal_remembers_nothing(sites):
     sites, rehearsal = with_rows(sites, 0, ("a", 44, 3333)), PlainFederation(remembers=False)
     for age in (44, 45):

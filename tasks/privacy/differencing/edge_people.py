@@ -11,6 +11,7 @@ import numpy as np
 
 from tasks.arrays import Ints, index_in, maxima_by, sums_by
 from tasks.binning.joint import Joint
+from tasks.privacy.differencing.cuts import parts_of
 from tasks.privacy.differencing.pairs import Graph
 from tasks.privacy.memory.recall import Earlier
 from tasks.statistics.features import PEOPLE
@@ -42,9 +43,7 @@ def entry_nodes(graph: Graph, joint: Joint) -> Ints:
 def pool_edges(graph: Graph, joint: Joint, earlier: Earlier | None) -> Program[Edges]:
     own = _own_people(graph, joint)
     if earlier:
-        # With so many of this site's people in the new cells alone, no one can cut those off.
-        is_far = (own[graph.nodes[1][graph.pair.other.fresh]] >= graph.pair.min_count).all()
-        own = np.concatenate([own, _own_changes(graph, joint, earlier, matter=not is_far)])
+        own = np.concatenate([own, _own_changes(graph, joint, earlier, own[: graph.size])])
     pooled = yield from concealed(summed(own))
     grounded = np.array([np.full(graph.size, -1), np.arange(graph.size)])
     ends = np.concatenate([grounded, graph.links], axis=1)
@@ -73,23 +72,41 @@ def _own_people(graph: Graph, joint: Joint) -> Ints:
     return np.append(sum(alone), people(link, len(links)))
 
 
-def _own_changes(graph: Graph, joint: Joint, earlier: Earlier, *, matter: bool) -> Ints:
+def _own_changes(graph: Graph, joint: Joint, earlier: Earlier, alone: Ints) -> Ints:
     """By node the people who have changed, then the rows there were, then whether it can tell.
 
-    Changes take a scan of the rows, so they are given as none if they cannot matter.
+    Changes take a scan of the rows. It is spared where this site alone has added min-count people
+    to every new node, since then no one else's view of the pair can depend on its changes.
     """
-    rows_then = earlier.rows_then
-    changed = earlier.changes(joint.entries.most_rows())[0] if matter else 0 * rows_then
-    combine = sums_by if joint.entries.person is None else maxima_by
     nodes, is_unsure = graph.nodes[0], not (earlier.can_place or earlier.joined_since)
-    by_node = combine(nodes, changed, graph.size), sums_by(nodes, rows_then, graph.size)
-    return np.concatenate([*by_node, [is_unsure]])
+    rows_then, most_rows = sums_by(nodes, earlier.rows_then, graph.size), joint.entries.most_rows()
+    added = sums_by(entry_nodes(graph, joint)[1], joint.entries.rows, graph.size)
+    added -= sums_by(graph.links[1], rows_then[graph.links[0]], graph.size)
+    least = np.minimum(alone, added // most_rows)[graph.nodes[1][graph.pair.other.fresh]]
+    changed = np.zeros_like(rows_then)
+    if (least < graph.pair.min_count).any():
+        combine = sums_by if joint.entries.person is None else maxima_by
+        changed = combine(nodes, earlier.changes(most_rows)[0], graph.size)
+    return np.concatenate([changed, rows_then, [is_unsure]])
 
 
 def _as_published(today: Ints, changed: Ints, graph: Graph, is_unsure: bool) -> Ints:
-    """Lower bounds. A row that is now in the earlier chart alone may have come after it."""
+    """Lower bounds. A row that is now in the earlier chart alone may have come after it, and one
+    that is now in the new chart alone may have been in the earlier one then."""
     if is_unsure:
         return np.ones_like(today)
     alone = today[: graph.size]
-    alone = np.maximum(np.abs(alone - changed), (alone > 0) | (changed > 0))
-    return np.append(alone, today[graph.size :])
+    least = np.maximum(np.abs(alone - changed), (alone > 0) | (changed > 0))
+    if (changed > alone).any():
+        part, is_new = (
+            parts_of(graph.links, graph.size),
+            np.arange(graph.size) > graph.nodes[0].max(),
+        )
+        left, come, apart = (
+            sums_by(part, each, graph.size)
+            for each in (np.maximum(changed - alone, 0), alone * is_new, least)
+        )
+        moved = np.minimum(left, come)  # each is counted twice, and may lie between no two charts
+        in_doubt = (moved > 0) & (apart - 2 * moved < graph.pair.min_count)
+        least = np.where(in_doubt[part], np.minimum(least, 1), least)
+    return np.append(least, today[graph.size :])

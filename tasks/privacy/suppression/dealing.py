@@ -51,7 +51,9 @@ class Dealer:
     def _is_free(self, data: StandIn, table: int) -> Bools:
         """By row, whether all the earlier tables that share a column with this leave it out."""
         linked = self.linked
-        tied = np.array([t for t in self.done if (linked.reads[t] & linked.reads[table]).any()], int)
+        tied = np.array(
+            [t for t in self.done if (linked.reads[t] & linked.reads[table]).any()], int
+        )
         free = (data.entries[:, tied] == linked.starts[tied + 1] - 2).all(axis=1) & bool(len(tied))
         return np.append(False, free[1:])
 
