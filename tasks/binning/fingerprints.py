@@ -11,7 +11,7 @@ Two changes may share a bucket, so the answer is a lower bound.
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -44,6 +44,13 @@ class Fingerprints:
     def rows_in(self, cells: Ints) -> Ints:
         ends = np.searchsorted(self.keys, np.array([cells, cells + 1]) * _BUCKETS)
         return np.asarray(np.diff(np.append(0, np.cumsum(self.rows))[ends], axis=0)[0])
+
+    def merged(self, cells: Ints, groups: Ints) -> Self:
+        """With each of these cells in its group. A move within a group then changes nothing."""
+        keys, at = self._keys_in(cells)
+        keys, key = np.unique_inverse(groups[keys // _BUCKETS] * _BUCKETS + keys % _BUCKETS)
+        rows, sums = (sums_by(key, each[at], len(keys)) for each in (self.rows, self.checksums))
+        return replace(self, keys=keys, rows=rows, checksums=sums % _CHECKSUMS)
 
     def changed_since(self, then: Self, cells: Ints, cells_then: Ints, most_rows: int) -> Ints:
         """By cell, which was `cells_then` in the earlier run. `most_rows` is of any one person."""

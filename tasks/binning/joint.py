@@ -46,7 +46,8 @@ def place_jointly(
     )
     columns = [*selected(names), *entries_sql(rows, number)]
     answer = rows.query(f"SELECT {', '.join(columns)} FROM rows GROUP BY ALL")
-    cells, unfiltered = {}, []  # a repeated chart has the same axes under many filters
+    cells = {}
+    unfiltered: list[tuple[object, Ints]] = []  # a report has the same axes under many filters
     usable = {_USABLE: np.full(len(answer[COUNT]), USABLE)}
     for key, (_, *places, state) in placings.items():
         axes = [names[each] for each in places], charts[key][2]

@@ -30,6 +30,7 @@ def apply_member_rule(table: Tabulation, peers: Peers) -> Program[None]:
     objects = has_thin_rest(table.pooled, table.own, table.min_count)
     if previous := table.previous:
         objects |= is_small(previous.changed - previous.own_changed, table.min_count)
+        objects |= previous.in_thin_total
     asked, table.objected = table.large & ~table.fixed, np.zeros_like(objects)
     table.objected[asked] = yield from any_site(objects[asked], peers)
     table.hold(table.objected)

@@ -24,6 +24,7 @@ class Previous:
     changed: Ints  # at least so many people, pooled, since then or since the cell was first seen
     own_changed: Ints
     own_rows: Ints  # then
+    in_thin_total: Bools  # a total along an axis has changed by a few of the other sites' people
     # Earlier runs' tables of which every cell has been shown since, and is far from today's.
     superseded: frozenset["Tabulation"]
 

@@ -161,6 +161,25 @@ def test_a_figure_stands_until_enough_people_have_changed(sites, federation):
     assert (shown(later), held(later)) == (totals(sites), {"b"})
 
 
+@pytest.mark.parametrize(
+    ("joined", "stands"), [((), False), ((0,), True), ((0, 0, 0, 1), True), ((0, 1, 2) * 2, False)]
+)
+def test_people_who_move_between_cells_do_not_cover_one_who_has_come(
+    sites, federation, joined, stands
+):
+    """Each cell changes by enough people, but the total of arm a only by those who have joined."""
+    by_age = {"x": AGE, "color": ARM}
+    first = shown(one(sites, federation, **by_age))
+    sites = [each.assign(age=each.age + 4) for each in sites]
+    for at in joined:
+        sites = with_rows(sites, at, ("a", 35, 3333 + len(sites[at])))
+    for at in (0, 1, 2) * 3:
+        sites = with_rows(sites, at, ("b", 35, 3000 + len(sites[at])))
+    later = shown(one(sites, federation, **by_age))
+    assert (later["30", "a"] == first["30", "a"]) == stands
+    assert later["30", "b"] != first["30", "b"]
+
+
 def test_a_count_moves_on_with_the_third_person(sites, federation):
     counts = []
     for _ in range(5):

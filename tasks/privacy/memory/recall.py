@@ -3,22 +3,27 @@
 The same chart after one new patient would give her away. So a cell keeps its published figure until
 min-count people have changed. It is compared with every earlier figure that it comes near, so that
 data which is changed and changed back gives nothing away either.
+
+People who move from one cell to another change both, but not their total. So each total along a
+chart's axes must have changed by enough people too, or its cells keep their values.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations, product
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tasks.arrays import Bools, Ints, index_in, looked_up
+from tasks.arrays import Bools, Ints, index_in, looked_up, sums_by
 from tasks.binning import SiteRows, spec_columns
 from tasks.binning.fingerprints import Fingerprints, fingerprint
 from tasks.privacy.differencing.pairs import Pair
 from tasks.privacy.differencing.shared_values import Overlaps
+from tasks.privacy.members import is_small
 from tasks.privacy.memory.records import Memory, Record
 from tasks.privacy.tabulation import Previous, Tabulation, rescaled
 from tasks.statistics.features import PEOPLE, Tally
@@ -86,6 +91,7 @@ class _Comparison:
     at: Ints  # some cells of the new tabulation, by index
     cells_then: Ints
     shown_at: Ints  # their index among the record's shown cells, or -1
+    is_latest: Bools  # no later record shows them, and this one does
     is_whole: bool  # every cell that the record shows is one of the new tabulation's
 
 
@@ -110,10 +116,47 @@ def recall_figures(
         else np.zeros_like(each.at)
         for each in comparisons
     ]
+    totals = list(_changes_in_totals(table, now, most_rows, comparisons))
+    own += [changed for *_, changed in totals]
     pooled = yield from concealed(summed(np.concatenate(own)))
     changes = np.split(pooled, np.cumsum([len(each) for each in own])[:-1])
-    table.previous = _closest(table, list(zip(comparisons, changes, own, strict=True)))
-    table.hold(table.previous.changed < table.min_count)
+    previous = table.previous = _closest(table, list(zip(comparisons, changes, own, strict=False)))
+    table.hold(previous.changed < table.min_count)
+    for (at, group, own_part), changed in zip(totals, changes[len(comparisons) :], strict=True):
+        table.hold(_under_small_total(table, at, group, changed, previous.changed))
+        of_others = changed - own_part, previous.changed - previous.own_changed
+        previous.in_thin_total[_under_small_total(table, at, group, *of_others)] = True
+
+
+def _changes_in_totals(
+    table: Tabulation, now: Fingerprints, most_rows: int, comparisons: Sequence[_Comparison]
+) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """For each margin of each latest record: its cells by index, the total that each is in, and
+    by total this site's people who have changed. A total of counts tells nothing of anyone."""
+    channels, grid = table.channels, table.pooled.grid
+    margins = [kept for n in range(len(channels)) for kept in combinations(channels, n)]
+    for each, kept in product(comparisons if table.has_values else (), margins):
+        at, then = each.at[each.is_latest], each.earlier.fingerprints
+        if len(at) < 2:
+            continue
+        group = grid.groups(table.pooled.cells[at], kept)
+        totals = np.arange(group.max() + 1)
+        changed = np.zeros_like(totals)
+        if then:
+            then = then.merged(each.cells_then[each.is_latest], group)
+            today = now.merged(table.pooled.cells[at], group)
+            changed = today.changed_since(then, totals, totals, most_rows)
+        yield at, group, changed
+
+
+def _under_small_total(
+    table: Tabulation, at: Ints, group: Ints, changed: Ints, by_cell: Ints
+) -> Bools:
+    """The cells of each total in which few have changed, though more have moved within it."""
+    has_moves = sums_by(group, by_cell[at], len(changed)) > changed
+    found = np.zeros(len(by_cell), bool)
+    found[at] = (is_small(changed, table.min_count) & has_moves)[group]
+    return found
 
 
 def _comparisons(
@@ -135,7 +178,8 @@ def _comparisons(
         wanted = was_shown & (is_near | ~has_later)
         at = np.flatnonzero(wanted | (never_shown & (first == index) & (cells[index] >= 0)))
         is_whole = was_shown.sum() == len(same[index].table.known)
-        found.append(_Comparison(same[index], at, cells[index][at], shown[index][at], is_whole))
+        by_cell = cells[index][at], shown[index][at], (was_shown & ~has_later)[at]
+        found.append(_Comparison(same[index], at, *by_cell, is_whole))
         has_later |= was_shown
     return found
 
@@ -195,7 +239,8 @@ def _closest(table: Tabulation, compared: list[tuple[_Comparison, Ints, Ints]]) 
     superseded = frozenset(
         each.earlier.table for each, *_ in compared if each.is_whole and (each.shown_at < 0).all()
     )
-    return Previous(exists, figures, decimals, days, changed, own_changed, own_rows, superseded)
+    own_figures = own_changed, own_rows, np.zeros_like(exists)
+    return Previous(exists, figures, decimals, days, changed, *own_figures, superseded)
 
 
 def _may_be_repeated(then: Tabulation, min_count: int) -> Bools:
