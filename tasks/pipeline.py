@@ -6,7 +6,7 @@ from typing import Any
 
 from tasks.analyses.evidence import History
 from tasks.analyses.kinds import decide_kinds
-from tasks.analyses.running import run_analyses
+from tasks.analyses.running import Analyses
 from tasks.binning import Binned, SiteRows, tally_rows
 from tasks.binning.columns import used_columns
 from tasks.discovery import discover
@@ -23,7 +23,7 @@ from tasks.privacy.memory.recall import Earlier
 from tasks.privacy.memory.records import Memory, Record
 from tasks.privacy.memory.sharing import share_records
 from tasks.publish.chart import Chart, Outcome
-from tasks.publish.exact_charts import publish_exactly
+from tasks.publish.exact_charts import ExactPage, publish_exactly
 from tasks.publish.publication import Published, beside_own
 from tasks.publish.ratios import with_ratios
 from tasks.regressors import fit_alone
@@ -64,20 +64,27 @@ def analyse(
     (records, moment), same_libraries = deployed or (([], 0), True)
     of_charts = [record for record in records if not record.stored.result]
     earlier = [Earlier(record, memory, rows) for record in of_charts] if memory else None
-    context = yield from protect_and_sum(rows, charts, earlier, peers)
-    recounted = context.recounted if memory else None
-    page = publish_exactly(rows.spec, charts, recounted, context.occupancy, sites)
-    if not same_libraries:
-        yield from confirm_same_cells(page.charts.values(), peers)
-    if memory:
-        for table, shown in page.new_figures:
-            memory.keep(
-                Record.of(table, shown, moment, memory.members), context.fingerprints[table]
-            )
-
     of_analyses = [record for record in records if record.stored.result]
     remembered = History(memory, earlier or [], of_analyses, moment) if memory else None
-    results = yield from run_analyses(rows, charts, page.charts, remembered, peers)
+    analyses = Analyses(rows, charts, remembered, peers)
+
+    def settle_page() -> Program[ExactPage]:
+        context = yield from protect_and_sum(rows, charts, earlier, peers, analyses.stage)
+        yield from analyses.guard()
+        recounted = context.recounted if memory else None
+        page = publish_exactly(rows.spec, charts, recounted, context.occupancy, sites)
+        if not same_libraries:
+            yield from confirm_same_cells(page.charts.values(), peers)
+        if memory:
+            for table, shown in analyses.to_record(page).items():
+                memory.keep(
+                    Record.of(table, shown, moment, memory.members), context.fingerprints[table]
+                )
+        analyses.page = page
+        return page
+
+    side_by_side: list[Program[Any]] = [settle_page(), analyses.run()]
+    page, results = yield from together(side_by_side)
 
     fits = {name: each.fit for name, each in charts.items()}
     for name, each in page.charts.items():

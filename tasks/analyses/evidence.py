@@ -1,6 +1,6 @@
-"""What an analysis is given once its parts are settled."""
+"""What an analysis is given: at the outset, and once its parts are settled."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,13 +13,22 @@ from tasks.errors import LimitError
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
 from tasks.pooling.counts import Counted
+from tasks.pooling.exact import Stage
+from tasks.privacy.members import is_small
 from tasks.privacy.memory.recall import Earlier
 from tasks.privacy.memory.records import Memory, Record
 from tasks.privacy.tabulation import Tabulation
 from tasks.publish.chart import Chart, Method
 from tasks.publish.publication import Published
 from tasks.spec.analysis_spec import AnalysisSpec
-from tasks.sums.program import Peers
+from tasks.statistics.features import PEOPLE
+from tasks.sums.program import Peers, Program, summed
+
+
+def until(has_come: Callable[[], bool]) -> Program[None]:
+    """Adds nothing to the exchanges of the programs beside it, until one of them brings that on."""
+    while not has_come():
+        yield from summed(np.zeros(0, np.int64))
 
 
 @dataclass(frozen=True)
@@ -74,16 +83,57 @@ class History:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Outset:
+    """What an analysis has once the counts are pooled, while the page is still being settled."""
+
     name: str
     analysis: AnalysisSpec  # with the kinds of its variables decided
-    parts: Mapping[str, SettledPart]  # by their keys in `analysis.parts()`
+    tables: Mapping[str, Tabulation]  # its parts, by their keys in `analysis.parts()`
     rows: SiteRows
     peers: Peers
     page: Mapping[str, Counted]  # every chart and part of the run
     past: History | None  # none in a rehearsal
-    earlier: Chart | None = None  # its last published result, with its dates
-    earlier_record: Record | None = None  # of that
+    stage: Stage
+    earlier_record: Record | None = None  # of its last published result
+
+    @property
+    def min_count(self) -> int:
+        return next(iter(self.tables.values())).min_count
+
+    @property
+    def by_people(self) -> bool:
+        return any(PEOPLE in table.pooled.features for table in self.tables.values())
+
+    @property
+    def is_stale(self) -> bool:
+        """It may yet turn out so."""
+        return True
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether too few people have changed in some cell of a part."""
+        return any(
+            (previous := table.previous) and is_small(previous.changed, table.min_count).any()
+            for table in self.tables.values()
+        )
+
+    def until_sums_are_chosen(self) -> Program[None]:
+        return until(lambda: self.stage.has_chosen_sums)
+
+    def failure(self, cause_and_remedy: str) -> LimitError:
+        """To raise. Every site writes the text down, so it must hold no hidden figure or label."""
+        return LimitError(f"{self.name}: {cause_and_remedy}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence(Outset):
+    parts: Mapping[str, SettledPart]  # by the same keys
+    earlier: Chart | None  # its last published result, with its dates
+    ahead: object  # what its `head_start` gave
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(part.is_waiting for part in self.parts.values())
 
     @property
     def is_stale(self) -> bool:
@@ -106,7 +156,3 @@ class Evidence:
         """`more` are further fields of `Chart`, such as `low`, `high`, `extras` and `figures`."""
         fields: dict[str, Any] = {"method": self.method} | more
         return Chart(self.name, self.analysis, Grid(axes), cells, values, value_title, **fields)
-
-    def failure(self, cause_and_remedy: str) -> LimitError:
-        """To raise. Every site writes the text down, so it must hold no hidden figure or label."""
-        return LimitError(f"{self.name}: {cause_and_remedy}")

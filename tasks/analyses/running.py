@@ -12,75 +12,116 @@ from dataclasses import replace
 
 import numpy as np
 
-from tasks.analyses.evidence import Evidence, History, SettledPart
+from tasks.analyses.evidence import Evidence, History, Outset, SettledPart, until
 from tasks.binning import SiteRows
 from tasks.binning.fingerprints import Fingerprints
 from tasks.pooling.counts import Counted
+from tasks.pooling.exact import Stage
 from tasks.privacy.memory.records import Record, StoredResult
+from tasks.privacy.tabulation import Tabulation
 from tasks.publish.chart import Chart
 from tasks.publish.chart_file import decode_chart, encode_chart
+from tasks.publish.exact_charts import ExactPage
 from tasks.publish.publication import Published
-from tasks.spec import Spec
 from tasks.spec.look import Look
+from tasks.statistics.features import Tally
 from tasks.sums.program import Peers, Program, concealed, together
 
+_Kept = tuple[Record, Fingerprints | None]
 
-def run_analyses(
-    rows: SiteRows,
-    counted: Mapping[str, Counted],
-    published: Mapping[str, Published],
-    past: History | None,
-    peers: Peers,
-) -> Program[dict[str, Chart]]:
-    spec, programs = rows.spec, []
-    for name, analysis in spec.analyses.items():
+
+class Analyses:
+    """`run` goes side by side with the page's own program, which calls the other methods."""
+
+    def __init__(
+        self, rows: SiteRows, page: Mapping[str, Counted], past: History | None, peers: Peers
+    ) -> None:
+        self.stage, self._past = Stage(), past
+        self._outsets: list[Outset] = []
+        self.page: ExactPage | None = None  # once it is settled and recorded
+        for name, analysis in rows.spec.analyses.items():
+            tables = {key: page[part].cells for key, part in rows.spec.parts_of(name).items()}
+            outset = Outset(name, analysis, tables, rows, peers, page, past, self.stage)
+            self._outsets.append(replace(outset, earlier_record=_last_result(outset)))
+
+    def run(self) -> Program[dict[str, Chart]]:
+        answers = yield from concealed(together(list(map(self._run, self._outsets))))
+        for _, kept in answers:  # only now, since one that fails leaves all unpublished
+            if self._past and kept:
+                self._past.memory.keep(*kept)
+        return {chart.name: chart for chart, _ in answers}
+
+    def guard(self) -> Program[None]:
+        """Once the page's values are pooled, and before its cells are hidden."""
+        yield from concealed(together([each.analysis.guard(each) for each in self._outsets]))
+
+    def to_record(self, page: ExactPage) -> dict[Tabulation, Tally]:
+        figures = dict(page.new_figures)
+        for outset in self._outsets:
+            figures |= outset.analysis.to_record(self._evidence(outset, page.charts), figures)
+        return figures
+
+    def _run(self, outset: Outset) -> Program[tuple[Chart, _Kept | None]]:
+        ahead = yield from outset.analysis.head_start(outset)
+        yield from until(lambda: self.page is not None)
+        assert self.page
+        return (yield from _answer(self._evidence(outset, self.page.charts, ahead)))
+
+    def _evidence(
+        self, outset: Outset, published: Mapping[str, Published], ahead: object = None
+    ) -> Evidence:
         parts = {
-            key: SettledPart(counted[part], published[part])
-            for key, part in spec.parts_of(name).items()
+            key: SettledPart(outset.page[table.name], published[table.name])
+            for key, table in outset.tables.items()
         }
-        programs.append(_answer(Evidence(name, analysis, parts, rows, peers, counted, past)))
-    answers = yield from concealed(together(programs))
-    for _, kept in answers:  # only now, since one that fails leaves all unpublished
-        if past and kept:
-            past.memory.keep(*kept)
-    return {chart.name: chart for chart, _ in answers}
+        earlier = _dated(record, outset) if (record := outset.earlier_record) else None
+        return Evidence(**vars(outset), parts=parts, earlier=earlier, ahead=ahead)
 
 
-def _answer(evidence: Evidence) -> Program[tuple[Chart, tuple[Record, Fingerprints | None] | None]]:
+def _last_result(outset: Outset) -> Record | None:
+    if not outset.past or outset.min_count < 2:
+        return None
+    question, records = _question(outset), reversed(outset.past.results)
+    same = (each for each in records if (then := each.stored.result) and then.question == question)
+    return next(same, None)
+
+
+def _answer(evidence: Evidence) -> Program[tuple[Chart, _Kept | None]]:
     """Its result, and the record of it if that is new."""
-    analysis, parts, past = evidence.analysis, evidence.parts.values(), evidence.past
-    if not past or evidence.method.min_count < 2:
+    analysis, past = evidence.analysis, evidence.past
+    if not past or evidence.min_count < 2:
         return (yield from analysis.run(evidence)), None
-    alone = evidence.rows.spec.alone(evidence.name, analysis)
-    question, basis = _question(alone, evidence), _basis(evidence)
-    waits = any(part.is_waiting for part in parts)
     own = analysis.fingerprints(evidence)
-    is_stale = evidence.is_stale and not own
-    for record in reversed(past.results):
-        if (then := record.stored.result) and then.question == question:
-            earlier = _dated(decode_chart(then.chart), record, evidence)
-            if (waits and analysis.reads_rows) or (is_stale and (waits or then.basis == basis)):
-                return earlier, None
-            evidence = replace(evidence, earlier=earlier, earlier_record=record)
-            break
-    if waits and analysis.reads_rows:
-        raise evidence.failure(
-            "some of its groups keep an earlier run's figures, because too few people have "
-            "changed there since, and a new result would expose them. Leave it out until "
-            f"{evidence.method.min_count} or more have changed in each of those groups."
-        )
-    chart = yield from analysis.run(evidence)
+    chart = _standing(evidence, can_tell=bool(own)) or (yield from analysis.run(evidence))
     if not len(chart.cells) or chart is evidence.earlier:  # withheld, or not new
         return chart, None
-    result = StoredResult(question, basis, encode_chart(chart))
+    result = StoredResult(_question(evidence), _basis(evidence), encode_chart(chart))
+    alone = evidence.rows.spec.alone(evidence.name, analysis)
     return chart, (Record.of_result(alone, result, past.moment, past.memory.members), own)
 
 
-def _question(alone: Spec, evidence: Evidence) -> str:
+def _standing(evidence: Evidence, *, can_tell: bool) -> Chart | None:
+    """Its last result, if that stands. `can_tell` says that its run sees what has changed."""
+    waits, reads_rows = evidence.is_waiting, evidence.analysis.reads_rows
+    if (record := evidence.earlier_record) and (then := record.stored.result):
+        is_stale = evidence.is_stale and not can_tell
+        if (waits and reads_rows) or (is_stale and (waits or then.basis == _basis(evidence))):
+            return evidence.earlier
+    if waits and reads_rows:
+        raise evidence.failure(
+            "some of its groups keep an earlier run's figures, because too few people have "
+            "changed there since, and a new result would expose them. Leave it out until "
+            f"{evidence.min_count} or more have changed in each of those groups."
+        )
+    return None
+
+
+def _question(outset: Outset) -> str:
     """The same for two analyses that differ only in name or look."""
-    asked = evidence.analysis.model_dump(exclude={*Look.model_fields, "min_count"})
+    alone = outset.rows.spec.alone(outset.name, outset.analysis)
+    asked = outset.analysis.model_dump(exclude={*Look.model_fields, "min_count"})
     columns = {name: each.model_dump(exclude={"title"}) for name, each in alone.columns.items()}
-    rules = evidence.method.min_count, evidence.method.by_people
+    rules = outset.min_count, outset.by_people
     setting = [asked, columns, alone.timezone, sorted(alone.sites or ()), rules]
     return hashlib.sha256(json.dumps(setting, default=str, sort_keys=True).encode()).hexdigest()
 
@@ -92,10 +133,12 @@ def _basis(evidence: Evidence) -> str:
     return hashlib.sha256(repr(figures).encode()).hexdigest()
 
 
-def _dated(chart: Chart, record: Record, evidence: Evidence) -> Chart:
+def _dated(record: Record, outset: Outset) -> Chart:
+    assert record.stored.result
+    chart = decode_chart(record.stored.result.chart)
     dates = np.full(len(chart.cells), np.nan) if chart.dates is None else chart.dates
     dates = np.nan_to_num(dates, nan=record.day)
-    look = evidence.analysis.model_fields_set | chart.spec.model_fields_set
-    update = {key: getattr(evidence.analysis, key) for key in look & set(Look.model_fields)}
+    look = outset.analysis.model_fields_set | chart.spec.model_fields_set
+    update = {key: getattr(outset.analysis, key) for key in look & set(Look.model_fields)}
     spec = chart.spec.model_copy(update=update)
-    return replace(chart, name=evidence.name, spec=spec, dates=dates)
+    return replace(chart, name=outset.name, spec=spec, dates=dates)

@@ -17,14 +17,14 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tasks.analyses.contingency import Bounds, narrowed, protected
-from tasks.analyses.evidence import Evidence, SettledPart
+from tasks.analyses.evidence import Evidence, Outset, SettledPart
 from tasks.analyses.group_tests import compare_counts, compare_means
+from tasks.analyses.rough_means import may_be_shown, means_of, rough_figures, rounded, step_of
 from tasks.arrays import Bools, Floats, Ints
 from tasks.binning import SiteRows, tally_query
 from tasks.binning.entries import Entries
@@ -38,7 +38,6 @@ from tasks.privacy.tabulation import Tabulation
 from tasks.publish.chart import Chart
 from tasks.spec.spelling import label_key, natural_order
 from tasks.spec.variable import Variable
-from tasks.statistics.features import TOTAL
 from tasks.sums.program import Program, summed, together
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ _UNLISTED = (
     "their sake. To leave them out, list the rest as the `categories` of `by`."
 )
 
-_ByCell = Callable[[SettledPart], tuple[Ints, Any]]
+_Figures = tuple[Ints, Any]  # some cells of a part, and a figure for each
 _Said = tuple[Bounds, Bounds, Bounds]
 
 
@@ -104,60 +103,111 @@ def table_one(summary: "Summary", evidence: Evidence) -> Program[Chart]:
     return replace(chart, spec=titled, figures=figures).noted(*filter(None, notes))
 
 
-class _Table:
-    def __init__(self, summary: "Summary", evidence: Evidence) -> None:
-        self.summary, self.evidence, method = summary, evidence, evidence.method
-        self.fewest = method.min_count if method.min_count > 1 else 0
-        everyone = evidence.parts["rows"].table.pooled
-        if everyone.people.sum() < max(self.fewest, 1):
-            raise evidence.failure(
-                "too few rows meet its filter and have a group. Widen `where`, or check `by`."
-            )
+def mark_uncounted(summary: "Summary", outset: Outset) -> Program[None]:
+    """Marks the counts that would give the table's small ones back, before the page is hidden.
+
+    The page then keeps them from its other charts and from later ones, and no record has them.
+    """
+    counting = _Counting(summary, outset)
+    yield from together([counting.mark(each) for each in summary.columns])
+
+
+def listed_groups(summary: "Summary", outset: Outset) -> tuple[Ints, list[str]]:
+    """The positions and names of those that are large enough for a column."""
+    if outset.tables["rows"].pooled.people.sum() < max(outset.min_count, 1):
+        raise outset.failure(
+            "too few rows meet its filter and have a group. Widen `where`, or check `by`."
+        )
+    if not summary.by:
+        return np.zeros(1, np.int64), []
+    table = outset.tables[summary.by_group("rows")]
+    axis, large = table.grid.axes["x"], table.pooled.cells[table.large]
+    if not 0 < len(large) <= MAX_GROUPS:
+        raise outset.failure(
+            f"`by` must give 1 to {MAX_GROUPS} groups of min-count people or more. Use another "
+            "column, or give it `categories`, `labels` or `edges`."
+        )
+    order = np.array([at for at in _in_order(axis, summary.by) if at in large], np.int64)
+    return order, [axis.names[at] for at in order]
+
+
+class _Counting:
+    """What may be said of a table's counts, were the page to hide no more."""
+
+    def __init__(self, summary: "Summary", outset: Outset) -> None:
+        self.summary, self.outset = summary, outset
+        self.fewest = outset.min_count if outset.min_count > 1 else 0
+        everyone = outset.tables["rows"].pooled
         self.has_repeats = bool(everyone.count.sum() > everyone.people.sum())
         self.most = math.inf if self.has_repeats else self.fewest - 1  # rows of a small cell
-        self.groups, self.group_names = self._groups()
+        self.groups, self.group_names = listed_groups(summary, outset)
         self.sizes = self._counts("rows")
         self.size_bounds = self._told(self.sizes)
-        self.is_tested = summary.tests and len(self.groups) > 1 and not self.has_repeats
 
-    def _groups(self) -> tuple[Ints, list[str]]:
-        """The positions and names of those that are large enough for a column."""
-        if not self.summary.by:
-            return np.zeros(1, np.int64), []
-        table = self.evidence.parts[self.summary.by_group("rows")].table
-        axis, large = table.grid.axes["x"], table.pooled.cells[table.large]
-        if not 0 < len(large) <= MAX_GROUPS:
-            raise self.evidence.failure(
-                f"`by` must give 1 to {MAX_GROUPS} groups of min-count people or more. Use another "
-                "column, or give it `categories`, `labels` or `edges`."
-            )
-        order = np.array([at for at in _in_order(axis, self.summary.by) if at in large], np.int64)
-        return order, [axis.names[at] for at in order]
+    def mark(self, variable: Variable) -> Program[None]:
+        key = f"{'mean' if variable.is_number else 'count'} {variable.name}"
+        order, has_other = self._levels(key, variable)
+        counts = self._counts(key)[order]
+        lacking = yield from self._lacking(key, counts)
+        levels, _, missing = self._said(counts, lacking, has_other)
+        is_vague = levels.low != levels.high
+        if variable.is_number:  # or else a mean is withheld for its value's sake alone
+            is_vague &= ((missing.low != missing.high) & (lacking.people < self.fewest)).any()
+        for name, places, columns in (
+            (self.summary.by_group(key), self.groups, is_vague[:, :_REST]),
+            (key, np.zeros(1, np.int64), is_vague[:, -1:]),
+        ):
+            table = self.outset.tables[name]
+            cells = np.add.outer(order, places * self.outset.tables[key].pooled.grid.size)
+            table.uncounted |= np.isin(table.pooled.cells, cells[columns]) & ~table.fixed
 
-    def _parts(self, key: str) -> tuple[SettledPart, SettledPart]:
-        return self.evidence.parts[self.summary.by_group(key)], self.evidence.parts[key]
+    def _levels(self, key: str, variable: Variable) -> tuple[list[int], bool]:
+        """Their positions in order, and whether the last is for all other labels."""
+        if variable.is_number:
+            return [0], False
+        table = self.outset.tables[key]
+        axis, rows = table.grid.axes["x"], table.pooled.dense()
+        order = [at for at in _in_order(axis, variable) if at != axis.other or rows[at]]
+        return order, axis.other in order
 
-    def _gathered(self, key: str, by_cell: _ByCell, fill: float = np.nan) -> Floats:
+    def _keys(self, key: str) -> tuple[str, str]:
+        return self.summary.by_group(key), key
+
+    def _stated(self, key: str) -> _Figures:
+        table = self.outset.tables[key]
+        stated = table.displayed(table.fixed).select(may_be_shown(table))
+        return stated.cells, stated.count
+
+    def _dated(self, key: str) -> _Figures:
+        return np.zeros(0, np.int64), np.nan
+
+    def _gathered(self, key: str, read: Callable[[str], _Figures], fill: float = np.nan) -> Floats:
         """(levels, groups + 2), from some cells of each of the two parts."""
         found = []
-        for part in self._parts(key):
-            found.append(np.full(part.table.pooled.grid.size, fill, float))
-            cells, figures = by_cell(part)
+        for part in self._keys(key):
+            found.append(np.full(self.outset.tables[part].pooled.grid.size, fill, float))
+            cells, figures = read(part)
             found[-1][cells] = figures
         return self._side_by_side(found[0], found[1], fill)
+
+    def _by_cell(self, key: str, read: Callable[[Tabulation], Any], fill: float = np.nan) -> Floats:
+        tables = self.outset.tables
+        return self._gathered(key, lambda it: (tables[it].pooled.cells, read(tables[it])), fill)
 
     def _side_by_side(self, by_group: Floats, overall: Floats, rest: float) -> Floats:
         groups = by_group.reshape(-1, len(overall))[self.groups]
         return np.vstack([groups, np.full(len(overall), rest), overall]).T
 
     def _counts(self, key: str) -> _Counts:
-        rows = self._gathered(key, attrgetter("table.pooled.cells", "table.pooled.count"), 0)
-        people = self._gathered(key, attrgetter("table.pooled.cells", "table.pooled.people"), 0)
+        rows = self._by_cell(key, lambda table: table.pooled.count, 0)
+        people = self._by_cell(key, lambda table: table.pooled.people, 0)
         rows[:, _REST] = rows[:, -1] - rows[:, :_REST].sum(axis=1)
         people[:, _REST] = people[:, -1] - people[:, :_REST].sum(axis=1)  # at least
-        drawn = self._gathered(key, attrgetter("published.drawn.cells", "published.drawn.count"))
+        drawn = self._gathered(key, self._stated)
+        is_secret = self._by_cell(key, lambda table: table.uncounted, 0) > 0
+        drawn[is_secret] = np.nan  # it may be an earlier run's, which is of no use
         shown = ~np.isnan(drawn) | ((rows == 0) & (not self.fewest))
-        dates = self._gathered(key, partial(_of_cells, _dates))
+        dates = np.where(is_secret, np.nan, self._gathered(key, self._dated))
         return _Counts(rows, people, np.where(np.isnan(drawn), rows, drawn), shown, dates)
 
     def _told(self, counts: _Counts) -> Bounds:
@@ -172,8 +222,8 @@ class _Table:
         people = rows = sizes.rows - counts.rows.sum(axis=0)
         if self.has_repeats and rows.any():
             own = [
-                _people_left_out(self.evidence.rows, part.table, self.summary)
-                for part in self._parts(key)
+                _people_left_out(self.outset.rows, self.outset.tables[part], self.summary)
+                for part in self._keys(key)
             ]
             by_group, overall = yield from together(list(map(summed, own)))
             people = self._side_by_side(by_group.astype(float), overall.astype(float), 0)
@@ -209,16 +259,32 @@ class _Table:
         is_unsure = (known.low < self.fewest) | np.isinf(known.high)
         return known.replaced(is_unsure, np.nan, np.nan).replaced(is_small, 0, self.most)
 
+
+class _Table(_Counting):
+    """The same once the page is hidden, and all its other figures."""
+
+    def __init__(self, summary: "Summary", evidence: Evidence) -> None:
+        self.parts = evidence.parts
+        super().__init__(summary, evidence)
+        self.is_tested = summary.tests and len(self.groups) > 1 and not self.has_repeats
+
+    def _stated(self, key: str) -> _Figures:
+        drawn = self.parts[key].published.drawn
+        return drawn.cells, drawn.count
+
+    def _dated(self, key: str) -> _Figures:
+        return _of_cells(_dates, self.parts[key])
+
+    def _shown(self, key: str, read: Callable[[SettledPart], _Figures]) -> Floats:
+        """(groups + 2,), of a part with one level."""
+        return np.asarray(self._gathered(key, lambda part: read(self.parts[part]))[0])
+
     def of_labels(self, variable: Variable) -> Program[_Column]:
         key = f"count {variable.name}"
-        axis = self.evidence.parts[key].table.grid.axes["x"]
-        counts = self._counts(key)
-        order = [
-            at for at in _in_order(axis, variable) if at != axis.other or counts.rows[at].any()
-        ]
-        counts = counts[order]
+        axis, (order, has_other) = self.parts[key].table.grid.axes["x"], self._levels(key, variable)
+        counts = self._counts(key)[order]
         lacking = yield from self._lacking(key, counts)
-        levels, present, missing = self._said(counts, lacking, axis.other in order)
+        levels, present, missing = self._said(counts, lacking, has_other)
         column, dates = _Column(["", *(axis.names[at] for at in order)]), lacking.dates[0]
         column.lines += [(0, "n", present, dates), (0, "missing", missing, dates)]
         for at in range(len(order)):
@@ -240,20 +306,22 @@ class _Table:
         counts = self._counts(key)
         lacking = yield from self._lacking(key, counts)
         _, present, missing = self._said(counts, lacking)
-        (means,), (sds,) = (
-            self._gathered(key, its) for its in (_means, partial(_of_cells, _values))
-        )
-        steps = np.where(present.low == present.high, 0, list(map(_step, sds, counts.stated[0])))
-        mean, sd, dates = _rounded(means, steps), _rounded(sds, steps), lacking.dates[0]
+        means, sds = (self._shown(key, its) for its in (_means, partial(_of_cells, _values)))
+        steps = np.where(present.low == present.high, 0, list(map(step_of, sds, counts.stated[0])))
+        exact = np.array([rounded(means, steps), rounded(sds, steps), steps, counts.dates[0]])
+        rough = [self._by_cell(key, partial(_rough_figure, at))[0] for at in range(len(exact))]
+        means, sds, steps, days = np.where(np.isnan(rough[0]), exact, rough)
+        mean, sd = (Bounds(each - steps / 2, each + steps / 2) for each in (means, sds))
+        dates = lacking.dates[0]
         column = _Column(lines=[(0, "n", present, dates), (0, "missing", missing, dates)])
-        column.lines += [(0, "mean", mean, counts.dates[0]), (0, "sd", sd, counts.dates[0])]
+        column.lines += [(0, "mean", mean, days), (0, "sd", sd, days)]
         for statistic, level in _QUARTILES.items():
-            (values,), (days,) = (
-                self._gathered(of_quartiles, partial(_percentile, level, read))
+            values, days = (
+                self._shown(of_quartiles, partial(_percentile, level, read))
                 for read in (_values, _dates)
             )
             column.lines.append((0, statistic, Bounds(values, values), days))
-        column.resolution = _resolution(self._parts(of_quartiles))
+        column.resolution = _resolution([self.parts[each] for each in self._keys(of_quartiles)])
         middles = [(each.low + each.high)[:_REST] / 2 for each in (present, mean, sd)]
         is_close = (present.high - present.low)[:_REST] <= present.low[:_REST] / 4
         if self.is_tested and is_close.all() and (middles[2] > 0).all():
@@ -309,9 +377,11 @@ def _dates(chart: Chart) -> Floats:
 
 
 def _means(part: SettledPart) -> tuple[Ints, Floats]:
-    drawn, unit = part.published.drawn, 10**part.table.chart.value.precision
-    pairs = zip(drawn.features[TOTAL].tolist(), drawn.count.tolist(), strict=True)
-    return drawn.cells, np.array([total / (int(rows) * unit) for total, rows in pairs], float)
+    return part.published.drawn.cells, means_of(part.table, part.published.drawn)
+
+
+def _rough_figure(at: int, table: Tabulation) -> Floats:
+    return np.asarray(rough_figures(table)[at])
 
 
 def _percentile(
@@ -320,24 +390,6 @@ def _percentile(
     chart = part.published.chart
     wanted = chart.grid.along(chart.cells, "y") == chart.grid.axes["y"].locate(level)
     return chart.grid.project(chart.cells[wanted], part.table.channels)[1], read(chart)[wanted]
-
-
-def _step(sd: float, rows: float) -> float:
-    """To what a mean is rounded if its rows are not told: 1, 2 or 5 times a power of ten.
-
-    The digits of a mean of whole numbers would tell its rows, as 81.838235 is 11130 / 136. Rounded
-    so, it leaves the sum open by two standard deviations, and so fits each possible number of rows.
-    """
-    if not sd > 0:
-        return math.nan
-    power = 10.0 ** math.floor(math.log10(least := 2 * sd / rows))
-    return next((power * times for times in (1, 2, 5) if power * times >= least), power * 10)
-
-
-def _rounded(values: Floats, steps: Floats) -> Bounds:
-    with np.errstate(all="ignore"):
-        middle = np.where(steps == 0, values, np.round(values / steps) * steps)
-    return Bounds(middle - steps / 2, middle + steps / 2)
 
 
 def _resolution(parts: Sequence[SettledPart]) -> float | None:

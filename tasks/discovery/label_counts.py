@@ -185,7 +185,7 @@ def _spell_out(
 ) -> Program[list[str]]:
     """Sites mostly spell alike, so only a second try has room for a spelling from each."""
     for part in (
-        max(SMALLEST_PART, 3 * labels // 5),
+        max(SMALLEST_PART // 2, 3 * labels // 5),
         max(1024, labels * min(peers.sites, 12) // 2),
     ):
         spellings = yield from _list_spellings(own, Sketch(peers.secret, part, 3), peers)

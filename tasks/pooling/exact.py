@@ -31,8 +31,19 @@ class Context:
     occupancy: Occupancy
 
 
+@dataclass
+class Stage:
+    """How far `protect_and_sum` has come, for the programs that run beside it."""
+
+    has_chosen_sums: bool = False  # the `known` cells are those whose values are pooled
+
+
 def protect_and_sum(
-    rows: SiteRows, charts: Mapping[str, Counted], earlier: list[Earlier] | None, peers: Peers
+    rows: SiteRows,
+    charts: Mapping[str, Counted],
+    earlier: list[Earlier] | None,
+    peers: Peers,
+    stage: Stage,
 ) -> Program[Context]:
     """`earlier` is none in a rehearsal, which remembers nothing."""
     tables = {table: each for each in charts.values() for table in each.tabulations}
@@ -59,6 +70,7 @@ def protect_and_sum(
         measured = yield from protect_differences(
             rows, list(tables), records, list(recounted), overlaps, peers
         )
+        stage.has_chosen_sums = True
         if not rows.spec.analyses:  # which must see the very rows that their parts did
             rows.close()
         yield from together([pool_values(rows, each, peers) for each in charts.values()])

@@ -81,5 +81,6 @@ def _recount(
         yield from apply_member_rule(table, peers)
         yield from pool_cells(table, peers)
     table.known = table.fixed = np.isin(table.pooled.cells, then.pooled.cells)
+    table.uncounted = np.isin(table.pooled.cells, then.pooled.cells[then.uncounted])
     table.is_earlier = True
     return table, RowCounts(*map(int, pooled_fates))

@@ -12,6 +12,9 @@ from tasks.grid.cell_grid import Grid
 from tasks.spec import ChartSpec, Condition, Spec
 from tasks.statistics.features import TOTAL, Tally
 
+# A feature of a record: the step to which a cell's figures are rounded, or 0 if they are exact.
+ROUGH = "rough"
+
 
 @dataclass(frozen=True)
 class Previous:
@@ -46,13 +49,16 @@ class Tabulation:
     fixed: Bools  # that figure is an earlier run's, so withholding it protects nothing
     is_earlier: bool = False
     previous: Previous | None = None
+    pinned: bool = False  # a fit that is under way will state it, so hiding must take other cells
     large: Bools = field(init=False)  # known at the start: it has min-count people
     objected: Bools = field(init=False)  # the member rule keeps its value from being pooled
     summed: Bools = field(init=False)  # it has all its features, pooled or as published before
+    uncounted: Bools = field(init=False)  # a summary needs its count kept a secret, as a small one
 
     def __post_init__(self) -> None:
         self.large, self.summed = self.known.copy(), np.full_like(self.known, not self.has_values)
         self.objected = np.zeros_like(self.known)
+        self.uncounted = self.pooled.features.get(ROUGH, self.objected) > 0
 
     @classmethod
     def by_size(
@@ -82,8 +88,9 @@ class Tabulation:
 
     @property
     def states_counts(self) -> bool:
-        """A model's are estimates, and a box publishes none."""
-        return self.chart.model == "table" and not self.chart.task.summarise
+        """A model's are estimates, a box publishes none, and a rough figure has a stand-in."""
+        is_exact = self.chart.model == "table" and ROUGH not in self.pooled.features
+        return is_exact and not self.chart.task.summarise
 
     @cached_property
     def measured(self) -> object:

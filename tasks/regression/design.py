@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from tasks.analyses.evidence import Evidence
+from tasks.analyses.evidence import Outset
 from tasks.arrays import Bools, Floats, Ints
 from tasks.binning import SiteRows
 from tasks.binning.columns import axis_column, value_column
@@ -68,10 +68,10 @@ class CompleteRows:
     entries: Entries
 
     @classmethod
-    def read(cls, evidence: Evidence, model: ModelSpec) -> Self:
-        rows, variables = evidence.rows, model.variables
+    def read(cls, outset: Outset, model: ModelSpec) -> Self:
+        rows, variables = outset.rows, model.variables
         axes = {
-            each.column: evidence.parts[f"rows by {each.column}"].table.grid.axes["x"]
+            each.column: outset.tables[f"rows by {each.column}"].grid.axes["x"]
             for each in variables
             if not each.is_number
         }
@@ -95,7 +95,7 @@ class CompleteRows:
             numbers[column] = np.asarray(answer[f"v{at}"], float)
             if not (np.abs(numbers[column]) < LARGEST).all():
                 raise DataError(
-                    f"{evidence.name}: {column!r} has a value past {LARGEST:g}. List it under "
+                    f"{outset.name}: {column!r} has a value past {LARGEST:g}. List it under "
                     "`missing`, or divide the column in a formula."
                 )
         return cls(numbers, factors, np.asarray(answer["event"], bool), Entries.read(answer))

@@ -80,11 +80,16 @@ class Pooling:
         return self.people / (self.people - 1) * (self.rows - 1) / (self.rows - parameters)
 
 
-def estimate(family: Family, sample: Sample, pooling: Pooling) -> Program[Estimates]:
-    """Raises `Singular`, `Separated` or `Dominated`, at every site alike."""
+def estimate(
+    family: Family, sample: Sample, pooling: Pooling, intercept: float | None = None
+) -> Program[Estimates]:
+    """Raises `Singular`, `Separated` or `Dominated`, at every site alike.
+
+    Given an `intercept`, all sites start from that alone, so no sum tells of a site's own fit.
+    """
     if family == "linear":
         return _least_squares(sample, pooling)
-    return _maximum_likelihood(family, sample, pooling)
+    return _maximum_likelihood(family, sample, pooling, intercept)
 
 
 def moments_of(columns: Floats, peers: Peers) -> Program[Moments]:
@@ -130,8 +135,10 @@ def _least_squares(sample: Sample, pooling: Pooling) -> Program[Estimates]:
     return Estimates(slopes, np.sqrt(variances), math.inf if meat else freedom, intercept)
 
 
-def _maximum_likelihood(family: Family, sample: Sample, pooling: Pooling) -> Program[Estimates]:
-    products, origin, weights = _own_quadratic(family, sample)
+def _maximum_likelihood(
+    family: Family, sample: Sample, pooling: Pooling, intercept: float | None
+) -> Program[Estimates]:
+    products, origin, weights = _own_quadratic(family, sample, intercept)
     moments = yield from pool_moments(products, origin, pooling.peers)
     scatter, terms = moments.scatter[:-1, :-1], sample.x.shape[1]
     slopes = times(inverse(scatter), moments.scatter[-1, :-1])
@@ -184,7 +191,9 @@ def _newton(
     raise Separated(np.flatnonzero(moving >= moving.max() / 5).tolist())
 
 
-def _own_quadratic(family: Family, sample: Sample) -> tuple[Floats, Floats, Floats]:
+def _own_quadratic(
+    family: Family, sample: Sample, intercept: float | None
+) -> tuple[Floats, Floats, Floats]:
     """For `pool_moments`, the products and origin of its weighted least squares; and the weights.
 
     The last column is the working response. A site may have too few rows for a fit of its own,
@@ -199,9 +208,9 @@ def _own_quadratic(family: Family, sample: Sample) -> tuple[Floats, Floats, Floa
     units, null = np.append(1, 1 / spreads), np.zeros(design.shape[1])
     if family != "cox":
         against = sample.time.sum() if family == "poisson" else len(design) + 1 - events
-        null[0] = math.log(events / (against or 1))
+        null[0] = math.log(events / (against or 1)) if intercept is None else intercept
     standard, moved = design * units, np.zeros_like(null)
-    for _ in range(_OWN_STEPS):
+    for _ in range(_OWN_STEPS if intercept is None else 0):
         own = LIKELIHOODS[family](sample, standard, null + moved)
         step = np.linalg.solve(own.information + np.eye(len(null)), own.scores.sum(axis=0) - moved)
         longest = np.abs(standard @ step).max(initial=0)

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from tasks.analyses.evidence import Evidence
+from tasks.analyses.evidence import Outset
 from tasks.arrays import Ints
 from tasks.privacy.members import is_small
 from tasks.regression.design import CompleteRows
@@ -67,15 +67,15 @@ class Shape:
 
 
 def take_headcount(
-    evidence: Evidence, model: ModelSpec, own: CompleteRows, shape: Shape
+    outset: Outset, model: ModelSpec, own: CompleteRows, shape: Shape
 ) -> Program[Headcount]:
     """Two exchanges. Raises a failure if the fit is refused, or else perhaps `GivesWay`."""
-    min_count, by_people = evidence.method.min_count, evidence.method.by_people
+    min_count, by_people = outset.min_count, outset.by_people
     if sum(len(each.axis) - 1 for each in own.factors.values()) >= MAX_PARAMETERS:
-        raise evidence.failure(f"its terms have over {MAX_PARAMETERS} levels. {_MERGE}")
+        raise outset.failure(f"its terms have over {MAX_PARAMETERS} levels. {_MERGE}")
     groupings, neighbours = (
         list(_groupings(model, own, shape)),
-        list(Neighbourhood(evidence, model, own)),
+        list(Neighbourhood(outset, model, own)),
     )
     mine = [own.entries.people(np.maximum(each.group, -1), each.size) for each in groupings]
     rare = [(each.levels < 0).sum() for each in own.factors.values()]
@@ -89,20 +89,20 @@ def take_headcount(
     few = f"fewer than {min_count} {'people' if by_people else 'rows'}"
     people, levels = int(pooled[0][0]), dict(zip(own.factors, pooled[1:], strict=False))
     if not people:
-        raise evidence.failure("no row has a value in all its columns. Check `where`, and those.")
+        raise outset.failure("no row has a value in all its columns. Check `where`, and those.")
     for (column, counts), rare_rows in zip(levels.items(), rare, strict=True):
         if rare_rows:
-            raise evidence.failure(f"a level of {column!r} has {few}. {_MERGE}")
+            raise outset.failure(f"a level of {column!r} has {few}. {_MERGE}")
         if np.count_nonzero(counts) < 2:
-            raise evidence.failure(f"{column!r} has only one value in its rows. Leave it out.")
+            raise outset.failure(f"{column!r} has only one value in its rows. Leave it out.")
     parameters = shape.intercepts + sum(
         int(np.count_nonzero(levels[term])) - 1 if term in levels else 1 for term in shape.terms
     )
-    _check_size(evidence, people, parameters)
-    _check_outcomes(evidence, groupings, pooled, levels, few)
+    _check_size(outset, people, parameters)
+    _check_outcomes(outset, groupings, pooled, levels, few)
     for each, counts in zip(groupings, pooled, strict=True):
         if each.for_readers and is_small(counts, min_count).any():
-            raise evidence.failure(f"{each.called} has {few}. {each.remedy}")
+            raise outset.failure(f"{each.called} has {few}. {each.remedy}")
     for neighbour, counts in zip(neighbours, between, strict=True):
         if neighbour.exposes(counts):
             raise neighbour.verdict
@@ -129,17 +129,17 @@ def take_headcount(
             if each.for_members or (each.is_crossing and is_weighed)
         ]
         objections += [
-            (objects, evidence.failure(f"a member could subtract its own rows, and {cause}"))
+            (objects, outset.failure(f"a member could subtract its own rows, and {cause}"))
             for objects, cause in causes
         ]
         votes = np.array([bool(objects) for objects, _ in objections])
-        for at in np.flatnonzero((yield from any_site(votes, evidence.peers))):
+        for at in np.flatnonzero((yield from any_site(votes, outset.peers))):
             raise objections[at][1]
-    return Headcount(Pooling(evidence.peers, int(rows), people, min_count), int(events), levels)
+    return Headcount(Pooling(outset.peers, int(rows), people, min_count), int(events), levels)
 
 
 def _check_outcomes(
-    evidence: Evidence,
+    outset: Outset,
     groupings: list[_Groups],
     pooled: list[Ints],
     levels: dict[str, Ints],
@@ -147,22 +147,22 @@ def _check_outcomes(
 ) -> None:
     """Here an empty group will not do either."""
     for each, counts in zip(groupings, pooled, strict=True):
-        if each.is_outcome and counts.min() < max(evidence.method.min_count, 1):
-            raise evidence.failure(f"{each.called} has {few}, or none. {each.remedy}")
+        if each.is_outcome and counts.min() < max(outset.min_count, 1):
+            raise outset.failure(f"{each.called} has {few}, or none. {each.remedy}")
         column = each.of_outcomes_by
         if column and not counts.reshape(len(levels[column]), -1)[levels[column] > 0].all():
-            raise evidence.failure(
+            raise outset.failure(
                 f"separation: an outcome never occurs in a level of {column!r}. {_MERGE}"
             )
 
 
-def _check_size(evidence: Evidence, people: int, parameters: int) -> None:
-    remedy, guarded = "Use fewer terms or levels, or more rows.", evidence.method.min_count > 0
+def _check_size(outset: Outset, people: int, parameters: int) -> None:
+    remedy, guarded = "Use fewer terms or levels, or more rows.", outset.min_count > 0
     if people - parameters < (least := LEAST_FREEDOM if guarded else 1):
-        raise evidence.failure(f"it would have under {least} degrees of freedom. {remedy}")
+        raise outset.failure(f"it would have under {least} degrees of freedom. {remedy}")
     if guarded and parameters * PEOPLE_PER_PARAMETER > people:
-        unit = "people" if evidence.method.by_people else "rows"
-        raise evidence.failure(
+        unit = "people" if outset.by_people else "rows"
+        raise outset.failure(
             f"its {parameters} parameters are more than a third of its {unit}. {remedy}"
         )
 

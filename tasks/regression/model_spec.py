@@ -16,8 +16,10 @@ from tasks.spec.spelling import label_key, label_text, renamed
 from tasks.spec.variable import Variable
 
 if TYPE_CHECKING:
-    from tasks.analyses.evidence import Evidence
+    from tasks.analyses.evidence import Evidence, Outset
     from tasks.binning.fingerprints import Fingerprints
+    from tasks.regression.procedure import Plan
+    from tasks.sums.program import Program
 
 ROWS, EVENTS = "rows", "events"  # the keys of two parts
 
@@ -90,6 +92,14 @@ class ModelSpec(AnalysisSpec):
 
     def _expects_number(self, variable: Variable) -> bool:
         return True
+
+    def plan(self, outset: "Outset") -> "Plan":
+        raise NotImplementedError
+
+    def head_start(self, outset: "Outset") -> "Program[object]":
+        from tasks.regression.procedure import fit_ahead
+
+        return fit_ahead(outset, self)
 
     def fingerprints(self, evidence: "Evidence") -> "Fingerprints":
         from tasks.regression.design import fingerprint_of

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tasks.analyses.evidence import Evidence
+from tasks.analyses.evidence import Outset
 from tasks.arrays import Bools, Ints, looked_up
 from tasks.binning.columns import condition_column, sources_by_role
 from tasks.binning.entries import Entries, entries_sql
@@ -55,25 +55,24 @@ class Neighbour:
 class Neighbourhood:
     """Every site lists the same neighbours. One that cannot read an earlier one counts no one."""
 
-    def __init__(self, evidence: Evidence, model: ModelSpec, own: CompleteRows) -> None:
-        self._evidence, self._model, self._own = evidence, model, own
-        self._rows, self._min_count = evidence.rows, evidence.method.min_count
+    def __init__(self, outset: Outset, model: ModelSpec, own: CompleteRows) -> None:
+        self._outset, self._model, self._own = outset, model, own
+        self._rows, self._min_count = outset.rows, outset.min_count
         self._summed = _sources(self._rows.spec, model, model.summed)
 
     def __iter__(self) -> Iterator[Neighbour]:
-        evidence, spec, past = self._evidence, self._rows.spec, self._evidence.past
+        outset, spec, past = self._outset, self._rows.spec, self._outset.past
         if self._min_count < 2:
             return
         for record in reversed(past.results) if past else ():
             yield from self._earlier_fit(record)
         for name, other in spec.analyses.items():
-            if name == evidence.name:
+            if name == outset.name:
                 break  # of two on a page, the later gives way
-            if isinstance(other, ModelSpec) and _min_count_of(evidence, name) > 1:
+            if isinstance(other, ModelSpec) and _min_count_of(outset, name) > 1:
                 yield from self._fit(spec, other, repr(name), readable=True)
-        for counted in evidence.page.values():
-            if self._sums_the_same(table := counted.cells):
-                yield from self._chart(table, table.summed, repr(_asked_name(table)), readable=True)
+        for table, summed in self._on_page():
+            yield from self._chart(table, summed, repr(_asked_name(table)), readable=True)
         for earlier in past.charts if past else ():
             if self._sums_the_same(table := earlier.table):
                 changed, _ = earlier.changes(self._own.entries.most_rows())
@@ -81,19 +80,32 @@ class Neighbourhood:
                 yield Neighbour(np.append(by_cell, changed.sum()), self._any_small, self._waiting)
                 yield from self._chart(table, table.known, "an earlier chart", earlier.can_place)
 
+    @property
+    def cells_on_page(self) -> list[bytes]:
+        """Those that it is compared with. They may lose some until the page is settled."""
+        return [
+            (summed + 2 * (table.known & self._tabulates(table))).tobytes()
+            for table, summed in self._on_page()
+        ]
+
+    def _on_page(self) -> list[tuple[Tabulation, Bools]]:
+        """The charts of its numbers, with the cells whose sums are pooled, or are to be."""
+        tables = (counted.cells for counted in self._outset.page.values())
+        return [(each, each.summed | each.known) for each in tables if self._sums_the_same(each)]
+
     def _earlier_fit(self, record: Record) -> Iterator[Neighbour]:
-        evidence, spec, (other,) = self._evidence, record.spec, record.spec.analyses.values()
+        outset, spec, (other,) = self._outset, record.spec, record.spec.analyses.values()
         if not isinstance(other, ModelSpec) or not self._is_comparable(spec, other):
             return
-        assert evidence.past
-        then, changed = evidence.past.memory.fingerprints(record), 0 * _ONLY_CELL
+        assert outset.past
+        then, changed = outset.past.memory.fingerprints(record), 0 * _ONLY_CELL
         readable = self._rows.can_read(spec)
         if then and readable:
             with self._rows.read_as(spec):
                 now = fingerprint_of(self._rows, other)
             changed = now.changed_since(then, _ONLY_CELL, _ONLY_CELL, self._own.entries.most_rows())
         yield Neighbour(changed, self._any_small, self._waiting)
-        if record is evidence.earlier_record and evidence.is_stale:
+        if record is outset.earlier_record and outset.is_stale:
             # Or else a date would show that someone has changed.
             yield Neighbour(changed, lambda pooled: not pooled[0], self._waiting, for_members=False)
         yield from self._fit(spec, other, "an earlier fit", readable)
@@ -230,5 +242,5 @@ def _asked_name(table: Tabulation) -> str:
     return table.chart.whole_name if isinstance(table.chart, PartSpec) else table.name
 
 
-def _min_count_of(evidence: Evidence, analysis: str) -> int:
-    return evidence.page[evidence.rows.spec.parts_of(analysis)[ROWS]].cells.min_count
+def _min_count_of(outset: Outset, analysis: str) -> int:
+    return outset.page[outset.rows.spec.parts_of(analysis)[ROWS]].cells.min_count

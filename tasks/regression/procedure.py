@@ -1,21 +1,23 @@
-"""From a regression's or a correlation's settled parts to its chart: census, fit, and words."""
+"""From a regression's or a correlation's counts to its chart: head count, fit, and words."""
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from tasks.analyses.evidence import Evidence
+from tasks.analyses.evidence import Evidence, Outset
 from tasks.arrays import Floats, sums_by
-from tasks.errors import DataError, suggest
+from tasks.errors import DataError, LimitError, suggest
 from tasks.grid.axes.labels import Labels
 from tasks.grid.axis import Axis
 from tasks.page.words import listed
 from tasks.privacy.dominance import dominated
+from tasks.privacy.members import is_small
 from tasks.publish.chart import Chart
 from tasks.regression.algebra import Singular
 from tasks.regression.captions import correlation_notes, fit_notes
@@ -31,7 +33,7 @@ from tasks.regression.estimation import (
 from tasks.regression.headcount import Headcount, Shape, take_headcount
 from tasks.regression.likelihoods import Sample
 from tasks.regression.model_spec import ROWS, ModelSpec
-from tasks.regression.neighbours import GivesWay, Unchanged
+from tasks.regression.neighbours import GivesWay, Neighbourhood, Unchanged
 from tasks.regression.real_sums import pool_reals
 from tasks.spec.spelling import label_key, label_text, natural_order, renamed
 from tasks.sums.program import Program, together
@@ -52,9 +54,92 @@ class _Line:
     values: Floats | None  # its column of the design; none for a reference
 
 
-def guarded(evidence: Evidence, program: Program[Chart], nothing: Chart) -> Program[Chart]:
+_Finish = Callable[[Evidence], Chart]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A site's rows for a fit, and the sums that it takes once the people are counted."""
+
+    own: CompleteRows
+    shape: Shape
+    fit: Callable[[Headcount], Program[_Finish]]
+    is_of_counts: bool = False  # with a row for each person, its sums follow from the head count
+
+
+@dataclass(frozen=True)
+class _Ahead:
+    plan: Plan
+    compared: list[bytes]  # see `Neighbourhood.cells_on_page`
+    counted: Headcount
+    finish: _Finish | None = None  # if it is fitted already
+
+
+def fit_ahead(outset: Outset, model: ModelSpec) -> Program[_Ahead | None]:
+    """Counts beside the page's own sums, and fits too once it is sure to be published.
+
+    Whatever stops it is left for `conclude` to meet again. A failure here would end the run between
+    the page's sums and its records of them.
+    """
+    rows = outset.tables[ROWS]
+    rows.pinned = not model.tabulated and not _has_near_filter(outset)
     try:
-        return (yield from program)
+        plan = model.plan(outset)
+        ahead = yield from _count(outset, model, plan)
+        if not (plan.is_of_counts and not ahead.counted.pooling.is_clustered):
+            if not rows.pinned:
+                return ahead
+            # Otherwise no other chart is ever set against its number of rows.
+            if ahead.compared or rows.where or outset.by_people or _has_past(outset):
+                yield from outset.until_sums_are_chosen()
+            # Hiding may leave a repeated count at its last figure, and then the fit must stand too.
+            if not rows.known.all() or any(each.previous for each in outset.tables.values()):
+                return ahead
+            ahead = yield from _count(outset, model, plan, ahead)
+        return replace(ahead, finish=(yield from plan.fit(ahead.counted)))
+    except (GivesWay, Dominated, LimitError):
+        return None
+
+
+def _has_past(outset: Outset) -> bool:
+    return bool(outset.past and outset.past.charts)
+
+
+def _has_near_filter(outset: Outset) -> bool:
+    """Whether a chart under another filter has nearly its rows, so that hiding must choose."""
+    own = outset.tables[ROWS]
+    gaps = (
+        np.array([sum(astuple(each.rows)) for each in outset.page.values()])
+        - own.pooled.count.sum()
+    )
+    return bool(is_small(np.abs(gaps), own.min_count).any())
+
+
+def _count(
+    outset: Outset, model: ModelSpec, plan: Plan, before: _Ahead | None = None
+) -> Program[_Ahead]:
+    """Again only if a chart that it was compared with has lost a cell since."""
+    compared = Neighbourhood(outset, model, plan.own).cells_on_page
+    if before and before.compared == compared:
+        return before
+    counted = yield from take_headcount(outset, model, plan.own, plan.shape)
+    return _Ahead(plan, compared, counted, before.finish if before else None)
+
+
+def conclude(evidence: Evidence, model: ModelSpec, nothing: Chart) -> Program[Chart]:
+    before = evidence.ahead if isinstance(evidence.ahead, _Ahead) else None
+    plan = before.plan if before else model.plan(evidence)
+    try:
+        ahead = yield from _count(evidence, model, plan, before)
+        # The parts come second, since the head count can say better what is wrong.
+        needed = list(evidence.parts) if model.tabulated else [ROWS]
+        if not all(evidence.parts[key].is_whole for key in needed):
+            raise GivesWay(
+                "Withheld: beside another figure, its counts would give away a hidden cell or a "
+                "small group. Give both the same `where`, or coarsen the chart that has small "
+                "cells."
+            )
+        return (ahead.finish or (yield from plan.fit(ahead.counted)))(evidence)
     except GivesWay as way:
         if isinstance(way, Unchanged) and evidence.earlier:
             return evidence.earlier
@@ -66,57 +151,57 @@ def guarded(evidence: Evidence, program: Program[Chart], nothing: Chart) -> Prog
         ) from None
 
 
-def regress(evidence: Evidence, model: "Forest") -> Program[Chart]:
-    own, family = CompleteRows.read(evidence, model), model.kind_of_fit
-    y = _outcomes(evidence, model, own)
+def plan_regression(outset: Outset, model: "Forest") -> Plan:
+    own, family = CompleteRows.read(outset, model), model.kind_of_fit
+    y = _outcomes(outset, model, own)
     time = own.numbers[model.clock.column] if model.clock else np.ones(len(own))
     if family == "poisson" and ((y < 0).any() or (time <= 0).any()):
         raise DataError(
-            f"{evidence.name}: a Poisson outcome cannot be negative, and its exposure must be "
+            f"{outset.name}: a Poisson outcome cannot be negative, and its exposure must be "
             "above zero. Leave such rows out with `where`."
         )
-    counted = yield from _count(evidence, model, own, _shape(model, own, y))
-    lines = [line for term in model.terms for line in _lines(evidence, term, own, counted)]
+    fit = partial(_regress, outset, model, own, y, time)
+    return Plan(own, _shape(model, own, y), fit, _is_of_counts(model))
+
+
+def _is_of_counts(model: "Forest") -> bool:
+    return model.kind_of_fit == "logistic" and bool(model.tabulated)
+
+
+def _regress(
+    outset: Outset, model: "Forest", own: CompleteRows, y: Floats, time: Floats, counted: Headcount
+) -> Program[_Finish]:
+    lines = [line for term in model.terms for line in _lines(outset, term, own, counted)]
     terms = [line for line in lines if line.values is not None]
     design = np.column_stack([np.asarray(each.values) for each in terms])
-    sample = Sample(design, y, time, own.person)
+    sample, family = Sample(design, y, time, own.person), model.kind_of_fit
+    others = counted.pooling.rows - counted.events
+    start = math.log(counted.events / others) if _is_of_counts(model) else None
     programs: list[Program[Any]] = [
-        estimate(family, sample, counted.pooling),
+        estimate(family, sample, counted.pooling, start),
         _total(model, own, sample, counted),
     ]
     try:
         found, total = yield from together(programs)
     except Singular as error:
-        raise evidence.failure(_collinearity(model, terms, error.columns)) from None
+        raise outset.failure(_collinearity(model, terms, error.columns)) from None
     except Separated as error:
         named = listed(list(dict.fromkeys(repr(terms[at].column) for at in error.columns)))
-        raise evidence.failure(
+        raise outset.failure(
             f"separation: the outcome follows from {named} in all or some rows, or nearly so, and "
             "no finite estimate exists. Drop or coarsen a term."
         ) from None
-    return _chart(evidence, model, lines, found).noted(*fit_notes(evidence, family, counted, total))
+    return lambda evidence: _chart(evidence, model, lines, found).noted(
+        *fit_notes(evidence, family, counted, total)
+    )
 
 
-def _count(
-    evidence: Evidence, model: ModelSpec, own: CompleteRows, shape: Shape
-) -> Program[Headcount]:
-    """The parts come second, since the head count can say better what is wrong."""
-    counted = yield from take_headcount(evidence, model, own, shape)
-    needed = list(evidence.parts) if model.tabulated else [ROWS]
-    if not all(evidence.parts[key].is_whole for key in needed):
-        raise GivesWay(
-            "Withheld: beside another figure, its counts would give away a hidden cell or a small "
-            "group. Give both the same `where`, or coarsen the chart that has small cells."
-        )
-    return counted
-
-
-def _outcomes(evidence: Evidence, model: "Forest", own: CompleteRows) -> Floats:
+def _outcomes(outset: Outset, model: "Forest", own: CompleteRows) -> Floats:
     if not (measured := model.measured):
         return own.events.astype(float)
     factor = own.factors.get(measured.column)
     if factor and len(factor.axis) > 1 and factor.codes is None:
-        raise evidence.failure(
+        raise outset.failure(
             f"its outcome {measured.column!r} holds labels. For odds ratios, say which is the "
             f'event: outcome = [["{measured.column}", "==", "LABEL"]].'
         )
@@ -138,7 +223,7 @@ def _shape(model: "Forest", own: CompleteRows, y: Floats) -> Shape:
     return shape if family == "linear" else replace(shape, outcomes=(y > 0) - 1, outcome_count=1)
 
 
-def _lines(evidence: Evidence, term: "Term", own: CompleteRows, counted: Headcount) -> list[_Line]:
+def _lines(outset: Outset, term: "Term", own: CompleteRows, counted: Headcount) -> list[_Line]:
     column, factor = term.column, own.factors.get(term.column)
     if not factor or (factor.codes is not None and not term.names_levels):
         name = f"{column} (per {label_text(term.per)})" if term.per else column
@@ -154,7 +239,7 @@ def _lines(evidence: Evidence, term: "Term", own: CompleteRows, counted: Headcou
         by_key = {label_key(name): name for name in order}
         if label_key(reference) not in by_key:
             remedy = suggest(reference, order)
-            raise evidence.failure(f"{column!r} has no level {reference!r} in its rows. {remedy}")
+            raise outset.failure(f"{column!r} has no level {reference!r} in its rows. {remedy}")
         reference = by_key[label_key(reference)]
     return [_Line(column, f"{column}: {reference}", None)] + [
         _Line(column, f"{column}: {name}", (factor.levels == names[name]).astype(float))
@@ -228,19 +313,24 @@ def _rounded(values: Floats) -> Floats:
     return np.reshape([float(f"{each:.12g}") for each in values.flat], values.shape)
 
 
-def correlate(evidence: Evidence, model: ModelSpec) -> Program[Chart]:
-    own, names = CompleteRows.read(evidence, model), [each.column for each in model.variables]
+def plan_correlation(outset: Outset, model: ModelSpec) -> Plan:
+    own, names = CompleteRows.read(outset, model), [each.column for each in model.variables]
     for column, factor in own.factors.items():
         if len(factor.axis) > 1 and factor.codes is None:
-            raise evidence.failure(
+            raise outset.failure(
                 f"{column!r} holds labels. Leave it out, or make a number of it in a formula."
             )
-    counted = yield from _count(evidence, model, own, Shape(names, intercepts=0))
+    return Plan(own, Shape(names, intercepts=0), partial(_correlate, outset, own, names))
+
+
+def _correlate(
+    outset: Outset, own: CompleteRows, names: list[str], counted: Headcount
+) -> Program[_Finish]:
     columns, pooling = np.column_stack(list(map(own.as_numbers, names))), counted.pooling
-    moments = yield from moments_of(columns, evidence.peers)
+    moments = yield from moments_of(columns, outset.peers)
     squares = np.diag(moments.scatter)
     for at in np.flatnonzero(squares <= 0):
-        raise evidence.failure(f"{names[at]!r} is constant. Leave it out.")
+        raise outset.failure(f"{names[at]!r} is constant. Leave it out.")
     # Each column by itself, since one may well follow from the others.
     yield from together(
         [
@@ -258,5 +348,6 @@ def correlate(evidence: Evidence, model: ModelSpec) -> Program[Chart]:
         channel: Labels(called, "Column", tuple(names), ordered=True)
         for channel, called in (("y", "column"), ("x", "with"))
     }
-    chart = evidence.result(axes, np.arange(r.size), r.ravel(), "Correlation")
-    return chart.noted(*correlation_notes(evidence, counted))
+    return lambda evidence: evidence.result(
+        axes, np.arange(r.size), r.ravel(), "Correlation"
+    ).noted(*correlation_notes(evidence, counted))

@@ -15,9 +15,11 @@ from tasks.spec.conditions import Condition
 from tasks.spec.variable import Variable
 
 if TYPE_CHECKING:
-    from tasks.analyses.evidence import Evidence
+    from tasks.analyses.evidence import Evidence, Outset
     from tasks.binning.fingerprints import Fingerprints
+    from tasks.privacy.tabulation import Tabulation
     from tasks.publish.chart import Chart
+    from tasks.statistics.features import Tally
     from tasks.sums.program import Program
 
 _TYPES = "tasks.analyses.methods"
@@ -48,6 +50,21 @@ class AnalysisSpec(ChartSpec):
     def drawn_on(self, result: "Chart", charts: Mapping[str, "Chart"]) -> "Chart | None":
         """One of the page's charts with the result added, if it is to have no place of its own."""
         return None
+
+    def head_start(self, outset: "Outset") -> "Program[object]":
+        """Work that shares the page's own exchanges. `run` gets what it gives, as `ahead`."""
+        yield from ()
+        return None
+
+    def guard(self, outset: "Outset") -> "Program[None]":
+        """Marks the cells of its parts that the page must hide, beyond the usual ones."""
+        yield from ()
+
+    def to_record(
+        self, evidence: "Evidence", figures: "Mapping[Tabulation, Tally]"
+    ) -> "dict[Tabulation, Tally]":
+        """In place of some of the page's new `figures`, if it shows more of those parts."""
+        return {}
 
     def run(self, evidence: "Evidence") -> "Program[Chart]":
         """Its result, once its parts are settled. It checks that those which guard it are shown."""

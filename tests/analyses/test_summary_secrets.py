@@ -12,7 +12,7 @@ from tasks.analyses import table_one
 from tasks.page import chart_csv
 from tests.analyses.table_one import dealt, figures, page_table, patients, summary
 from tests.plain import PlainFederation
-from tests.privacy.reader import Reader
+from tests.privacy.reader import Reader, meets
 
 NONE = 9  # the code of a missing value
 ARMS = ["a", "b", "c"]
@@ -38,16 +38,55 @@ def sparse_study(seed):
     return frame
 
 
-def solved(frame):
-    """The small counts that the page leaves only one value, and the number of those tried."""
+def recorded(federation, kinds):
+    """The row types of each cell whose count a site's records state. They have all pages' cells."""
+    for record in federation.memories["site0"].records():
+        if record.stored.result or (table := record.tabulation()).chart.task.summarise:
+            continue
+        selected = meets(kinds, [test for test in table.chart.where if test.column != "arm"])
+        selected &= kinds.w != NONE if table.chart.statistic.column else True
+        for at, count in enumerate(table.pooled.count):
+            rows = selected.copy()
+            for channel, places in table.pooled.grid.positions(table.pooled.cells).items():
+                axis = table.grid.axes[channel]
+                names = kinds[axis.column].astype(str)
+                is_other = places[at] == axis.other
+                its = ~names.isin(axis.names) if is_other else names == axis.names[places[at]]
+                rows &= (names != str(NONE)) & (axis.column == "w" or its)
+            if not table.uncounted[at]:
+                yield np.asarray(rows), count
+
+
+BESIDE = {
+    "levels": {"type": "bar", "x": "arm", "color": {"column": "u", "kind": "labels"}},
+    "crossed": {"type": "bar", "x": {"column": "v", "kind": "labels"}, "color": "arm"},
+    "ones": {"type": "bar", "x": "arm", "where": [["u", "==", 1]]},
+    "means": {"type": "bar", "x": "arm", "value": {"mean": "w"}},
+    "measured": {"type": "bar", "x": {"column": "w", "edges": [0, 100]}, "color": "arm"},
+}
+
+
+def solved(frame, beside=(), later=()):
+    """The small counts that the table and the records leave only one value, and those tried.
+
+    Other charts may be `beside` it on its page, or on a `later` one.
+    """
     measured = np.where(
         frame.w == NONE, NONE, np.random.default_rng(0).integers(50, 99, len(frame))
     )
     spec = summary(["u", "v", "w"]) | {"columns": {name: {"missing": [NONE]} for name in "uw"}}
-    head, lines = page_table(run(spec, frame.assign(w=measured)))
+    federation, rows = PlainFederation(), frame.assign(w=measured)
+    head, lines = page_table(
+        run(spec | {"charts": spec["charts"] | dict(beside)}, rows, federation)
+    )
+    if later:
+        federation.run(spec | {"charts": later}, dealt(rows))
     arms = sorted(set(frame.arm))
     reader = Reader(frame, {}, None, [arms, [1, 2, 3, NONE], [1, 2], [1, NONE]])
     kinds, small = reader.row_types, []
+    for rows, count in recorded(federation, kinds):
+        assert reader.truth @ rows == count
+        reader.known.append((rows, count, count))
     groups = [*(kinds.arm == arm for arm in arms), kinds.arm.notna()]
 
     def told(rows, text):
@@ -91,6 +130,61 @@ def test_without_its_own_check_the_solver_would(monkeypatch):
         {"arm": ["a", "b"] * 20, "u": [1] * 35 + [NONE, 1] * 2 + [1], "v": 1, "w": 1}
     )
     assert solved(frame)[0] > 0
+
+
+def study_with(secret):
+    frame = pd.DataFrame({"arm": ["a", "b"] * 30, "u": [1, 1, 2, 2] * 15, "v": 1, "w": 1})
+    column, rows = {
+        "one missing": ("w", [0]),
+        "one missing in an arm": ("w", [0, *range(1, 21, 2)]),
+        "an empty level": ("u", frame.index[frame.arm == "a"]),
+    }[secret]
+    frame.loc[rows, column] = NONE if column == "w" else 1
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("secret", "chart", "when"),
+    [
+        ("one missing", None, "beside"),
+        ("one missing in an arm", "measured", "beside"),
+        ("one missing in an arm", "means", "later"),
+        ("an empty level", "levels", "beside"),
+        ("an empty level", "ones", "later"),
+    ],
+)
+def test_no_record_and_no_other_chart_gives_a_small_count_back(secret, chart, when):
+    found, tried = solved(study_with(secret), **{when: {chart: BESIDE[chart]} if chart else {}})
+    assert found == 0 < tried
+
+
+def test_a_record_is_the_same_whether_one_value_is_missing_or_two():
+    frame, records = patients(200).assign(score=[10.0, 20, 30, 20] * 50), []
+    for lacking in ([1], [1, 3]):
+        sites = PlainFederation()
+        spec = summary([{"column": "score", "kind": "number"}], by=None)
+        run(spec, frame.assign(score=frame.score.drop(lacking)), sites)
+        kept = (each.stored for each in sites.memories["site0"].records())
+        records.append([each.features for each in kept if "total" in each.features])
+    assert records[0] == records[1] != []
+
+
+def test_a_rough_mean_is_repeated_by_another_table_and_by_no_chart():
+    frame, sites = patients(201), PlainFederation()
+    frame.loc[0, "weight"] = np.nan
+    first = page_table(run(summary(["weight"], by=None), frame[:200], sites))[1]
+    second = page_table(run(summary(["weight", "stage"], by=None), frame, sites))[1]
+    (mean,) = first["weight", "Mean (SD)"]
+    assert mean.startswith("≈") and second["weight", "Mean (SD)"] == [f"{mean} †"]
+    spread = {"charts": {"it": {"type": "number", "value": {"sd": "weight"}}}}
+    assert not len(sites.run(spread, dealt(frame[:200])).charts["it"].cells)
+
+
+def test_a_column_of_flags_has_no_rough_mean():
+    frame = patients(200).assign(flag=[1.0, *[0] * 19] * 10)
+    frame.loc[1, "flag"] = np.nan
+    lines = page_table(run(summary([{"column": "flag", "kind": "number"}], by=None), frame))[1]
+    assert lines["flag", "Mean (SD)"] == ["withheld"]
 
 
 def test_none_reads_as_a_small_count_and_the_rest_as_a_range():

@@ -8,6 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 from tasks.errors import LimitError
+from tasks.privacy.suppression import hiding
 from tasks.regression import real_sums
 from tasks.regression.real_sums import from_triangle
 from tasks.sums.wide import from_residues
@@ -18,12 +19,12 @@ OPEN = {"min-count": 0}
 BUT_ONE = [["id", "!=", 7]]
 
 
-def refused(frame, chart, said, **spec):
+def refused(frame, chart, said, federation=None, **spec):
     """And before anything but counts and votes was pooled."""
     too_late = AssertionError("a sum of values was pooled")
     no_values = patch.object(real_sums, "to_residues", side_effect=too_late)
     with no_values, pytest.raises(LimitError, match=said):
-        run(frame, spec=spec, fit=chart)
+        run(frame, federation, spec=spec, fit=chart)
 
 
 def is_withheld(chart):
@@ -354,3 +355,50 @@ def test_a_withheld_line_leaves_its_scatter():
     charts = run(frame, fit=forest("linear", "age", "year"), dots=scatter)
     assert len(charts["dots"].cells) and not charts["dots"].figures
     assert "No line is drawn" in caption(charts["dots"])
+
+
+MEAN_BY_WARD = {"type": "bar", "x": "ward", "value": {"mean": "grams"}}
+
+
+def test_a_fit_that_fails_leaves_a_record_of_the_sums_beside_it():
+    frame, federation = cohort(90).assign(twice=lambda rows: 2 * rows.age), PlainFederation()
+    with pytest.raises(LimitError, match="collinearity"):
+        run(frame, federation, fit=forest("logistic", "age", "twice"), means=MEAN_BY_WARD)
+    assert "means" in [
+        name for each in federation.memories["site0"].records() for name in each.spec.charts
+    ]
+
+
+def test_no_fit_is_started_while_its_counts_wait():
+    frame, federation = cohort(91), PlainFederation()
+    run(frame[:90], federation, rows={"type": "number"})
+    refused(frame, forest("logistic", "age"), "keep an earlier run's figures", federation)
+
+
+def test_a_fit_is_compared_with_the_cells_that_a_chart_has_in_the_end():
+    """Without its own rows, a member has two people in the south, so that sum is not pooled."""
+    frame = with_values(cohort(90), [0, 3, 6, 1, 2], ward="south")
+    with patch.object(real_sums, "to_residues", side_effect=AssertionError("a sum was pooled")):
+        assert is_withheld(run(frame, fit=forest("linear", "age"), means=MEAN_BY_WARD)["fit"])
+
+
+def test_a_fit_under_way_keeps_its_count_on_the_page(monkeypatch):
+    """Here hiding takes every cell that it may."""
+    frame = with_values(cohort(90), [0], ward="south")
+    monkeypatch.setattr(
+        hiding, "publishable_cells", lambda _, page, __: [each.was_published for each in page]
+    )
+    page = {"means": MEAN_BY_WARD, "wards": {"type": "bar", "x": "ward"}}
+    assert len(run(frame, fit=forest("logistic", "age"), **page)["fit"].cells)
+    with patch.object(real_sums, "to_residues", side_effect=AssertionError("a sum was pooled")):
+        assert is_withheld(run(frame, fit=forest("poisson", "arm"), **page)["fit"])
+
+
+def test_the_sums_of_an_unadjusted_odds_ratio_follow_from_its_counts():
+    frame, pooled = cohort(90), []
+    for site in (frame.site, frame.id // 30):
+        federation = PlainFederation(remembers=False)
+        run(frame.assign(site=site), federation, fit=forest("logistic", "arm", "sex"))
+        first = next(each for each in federation.sums if len(each) == 17 * 10)
+        pooled.append((from_residues(first, 17) / 2**256).astype(float))
+    assert pooled[0] == pytest.approx(pooled[1])

@@ -100,6 +100,19 @@ def test_four_families_share_ten_exchanges_and_equal_the_pooled_fits(seed, excha
     assert f"with {complete.visits.sum()} events" in caption(charts["poisson"])
 
 
+def test_fits_share_the_exchanges_of_a_table_one_and_a_curve(exchanges):
+    frame = cohort()
+    page = {
+        "table1": {"type": "summary", "by": "arm", "columns": ["age", "grams", "visits", "ill"]},
+        "curve": {"type": "survival", "color": "arm", **FITS["cox"]},
+    }
+    fits = {family: forest(family, "arm", "age") for family in FITS}
+    charts, used = exchanges(frame, **page, **fits)
+    for family in FITS:
+        assert_same(charts[family], of_cohort(family, frame, design_of(frame, "arm: drug", "age")))
+    assert used <= 10
+
+
 SICK, DEAD = [["num", ">", 0]], [["status", "==", 2]]
 REAL = {
     "indomethacin_trial": (

@@ -11,8 +11,9 @@ from tasks.regression.model_spec import ModelSpec
 from tasks.spec.variable import Variable
 
 if TYPE_CHECKING:
-    from tasks.analyses.evidence import Evidence
+    from tasks.analyses.evidence import Evidence, Outset
     from tasks.publish.chart import Chart
+    from tasks.regression.procedure import Plan
     from tasks.sums.program import Program
 
 
@@ -27,12 +28,17 @@ class Correlation(ModelSpec):
         coded = [each for each in self.columns if not each.is_number]
         return coded if len(coded) > 1 else []
 
+    def plan(self, outset: "Outset") -> "Plan":
+        from tasks.regression.procedure import plan_correlation
+
+        return plan_correlation(outset, self)
+
     def run(self, evidence: "Evidence") -> "Program[Chart]":
-        from tasks.regression.procedure import correlate, guarded
+        from tasks.regression.procedure import conclude
 
         axes = {"y": Labels("column", "Column", ()), "x": Labels("with", "Column", ())}
         nothing = evidence.result({**axes}, np.zeros(0, np.int64), np.zeros(0), "Correlation")
-        return guarded(evidence, correlate(evidence, self), nothing)
+        return conclude(evidence, self, nothing)
 
     def draw(self, chart: "Chart") -> Figure:
         from tasks.charts.coefficients import draw_correlations

@@ -14,8 +14,9 @@ from tasks.spec.conditions import Condition, Conditions, Scalar
 from tasks.spec.variable import Variable
 
 if TYPE_CHECKING:
-    from tasks.analyses.evidence import Evidence
+    from tasks.analyses.evidence import Evidence, Outset
     from tasks.publish.chart import Chart
+    from tasks.regression.procedure import Plan
     from tasks.sums.program import Program
 
 _EFFECTS: dict[Family, str] = {
@@ -116,8 +117,13 @@ class Forest(ModelSpec):
     def _expects_number(self, variable: Variable) -> bool:
         return variable is self.outcome
 
+    def plan(self, outset: "Outset") -> "Plan":
+        from tasks.regression.procedure import plan_regression
+
+        return plan_regression(outset, self)
+
     def run(self, evidence: "Evidence") -> "Program[Chart]":
-        from tasks.regression.procedure import guarded, regress
+        from tasks.regression.procedure import conclude
 
         none, axis = np.zeros(0), Labels("term", "Term", ())
         nothing = evidence.result(
@@ -129,7 +135,7 @@ class Forest(ModelSpec):
             high=none,
             extras={"p": none},
         )
-        return guarded(evidence, regress(evidence, self), nothing)
+        return conclude(evidence, self, nothing)
 
     def draw(self, chart: "Chart") -> Figure:
         from tasks.charts.coefficients import draw_forest

@@ -1,6 +1,6 @@
 """Table 1: each column's figures by group and overall, with the usual tests."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -12,8 +12,10 @@ from tasks.spec.variable import Variable
 from tasks.sums.program import Program
 
 if TYPE_CHECKING:
-    from tasks.analyses.evidence import Evidence
+    from tasks.analyses.evidence import Evidence, Outset
+    from tasks.privacy.tabulation import Tabulation
     from tasks.publish.chart import Chart
+    from tasks.statistics.features import Tally
 
 MAX_COLUMNS, MAX_LEVELS = 50, 50
 
@@ -58,6 +60,25 @@ class Summary(AnalysisSpec):
     def by_group(self, key: str) -> str:
         """The key of a part by group, from that of the overall one."""
         return f"{key}, by {self.by.column}" if self.by else key
+
+    def head_start(self, outset: "Outset") -> "Program[object]":
+        """It fails now or never, so that no sum is pooled for nothing."""
+        from tasks.analyses.table_one import listed_groups
+
+        listed_groups(self, outset)
+        return super().head_start(outset)
+
+    def guard(self, outset: "Outset") -> "Program[None]":
+        from tasks.analyses.table_one import mark_uncounted
+
+        return mark_uncounted(self, outset)
+
+    def to_record(
+        self, evidence: "Evidence", figures: "Mapping[Tabulation, Tally]"
+    ) -> "dict[Tabulation, Tally]":
+        from tasks.analyses.rough_means import with_rough_means
+
+        return with_rough_means(self, evidence, figures)
 
     def run(self, evidence: "Evidence") -> "Program[Chart]":
         from tasks.analyses.table_one import table_one

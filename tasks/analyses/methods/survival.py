@@ -12,7 +12,7 @@ from tasks.spec.chart_spec import ChartSpec
 from tasks.spec.conditions import NO_VALUE, Condition, Conditions
 
 if TYPE_CHECKING:
-    from tasks.analyses.evidence import Evidence
+    from tasks.analyses.evidence import Evidence, Outset
     from tasks.publish.chart import Chart
     from tasks.sums.program import Program
 
@@ -33,6 +33,11 @@ class Survival(AnalysisSpec):
             "follow-up": self.part(known, **axes, value={"mean": self.time, "interval": False}),
             "events": self.part([*known, *self.event], **axes),
         }
+
+    def head_start(self, outset: "Outset") -> "Program[object]":
+        from tasks.analyses.time_to_event.curves import survey_ahead
+
+        return survey_ahead(outset, self.event)
 
     def run(self, evidence: "Evidence") -> "Program[Chart]":
         from tasks.analyses.time_to_event.curves import estimate_curves

@@ -4,11 +4,12 @@ The result has a cell for each step of each curve. Its `figures` have the test, 
 each curve's totals, median and numbers at risk, under keys such as "median (Women)".
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tasks.analyses.evidence import Evidence, SettledPart
+from tasks.analyses.evidence import Evidence, Outset, SettledPart
 from tasks.analyses.time_to_event.curve_steps import Cuts
 from tasks.analyses.time_to_event.follow_up import (
     Exits,
@@ -43,6 +44,29 @@ _MOST_INTERVALS = 8  # between numbers at risk
 _HALF = 0.5 + 1e-12  # a product of fractions may miss a half by its rounding
 
 
+@dataclass(frozen=True)
+class _Survey:
+    groups: Ints
+    grid: Floats
+    fractions: int
+
+
+def survey_ahead(outset: Outset, event: Conditions) -> Program[_Survey | None]:
+    """Finds the grid as the mean times are pooled, for those groups. Hiding seldom takes one."""
+    yield from outset.until_sums_are_chosen()
+    table = outset.tables["follow-up"]
+    cells = table.pooled.cells[table.known]
+    if outset.is_waiting or not table.fresh.any() or len(cells) > MAX_CURVES:
+        return None
+    own = FollowUp.read(outset.rows, table, event, cells)
+    return (yield from _survey(own, cells, outset.min_count))
+
+
+def _survey(own: FollowUp, cells: Ints, min_count: int) -> Program[_Survey]:
+    both: list[Program[Any]] = [find_grid(own, len(cells), max(min_count, 1)), count_fractions(own)]
+    return _Survey(cells, *(yield from together(both)))
+
+
 def estimate_curves(evidence: Evidence, event: Conditions) -> Program[Chart]:
     chart = yield from _curves(evidence, event)
     return chart.noted(*_unmet(evidence, event))
@@ -59,16 +83,17 @@ def _curves(evidence: Evidence, event: Conditions) -> Program[Chart]:
             f"it would have over {MAX_CURVES} curves. Give `color` fewer `categories`, or `top`."
         )
     own = FollowUp.read(evidence.rows, everyone.table, event, cells)
-    first: list[Program[Any]] = [find_grid(own, len(cells), max(method.min_count, 1))]
-    first.append(count_fractions(own))
-    grid, fractions = yield from together(first)
+    survey = evidence.ahead
+    if not (isinstance(survey, _Survey) and np.array_equal(survey.groups, cells)):
+        survey = yield from _survey(own, cells, method.min_count)
+    grid = survey.grid
     exits = yield from pool_exits(own, len(cells), grid, by_people=method.by_people)
     large = np.array([Cuts(exits.of(at), method.min_count).is_large for at in range(len(cells))])
     exits, cells = exits.of(large), cells[large]
     if not exits.events.any():
         return _withheld(evidence)
     own = FollowUp.read(evidence.rows, everyone.table, event, cells)
-    sets = yield from pool_risk_sets(own, exits, grid, fractions, evidence.peers)
+    sets = yield from pool_risk_sets(own, exits, grid, survey.fractions, evidence.peers)
     if sets is None:
         raise evidence.failure(
             f"its events have over {MAX_TIMES:,} different times. Round them with a formula."

@@ -228,7 +228,7 @@ def _closest(table: Tabulation, compared: list[tuple[_Comparison, Ints, Ints]]) 
         at, shown_at = each.at[closer], each.shown_at[closer]
         changed[at], own_changed[at] = pooled[closer], own[closer]
         own_rows[at] = prints.rows_in(each.cells_then[closer]) if prints else 0
-        exists[at] = looked_up(_may_be_repeated(then, min_count), shown_at, False)
+        exists[at] = looked_up(_may_be_repeated(then, min_count) & ~then.uncounted, shown_at, False)
         exists[at] &= _count_alike(table, then) | table.large[at]
         days[at] = each.earlier.record.day
         figures = rescaled(then.pooled, then.chart, decimals - then.chart.value.precision)

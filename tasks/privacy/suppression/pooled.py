@@ -42,6 +42,7 @@ class Pooled:
     eligible: Bools | None = None  # the cells not yet hidden, once there is more to it than size
     sizes: Ints | None = None  # (2, cells): for the groups of a box, the bounds that it tells
     summed_over: Mapping[str, Axis] = field(default_factory=dict)  # for a table of a chart's totals
+    uncounted: Bools | None = None  # by cell: withheld for the sake of its count, and not its value
 
     @property
     def estimated(self) -> bool:
@@ -134,5 +135,6 @@ class Pooled:
         of_numbers = self.chart.statistic.column or self.chart.task.summarise
         if of_numbers and is_of_analysis(self.chart) and self.hits is None:
             # A withheld mean is the secret, and not its group's size, which every column tells.
-            return np.asarray(~self.large & (self.tally.people >= self.min_count))
+            is_no_secret = ~self.large & ~self._or_all(self.uncounted, False)
+            return np.asarray(is_no_secret & (self.tally.people >= self.min_count))
         return self.of_rare_labels & (self.tally.people >= self.min_count) & ~self.is_withheld
