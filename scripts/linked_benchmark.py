@@ -23,13 +23,22 @@ import numpy as np
 import tomli_w
 
 import fedvis_app
-from scripts.linked_tables import FILES, REGIONS, PooledTable, pooled_table
+from scripts.linked_page_errors import read_views, summary
+from scripts.linked_tables import (
+    BRUSH_SHARES,
+    FILES,
+    REGIONS,
+    SMALLEST_VIEW,
+    PooledTable,
+    own_regions,
+    placements,
+    pooled_table,
+)
+from scripts.page_browser import chromium, visit
 from tasks.arrays import Bools, Floats, Ints
 from tasks.linked.joint_model import JointModel, Placement
-from tasks.linked.posing import pose
 
-VIEWS = 200
-BRUSH_SHARES, SMALLEST_VIEW = (0.05, 0.6), 0.01
+VIEWS, PAGE_BRUSHES = 200, 240
 
 View = tuple[int, dict[int, Bools]]  # the axis to chart; by brushed axis, the positions let through
 
@@ -93,20 +102,6 @@ def mean_error(estimate: Callable[[View], Floats], views: list[tuple[View, Float
     )
 
 
-def placements(model: JointModel, table: PooledTable, cells_to: Ints | None) -> list[Placement]:
-    """By chart. A map's cells are grouped by `cells_to`, whose last entry is for rows off it."""
-    placed = []
-    for name in table.axes:
-        x, *others = pose(model, model.spec, name).axes.values()
-        for y in others if name == "map" else ():
-            assert cells_to is not None
-            on = (x.positions >= 0) & (y.positions >= 0)
-            groups = np.where(on, cells_to[(x.positions * y.size + y.positions) * on], -1)
-            x = Placement(x.attribute, groups, int(cells_to[-1]))
-        placed.append(x)
-    return placed
-
-
 def posed(axes: list[Placement], view: View) -> tuple[list[Placement], list[Placement]]:
     return [axes[view[0]]], [axes[at].only(np.flatnonzero(mask)) for at, mask in view[1].items()]
 
@@ -128,10 +123,7 @@ def block_error(model: JointModel, table: PooledTable, data: Binned) -> float:
 
 def by_own_regions(model: JointModel, table: PooledTable, data: Binned) -> list[float]:
     """Under one brush and two, with the map in the model's regions, as a page draws it."""
-    at = next(at for at, attribute in enumerate(model.attributes) if attribute.is_map)
-    wide, high = (table.axes["map"][side]["bins"] for side in "xy")
-    states = model.groupings[at].states.reshape(model.attributes[at].shape)[:wide, :high]
-    regions, mapped = np.append(states, states.max() + 1), data.names.index("map")
+    regions, mapped = own_regions(model, table), data.names.index("map")
     own = Binned(data.names, data.rows.copy(), list(data.sizes))
     own.rows[mapped] = regions[table.positions(table.axes["map"])[0]]
     own.sizes[mapped] = int(regions[-1])
@@ -176,10 +168,11 @@ def score(name: str, table: PooledTable, runs: int, peers: Path | None) -> None:
                 f"  {file.stem[-3:]}: {of_rows(peer['rows'])}, {peer['seconds']:.0f} CPU s to fit"
             )
     for _ in range(runs):
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
             seconds, cpu = timed_run(table, Path(scratch))
             result = fedvis_app.Result.load(Path(scratch, "out"))
-            size = Path(scratch, "out", "index.html").stat().st_size
+            size = (file := Path(scratch, "out", "index.html")).stat().st_size
+            on_page = read_views(visit(browser, file).page, table, result, PAGE_BRUSHES)
         model, has_map = result.model, "map" in table.axes
         axes = placements(model, table, table.regions() if has_map else None)
         errors = [mean_error(partial(from_model, model, axes), each) for each in views]
@@ -200,7 +193,7 @@ def score(name: str, table: PooledTable, runs: int, peers: Path | None) -> None:
         print(
             f"  fedvis: {found}; {seconds:.1f} s, {cpu:.1f} CPU s, "
             f"{result.traffic.exchanges} exchanges, "
-            f"page {size / 1e6:.1f} MB",
+            f"page {size / 1e6:.1f} MB\n  in Chromium: {summary(on_page)}",
             flush=True,
         )
 

@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from tasks.arrays import Ints
+from tasks.linked.joint_model import JointModel, Placement
+from tasks.linked.posing import pose
 
 REGIONS = 256
+BRUSH_SHARES, SMALLEST_VIEW = (0.05, 0.6), 0.01  # of the rows, in a usual view
 _PARTS = {"hour": ("hour", 0), "weekday": ("day_of_week", 0), "month": ("month", 1)}
 
 
@@ -68,6 +71,28 @@ class PooledTable:
         return regions
 
 
+def placements(model: JointModel, table: PooledTable, cells_to: Ints | None) -> list[Placement]:
+    """By chart. A map's cells are grouped by `cells_to`, whose last entry is for rows off it."""
+    placed = []
+    for name in table.axes:
+        x, *others = pose(model, model.spec, name).axes.values()
+        for y in others if name == "map" else ():
+            assert cells_to is not None
+            on = (x.positions >= 0) & (y.positions >= 0)
+            groups = np.where(on, cells_to[(x.positions * y.size + y.positions) * on], -1)
+            x = Placement(x.attribute, groups, int(cells_to[-1]))
+        placed.append(x)
+    return placed
+
+
+def own_regions(model: JointModel, table: PooledTable) -> Ints:
+    """By cell of the map, the model's region. The last entry is for rows off it."""
+    at = next(at for at, attribute in enumerate(model.attributes) if attribute.is_map)
+    wide, high = (table.axes["map"][side]["bins"] for side in "xy")
+    states = model.groupings[at].states.reshape(model.attributes[at].shape)[:wide, :high]
+    return np.append(states, states.max() + 1)
+
+
 def _bins(column: str, low: float, high: float, bins: int) -> dict[str, Any]:
     return {"column": column, "range": [low, high], "bins": bins}
 
@@ -100,6 +125,9 @@ FILES = {
     "crash-map": "berlin_crashes_2019",
     "earthquakes": "messy/earthquakes_23k.csv",
     "bike-ends": "jersey_city_citibike_od",
+    "one-base": "nyc_uber_2014_04",
+    "one-day": "beijing_tdrive_2008",
+    "one-airport": "nycflights13",
 }
 
 
@@ -143,6 +171,17 @@ def pooled_table(folder: Path, name: str) -> PooledTable:
         case "bike-ends":
             axes = _map((-74.1, -74.02), (40.69, 40.76), "end_") | _parts("start_time", "hour")
             axes |= _labels(rows, "start_station", "user_type")
+        case "one-base":
+            rows = rows[rows.base == "B02512"]
+            axes = _map((-74.25, -73.65), (40.55, 40.95)) | _parts("time", "hour", "weekday")
+        case "one-day":
+            rows = rows[pd.to_datetime(rows.time).dt.day == 5]
+            axes = _map((116.2, 116.6), (39.8, 40.1)) | _parts("time", "hour")
+            axes |= _labels(rows, "site")
+        case "one-airport":
+            rows = rows[rows.origin == "LGA"]
+            axes = _parts("date", "month") | _labels(rows, "dest", "carrier")
+            axes |= {"hour": _bins("hour", 5, 23, 9), "delay": _bins("arr_delay", -40, 120, 32)}
         case _:
             axes = _labels(rows, "hospital", "sex", "cp", "num")
             axes |= {"age": _bins("age", 25, 80, 11), "thalach": _bins("thalach", 60, 210, 10)}

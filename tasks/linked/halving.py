@@ -26,6 +26,8 @@ from tasks.privacy.differential.noise import Noise
 
 Box = tuple[tuple[int, int], ...]  # a start and an end in each dimension
 
+_WIDEST = 100  # cells, over which cleared rows are averaged
+
 
 def halve(counts: Ints, inside: tuple[int, ...], wanted: int) -> Ints:
     """Each value's state, flat. No state has values both within the axes and beyond them."""
@@ -66,10 +68,15 @@ def shares_within(
             str(at): Bins("", "", tuple(range(length + 1))) for at, length in enumerate(inside)
         }
         likely[within] = denoised(Grid(sides), likely[within].ravel(), noise).reshape(inside)
-    likely = likely.ravel().clip(0)
-    # Denoising clears thinly spread rows. They return near the cells that it kept.
-    near = uniform_filter(np.minimum(likely, 1).reshape(counts.shape), 7).ravel().clip(0) + 0.02
-    lost = (totals - np.bincount(states, likely)).clip(1e-6)
+    likely = likely.clip(0)
+    # Denoising clears thinly spread rows. They return near the cells that it kept, and where what
+    # it cleared adds up to most, over enough cells for their density to show above the noise.
+    lost = (totals - np.bincount(states, likely.ravel())).clip(1e-6)
+    density = np.average(lost / np.bincount(states), weights=lost)
+    width = min((noise.deviation / (0.6 * density)) ** (2 / counts.ndim), _WIDEST)
+    cleared = uniform_filter(counts - likely, int(width) | 1).clip(0) / density
+    near = ((uniform_filter(np.minimum(likely, 1), 7).clip(0) + 0.3) * (cleared + 0.1)).ravel()
+    likely = likely.ravel()
     likely += (lost / np.bincount(states, near))[states] * near
     return np.asarray(likely / np.bincount(states, likely)[states])
 

@@ -10,7 +10,7 @@ has *positions*, and a `Placement` gives each value its position.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -113,8 +113,8 @@ class JointModel:
 
     def error(self, axes: Sequence[Placement], filters: Sequence[Placement] = ()) -> float:
         """The typical relative error of those counts."""
-        counts, placed = self.counts(axes, filters), [*axes, *filters]
-        of_regions, of_pieces = self._per_root(placed) ** 2 * counts, np.zeros(counts.shape)
+        counts, (per_root, _) = self.counts(axes, filters), self._by_regions(axes, filters)
+        of_regions, of_pieces = per_root**2 * counts, np.zeros(counts.shape)
         for attribute in self.cut_through(axes, filters):
             kept, variance = self._within_regions(attribute, axes, filters)
             of_regions, of_pieces = of_regions * kept, of_pieces + variance
@@ -124,11 +124,8 @@ class JointModel:
 
     def error_by_regions(self, axes: Sequence[Placement], filters: Sequence[Placement]) -> float:
         """The same for a map in the model's own regions, as a page draws it."""
-        cut = set(self.cut_through(axes, filters)) & {axis.attribute for axis in axes}
-        known = [axis for axis in axes if axis.attribute not in cut]
-        counts = self.counts([*known, *map(self.regions, cut)], [*axes, *filters])
-        roots = np.sqrt(counts).sum() / max(counts.sum(), 1e-9)
-        return float(self._per_root([*axes, *filters]) * roots)
+        per_root, counts = self._by_regions(axes, filters)
+        return float(per_root * np.sqrt(counts).sum() / max(counts.sum(), 1e-9))
 
     def cut_through(
         self, axes: Sequence[Placement], filters: Sequence[Placement] = ()
@@ -161,8 +158,16 @@ class JointModel:
     def __repr__(self) -> str:
         return f"<fedvis model of {', '.join(self.column_names.values())}>"
 
-    def _per_root(self, placed: Sequence[Placement]) -> float:
-        return self.accuracy.per_root[: max(len({each.attribute for each in placed}), 1)][-1]
+    def _by_regions(
+        self, axes: Sequence[Placement], filters: Sequence[Placement]
+    ) -> tuple[float, Floats]:
+        """A view's error per root and its counts, with regions for any cells that cut through."""
+        cut = set(self.cut_through(axes, filters)) & {axis.attribute for axis in axes}
+        known = [*(axis for axis in axes if axis.attribute not in cut), *map(self.regions, cut)]
+        placed, independent = [*axes, *filters], replace(self, mixture=self.mixture.independent)
+        counts, usual = self.counts(known, placed), independent.counts(known, placed)
+        attributes = {each.attribute for each in placed}
+        return self.accuracy.error_per_root(attributes, counts, usual), counts
 
     def _cells(
         self, attribute: int, axes: Sequence[Placement], filters: Sequence[Placement]
@@ -198,7 +203,7 @@ class JointModel:
         selected = self.counts([regions, *others], passing).reshape(regions.size, -1)
         variance = variance_of_pieces(
             grouping.shares * totals[grouping.states],
-            max(grouping.noise, 1e-9),
+            grouping.noise,
             grouping.states,
             *self._cells(attribute, axes, filters),
             selected / totals[:, None],

@@ -1,10 +1,15 @@
+import re
+
 import pandas as pd
 import pytest
+from filelock import FileLock
+from playwright.sync_api import expect
 
 import fedvis_app
 from fedvis_app.synthetic import city_rides
 from scripts.page_browser import chromium, visit
-from tests.linked.taxi_page import CHARTS, FOLLOWING, linked
+from tests.linked.on_dashboard import filter_by, filters_are
+from tests.linked.taxi_page import CHARTS, FOLLOWING, linked, shrink_fit
 from tests.pooled import deal
 
 
@@ -14,10 +19,13 @@ def taxi_rides():
 
 
 @pytest.fixture(scope="session")
-def linked_folder(taxi_rides, tmp_path_factory):
-    """One run through the whole protocol, with the default model."""
-    folder = tmp_path_factory.mktemp("linked")
-    fedvis_app.run(linked(CHARTS, epsilon=2.0), deal(taxi_rides), out=folder)
+def linked_folder(taxi_rides, tmp_path_factory, request):
+    """One run through the whole protocol, with the default model. Parallel workers share it."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if hasattr(request.config, "workerinput") else own) / "linked"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "report.json").exists():
+            fedvis_app.run(linked(CHARTS, epsilon=2.0), deal(taxi_rides), out=folder)
     return folder
 
 
@@ -29,9 +37,7 @@ def joint_model(linked_folder):
 @pytest.fixture
 def quick_fit(monkeypatch):
     """A smaller model, for tests that are not about its accuracy."""
-    for name, value in {"COMPONENTS": 32, "STEPS": 60}.items():
-        monkeypatch.setattr(f"tasks.regressors.mixture.mixture_network.{name}", value)
-    monkeypatch.setattr("tasks.linked.accuracy._VIEWS", 20)
+    shrink_fit(monkeypatch, components=32, steps=60)
 
 
 @pytest.fixture(scope="module")
@@ -40,12 +46,36 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def following(joint_model, tmp_path_factory):
     """The same page without the chart that needs plotly, which is slow to load."""
     folder = tmp_path_factory.mktemp("following")
     fedvis_app.run(linked(FOLLOWING), model=joint_model, out=folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def kept_open(browser, following):
+    return visit(browser, following / "index.html", 1400)
+
+
+@pytest.fixture
+def view(kept_open):
+    """As `show`, but quicker, for tests that change only the filters: they share one page."""
+    page = kept_open.page
+
+    def view(fragment=""):
+        if fragment:
+            filter_by(page, fragment)
+        return page
+
+    yield view
+    page.evaluate(
+        "document.querySelector('dialog').close(); document.querySelector('#clear').click()"
+    )
+    filters_are(page, "#")
+    expect(page).to_have_url(re.compile("html#?$"))
+    assert (kept_open.errors, kept_open.requests) == ([], [])
 
 
 @pytest.fixture
@@ -57,8 +87,7 @@ def show(browser, following):
         visits.append(visit(browser.new_context(**context), folder / "index.html", width))
         page = visits[-1].page
         if fragment:
-            page.evaluate("fragment => { location.hash = fragment }", fragment)
-            page.wait_for_selector(".filtered")
+            filter_by(page, fragment)
         return page
 
     yield show

@@ -30,6 +30,12 @@ def filters_are(page, fragment):
     expect(page.locator("body")).to_have_attribute("data-filters", fragment)
 
 
+def filter_by(page, fragment):
+    before = page.get_attribute("body", "data-filters")
+    page.evaluate("fragment => { location.hash = fragment }", fragment)
+    expect(page.locator("body")).not_to_have_attribute("data-filters", before)
+
+
 def saved(page, selector):
     with page.expect_download() as download:
         page.click(selector)
@@ -40,8 +46,12 @@ def table_of(page, name):
     """What its button would save. Chromium drops downloads that come in a burst."""
     text = page.locator(f"#chart-{name} .download").evaluate(
         """button => new Promise((done) => {
-            HTMLAnchorElement.prototype.click = () => {};
-            URL.createObjectURL = (blob) => done(blob.text());
+            const { createObjectURL } = URL;
+            HTMLAnchorElement.prototype.click = () => { delete HTMLAnchorElement.prototype.click };
+            URL.createObjectURL = (blob) => {
+                URL.createObjectURL = createObjectURL;
+                done(blob.text());
+            };
             button.click();
         })"""
     )

@@ -38,3 +38,9 @@ def linked(charts, epsilon=1.0, **keys):
 
 def relative_error(estimate, true):
     return np.abs(np.nan_to_num(estimate) - np.asarray(true)).sum() / np.sum(np.asarray(true))
+
+
+def shrink_fit(monkeypatch, components, steps):
+    monkeypatch.setattr("tasks.regressors.mixture.mixture_network.COMPONENTS", components)
+    monkeypatch.setattr("tasks.regressors.mixture.mixture_network.STEPS", steps)
+    monkeypatch.setattr("tasks.linked.accuracy._VIEWS", 20)

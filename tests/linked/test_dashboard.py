@@ -12,8 +12,11 @@ from playwright.sync_api import expect
 
 import fedvis_app
 from fedvis_app.synthetic import FIRMS
-from tests.linked.on_dashboard import drag, filters_are, point, saved, slot, table_of
-from tests.linked.taxi_page import FOLLOWING, linked
+from scripts.linked_page_errors import read_views
+from scripts.linked_tables import PooledTable
+from tasks.linked.accuracy import Accuracy
+from tests.linked.on_dashboard import drag, filter_by, filters_are, point, saved, slot, table_of
+from tests.linked.taxi_page import CASH, FOLLOWING, HOUR, KM, PAYMENT, PLANE, linked
 from tests.pooled import cells, deal
 
 pytestmark = pytest.mark.browser
@@ -22,8 +25,8 @@ AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 ATTACK = "</script><img src=x onerror=alert(1)>\"'"
 
 
-def test_brushed_values_equal_pythons_from_the_same_model(show, joint_model):
-    page = show("lon=20-45&lat=8-24&weekday=4-6")
+def test_brushed_values_equal_pythons_from_the_same_model(view, joint_model):
+    page = view("lon=20-45&lat=8-24&weekday=4-6")
     drag(page, slot(page, "km", 1, 10), slot(page, "km", 4, 10))
     filters_are(page, "#lon=20-45&lat=8-24&weekday=4-6&km=1-4")
     page.click("#exact")
@@ -61,27 +64,31 @@ def test_brushed_values_equal_pythons_from_the_same_model(show, joint_model):
         assert rows == pytest.approx(np.nansum(grid[x, y]), 0.03)
 
 
-def test_the_exact_spec_gives_the_views_true_figures(show, taxi_rides):
-    page = show("payment=0,2&day=3-9&km=2-9")
+@pytest.fixture
+def rides(taxi_rides):
+    """An exact spec runs on any rows."""
+    return taxi_rides[:50_000]
+
+
+def test_the_exact_spec_gives_the_views_true_figures(view, rides):
+    page = view("payment=0,2&day=3-9&km=2-9")
     page.click("#exact")
     spec = tomllib.loads(Path(saved(page, "#exact-save")).read_text("utf-8"))
     assert "privacy" not in spec and "linked" not in spec
     spec["charts"] = {"hours": spec["charts"]["hours"]}
-    rows = taxi_rides.query(
-        "payment in ('Card', 'Cash') and 4 <= time.dt.day <= 10 and 4 <= km <= 20"
-    )
-    exact = fedvis_app.run(spec, deal(taxi_rides))["hours"]
+    rows = rides.query("payment in ('Card', 'Cash') and 4 <= time.dt.day <= 10 and 4 <= km <= 20")
+    exact = fedvis_app.run(spec, deal(rides))["hours"]
     assert exact.array.tolist() == np.bincount(rows.time.dt.hour).tolist()
 
 
-def test_the_exact_spec_filters_by_parts_of_a_time(show, taxi_rides):
-    page = show("weekday=5-6&hour=0-1,22-23")
+def test_the_exact_spec_filters_by_parts_of_a_time(view, rides):
+    page = view("weekday=5-6&hour=0-1,22-23")
     page.click("#exact")
     spec = tomllib.loads(page.input_value("#exact-spec"))
     assert page.is_hidden("#exact-split")
     spec["charts"] = {"payment": spec["charts"]["payment"]}
-    rows = taxi_rides.query("time.dt.day_of_week >= 5 and time.dt.hour in (22, 23, 0, 1)")
-    exact = cells(fedvis_app.run(spec, deal(taxi_rides))["payment"])
+    rows = rides.query("time.dt.day_of_week >= 5 and time.dt.hour in (22, 23, 0, 1)")
+    exact = cells(fedvis_app.run(spec, deal(rides))["payment"])
     assert exact == rows.payment.value_counts().to_dict()
 
 
@@ -106,28 +113,42 @@ def test_formulas_are_axes_and_the_exact_spec_keeps_them(show, taxi_rides, quick
     assert sorted(fedvis_app.run(spec, deal(rides))["cash"].array) == sorted(true)
 
 
-def test_a_box_within_a_region_adds_the_error_that_python_gives(show, joint_model, tmp_path):
-    flawless = replace(joint_model.accuracy, per_root=(0.001,) * 3)  # on whole regions
-    model = replace(joint_model, accuracy=flawless)
+@pytest.mark.parametrize("noise", [0.1, 100], ids=["by place", "by the noise on its cells"])
+def test_a_box_within_a_region_adds_the_error_that_python_gives(show, joint_model, tmp_path, noise):
+    flawless = Accuracy((0.001,) * 3, (0.001,) * 3, 1)  # on whole regions
+    regions, *others = joint_model.groupings
+    groupings = replace(regions, noise=noise), *others
+    model = replace(joint_model, accuracy=flawless, groupings=groupings)
     fedvis_app.run(
         linked({name: FOLLOWING[name] for name in ("map", "hours")}), model=model, out=tmp_path
     )
-    states = model.groupings[0].states.reshape(model.attributes[0].shape)[:72, :36]
+    states = regions.states.reshape(model.attributes[0].shape)[:72, :36]
     rows = model.counts([model.regions(0)])
     wide = np.flatnonzero(np.bincount(states.ravel()) == 4)
     x, y = np.nonzero(states == wide[rows[wide].argmax()])
-    said = []
+    page, said = show(folder=tmp_path), []
     for last in (x.max(), x.min()):
-        page = show(f"lon={x.min()}-{last}&lat={y.min()}-{y.max()}", tmp_path)
+        filter_by(page, f"#lon={x.min()}-{last}&lat={y.min()}-{y.max()}")
         said.append(float(re.search(r"±([\d.]+)%", page.inner_text("#chart-hours .method"))[1]))
     page.click("#exact")
     python = fedvis_app.run(tomllib.loads(page.input_value("#exact-spec")), model=model)["hours"]
     assert said[0] < said[1] / 20
-    assert 1 / 1.5 < said[1] / 100 / python.chart.method.error < 1.5
+    assert 1 / 1.3 < said[1] / 100 / python.chart.method.error < 1.3
 
 
-def test_a_pointer_selects_slides_and_clears_and_the_address_follows(show):
-    page = show()
+def test_each_line_states_the_true_error_of_a_readers_brushes(
+    show, joint_model, taxi_rides, tmp_path
+):
+    table = PooledTable(taxi_rides, {"map": PLANE, "hours": HOUR, "km": KM, "payment": PAYMENT})
+    result = fedvis_app.run(table.spec, model=joint_model, out=tmp_path)
+    views = read_views(show(folder=tmp_path), table, result, 24).dropna()
+    ratios = views.true / views.stated
+    assert len(views) > 40 and {*views.brush} == {"box", "region", "click", "drag"}
+    assert 1 / 1.5 < ratios.mean() < 1.5 and (ratios > 2).mean() < 0.1
+
+
+def test_a_pointer_selects_slides_and_clears_and_the_address_follows(view):
+    page = view()
     drag(page, slot(page, "hours", 18, 24), slot(page, "hours", 21, 24))
     filters_are(page, "#hour=18-21")
     drag(page, slot(page, "hours", 19, 24), slot(page, "hours", 23, 24))
@@ -148,8 +169,8 @@ def test_a_pointer_selects_slides_and_clears_and_the_address_follows(show):
     filters_are(page, "#hour=22-23")
 
 
-def test_a_keyboard_selects_and_hears_the_values(show):
-    page = show()
+def test_a_keyboard_selects_and_hears_the_values(view):
+    page = view()
     page.focus("#chart-hours .brushed")
     for key in ("Home", "ArrowRight", "Shift+ArrowRight", "Shift+ArrowRight"):
         page.keyboard.press(key)
@@ -176,8 +197,30 @@ def test_a_finger_selects_on_a_phone(show):
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
-def test_it_states_its_error_and_greys_a_selection_too_small(show, joint_model):
-    page = show("payment=0")
+def test_a_views_error_is_pythons_and_a_share_counts_as_one_more_filter(view, joint_model):
+    page = view("km=0")
+    table = table_of(page, "hours")
+    page.click("#exact")
+    spec = tomllib.loads(page.input_value("#exact-spec"))
+    hours = spec["charts"]["hours"]
+    in_cash = hours | {"where": [*hours["where"], *CASH["share"]]}
+    python = fedvis_app.run({"charts": {"all": hours, "cash": in_cash}}, model=joint_model)
+    rows, cash = (each.array for each in python.values())
+    of_rows, of_cash = (each.chart.method.error for each in python.values())
+    roots = np.sqrt(rows)
+    full = rows.argmax()  # whose error is above the floor that a faint cell has
+    assert table["Typical error"][full] == pytest.approx(
+        of_rows * rows.sum() * roots[full] / roots.sum(), 0.08
+    )
+    per_root, share = of_cash * cash.sum() / np.sqrt(cash).sum(), cash / rows
+    expected = per_root * np.sqrt(share * (1 - share) / rows)
+    assert table_of(page, "cash")["Typical error"].max() == pytest.approx(
+        expected[rows > joint_model.accuracy.fewest_rows].max(), 0.1
+    )
+
+
+def test_it_states_its_error_and_greys_a_selection_too_small(view, joint_model):
+    page = view("payment=0")
     assert f"{100 * joint_model.accuracy.typical[1]:.2g}% under one filter" in page.inner_text(
         ".lead"
     )
@@ -189,8 +232,8 @@ def test_it_states_its_error_and_greys_a_selection_too_small(show, joint_model):
     assert "#0072b2" not in page.inner_html("#chart-hours .surface")
 
 
-def test_a_picture_has_the_filters_and_says_that_it_is_an_estimate(show):
-    page = show("hour=7-9")
+def test_a_picture_has_the_filters_and_says_that_it_is_an_estimate(view):
+    page = view("hour=7-9")
     picture = Path(saved(page, "#chart-map .svg")).read_text("utf-8")
     assert all(text in picture for text in ("Hour: 7:00 to 9:59", "Estimate by region", "<image"))
     assert Path(saved(page, "#chart-weekdays .png")).read_bytes().startswith(b"\x89PNG")

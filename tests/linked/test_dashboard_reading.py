@@ -110,8 +110,8 @@ def test_axes_have_titles_and_no_text_is_printed_over_another(show):
     assert page.evaluate(overprinted) == []
 
 
-def test_a_table_has_both_edges_and_the_rows_behind_a_share_as_pythons_has(show, joint_model):
-    page, python = show(), fedvis_app.run(linked(FOLLOWING), model=joint_model)
+def test_a_table_has_both_edges_and_the_rows_behind_a_share_as_pythons_has(view, joint_model):
+    page, python = view(), fedvis_app.run(linked(FOLLOWING), model=joint_model)
     for name, titles in {"km": ("Km, from", "Km, to"), "cash": ("Rows, estimated",)}.items():
         for title in titles:
             expected = full_table(python[name].chart)[title]
@@ -206,8 +206,8 @@ def test_on_paper_the_charts_fit_and_no_tooltip_prints(show):
 
 
 @pytest.mark.skipif(not FIREFOX, reason="Firefox is not installed")
-def test_it_draws_filters_and_saves_in_firefox(following, show, tmp_path):
-    in_chromium = show("hour=7-9").locator(".method, .largest li").all_text_contents()
+def test_it_draws_filters_and_saves_in_firefox(following, view, tmp_path):
+    in_chromium = view("hour=7-9").locator(".method, .largest li").all_text_contents()
     with firefox(FIREFOX, tmp_path / "profile") as tab:
         tab.open(following / "index.html")
         texts = tab.run(

@@ -13,7 +13,7 @@ import fedvis_app
 from tasks.errors import SpecError
 from tests.charts.on_screen import words_of
 from tests.linked.on_dashboard import drag, filters_are, saved, slot, table_of, told
-from tests.linked.taxi_page import HOUR, PAYMENT, linked, relative_error
+from tests.linked.taxi_page import HOUR, PAYMENT, linked, relative_error, shrink_fit
 from tests.pooled import cells, deal
 
 WARDS = Path(__file__).parents[2] / "examples" / "charts" / "wards.geojson"
@@ -52,7 +52,9 @@ def rides(taxi_rides):
 @pytest.fixture(scope="module")
 def folder(rides, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wards")
-    fedvis_app.run(linked(CHARTS, epsilon=4.0), deal(rides), out=folder)
+    with pytest.MonkeyPatch.context() as patch:
+        shrink_fit(patch, components=96, steps=150)
+        fedvis_app.run(linked(CHARTS, epsilon=4.0), deal(rides), out=folder)
     return folder
 
 

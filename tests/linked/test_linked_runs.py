@@ -18,7 +18,7 @@ from fedvis_app.site.deployed_site import DeployedSite
 from fedvis_app.synthetic import FIRMS
 from scripts import linked_benchmark as benchmark
 from scripts.deploy_rig import loopback
-from scripts.linked_tables import PooledTable
+from scripts.linked_tables import PooledTable, own_regions, placements
 from tasks.errors import OutputError, SpecError
 from tasks.linked import describe_linked
 from tasks.page.dashboard.payload import Payload
@@ -73,10 +73,9 @@ def test_filters_find_what_pandas_finds_and_the_stated_error_is_the_true_one(
     table = PooledTable(taxi_rides, axes | {"firms": FIRM, "km": KM})
     data = benchmark.binned(table)
     # By the model's own regions, as the page draws a filtered map.
-    states = joint_model.groupings[0].states.reshape(joint_model.attributes[0].shape)[:72, :36]
-    regions = np.append(states, states.max() + 1)
+    regions = own_regions(joint_model, table)
     data.rows[0], data.sizes[0] = regions[table.positions(PLANE)[0]], regions[-1]
-    placed = benchmark.placements(joint_model, table, regions)
+    placed = placements(joint_model, table, regions)
     shuffled = np.random.default_rng(0).permuted(data.rows, axis=1)
     for brushes in (1, 2):
         views = benchmark.random_views(table, data, brushes)

@@ -73,11 +73,9 @@ def test_coarser_axes_and_other_chart_types(ask, taxi_rides):
     )
 
 
-# Firms keep to districts here, which is the hardest case: see "Measured" in docs/linked.md.
-@pytest.mark.parametrize(("block", "factor"), [(1, 2), (3, 1.5), (6, 2)])
-def test_a_map_that_cuts_through_regions_says_so_and_states_its_true_error(
-    ask, taxi_rides, block, factor
-):
+# Firms keep to districts here, which is the hardest case.
+@pytest.mark.parametrize("block", [1, 3, 6])
+def test_a_map_that_cuts_through_regions_says_so_and_states_its_true_error(ask, taxi_rides, block):
     blocks = {channel: axis | {"bins": axis["bins"] // block} for channel, axis in PLANE.items()}
     stated, true = [], []
     for firm in FIRMS:
@@ -86,7 +84,7 @@ def test_a_map_that_cuts_through_regions_says_so_and_states_its_true_error(
         rows = pooled_map(taxi_rides[taxi_rides.firm == firm], *blocks.values())
         stated.append(chart.chart.method.error)
         true.append(relative_error(chart.array, rows))
-    assert 1 / factor < sum(stated) / sum(true) < factor
+    assert 1 / 1.5 < sum(stated) / sum(true) < 1.5
 
 
 def test_a_formula_of_a_part_of_time_is_answered_from_that_axis(ask, taxi_rides):

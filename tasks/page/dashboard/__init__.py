@@ -115,6 +115,10 @@ def _lead(model: JointModel, others: Sequence[Chart]) -> str:
         f"{model.sites} sites' rows. A chart is typically off by "
         f"{' and '.join(errors) or unfiltered}."
     )
+    if errors:
+        has_regions = any(grouping.is_coarser for grouping in model.groupings)
+        box = ", or a box drawn on a map," * has_regions
+        lead += f" A small selection{box} can be further off: see the line under each chart."
     if others:
         lead += f" Not following the filters: {escape(', '.join(map(title_of, others)))}."
     warning = TOO_SMALL_NOTE.replace("`", "") * model.accuracy.too_small
@@ -140,10 +144,11 @@ def _about(model: JointModel, origin: str, notes: Sequence[str]) -> str:
         "A chart's error is the sum of its cells' errors over the sum of their counts. The figures "
         "above are means over filters that each hold 5% to 60% of the rows, from a simulation that "
         "is checked against noisy tables which the fit did not see. They take a map by the "
-        "model's regions. A smaller selection is further off, "
-        "as the line under each chart says. The model learnt how every two axes go together, so a "
-        "pattern that only three show may be missing. Bands and whiskers show the typical error, "
-        "and are not 95% intervals.",
+        "model's whole regions. The line under each chart is for its current view, with any box "
+        "that cuts through regions. It is no bound: on public data about one view in ten was off "
+        "by over 1.5 times what its line said, and one in twenty-five by over twice. The model "
+        "learnt how every two axes go together, so a pattern that only three show may be missing. "
+        "Bands and whiskers show the typical error, and are not 95% intervals.",
         " ".join(notes),
     ]
     texts = "".join(paragraph(text, "") for text in paragraphs)

@@ -19,10 +19,20 @@ interface PackedModel {
     states: number[];
     shares: string;
     noise: number;
-    /** If its states are regions: by other attribute and region, how much that varies there. */
-    byPlace: number[][] | null;
+    /** If its states are regions: what tasks/linked/within_regions.py gives for each. */
+    pieces: {
+      /** By other attribute, how much that varies there. */
+      byPlace: number[][];
+      byNoise: number[][];
+    } | null;
   }[];
+  /** These four are those of tasks/linked/accuracy.py. */
   perRoot: number[];
+  powers: number[];
+  byAttributes: Record<string, number>;
+  leastContrast: number;
+  /** The correlation of the errors in the regions that one box cuts. */
+  alikePieces: number;
   fewestRows: number;
   /** The relative error from which a view is greyed. */
   unsure: number;

@@ -18,10 +18,14 @@ const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
  * @param {Filters} filters
  */
 function showFilters({ charts, axes }, model, filters) {
-  const { rows, perRoot, fewestRows } = model.facts;
+  const { rows, fewestRows } = model.facts;
   const applied = [...filters.active.values()].map(({ filter }) => filter);
-  const [selected] = model.counts([], applied);
-  const margin = perRoot[Math.min(applied.length, perRoot.length - 1)] * Math.sqrt(selected);
+  const total = model.counts([], applied);
+  const [selected] = total;
+  const margin = Math.hypot(
+    model.errorPerRoot(applied, total, total) * Math.sqrt(selected),
+    Math.sqrt(model.varianceOfPieces([], applied).relative) * selected,
+  );
   const all = `${roughly(rows, fewestRows / 5)} rows`;
   const part = `${roughly(selected, margin)} of ${all} (${roughly(selected / rows, Math.max(margin, selected / 10) / rows, true)})`;
   const tooFew = applied.length > 0 && selected < fewestRows;
@@ -120,8 +124,9 @@ async function startDashboard() {
     for (const card of cards) card.measure();
     redraw();
   };
-  window.onhashchange = () => {
-    filters.fragment = location.hash;
+  // By now `keepInAddress` may have put the old filters back.
+  window.onhashchange = ({ newURL }) => {
+    filters.fragment = new URL(newURL).hash;
   };
   byId("clear").onclick = () => {
     byId("selected").focus();

@@ -8,6 +8,9 @@ const ENOUGH_IN_CELLS = 0.7;
 /** The mean absolute deviation of a normal variable, in standard deviations. */
 const MEAN_DEVIATION = 0.8;
 
+/** @param {Placement[]} placed */
+const attributesIn = (placed) => new Set(placed.map((each) => each.attribute)).size;
+
 export class Estimator {
   /**
    * @param {import("./mixture.js").Mixture} model
@@ -22,6 +25,16 @@ export class Estimator {
     this.facet = facet === undefined ? null : axes[facet];
     this.frame = frame === undefined ? null : axes[frame];
     this.regions = chart.form === "squares" ? model.regionsOf(this.axes) : null;
+    const isOne = this.axes.every((axis) => axis.attribute === this.axes[0].attribute);
+    const [outer, inner = [1]] = (isOne ? [this.axes] : this.axes.map((axis) => [axis])).map(
+      (sides) => model.counts(sides, []),
+    );
+    /** Its shape if all attributes were independent. */
+    this.usual = this.asKnown(
+      new Float64Array(outer.length * inner.length).map(
+        (_, at) => outer[Math.floor(at / inner.length)] * inner[at % inner.length],
+      ),
+    );
     /** @type {Map<string, Placement>} */
     this.slices = new Map();
     /** @type {Map<string, Cells>} By panel, with no filter. */
@@ -63,22 +76,30 @@ export class Estimator {
     const selected = filters.length ? this.cells(filters, fixed) : whole;
 
     const used = [...axes, ...chart.filters, ...filters, ...fixed.map(([axis]) => axis)];
-    const involved = new Set(used.map((each) => each.attribute)).size;
     const { perRoot, fewestRows, unsure } = model.facts;
-    const errorPerRoot = Math.hypot(
-      perRoot[Math.min(involved, perRoot.length) - 1],
-      MEAN_DEVIATION * Math.sqrt(model.varianceOfPieces(axes, used)),
-    );
-    const view = this.regions && this.byRegion(selected, whole, this.regions, involved);
+    /** @type {(placed: Placement[], counts: Float64Array) => number} */
+    const perRootOf = (placed, counts) =>
+      Math.hypot(
+        model.errorPerRoot(placed, counts, this.usual),
+        MEAN_DEVIATION * Math.sqrt(model.varianceOfPieces(axes, placed).perRow),
+      );
+    const known = this.asKnown(selected.counts);
+    const [errorPerRoot, rows] = [perRootOf(used, known), sumOf(known)];
+    // How many rows a box holds does not matter to a share or a mean.
+    const ofRows = chart.addsUp && !chart.groups ? model.varianceOfPieces(axes, used).relative : 0;
+    const errorOf = (/** @type {number} */ count) =>
+      Math.sqrt(count * (errorPerRoot ** 2 + count * MEAN_DEVIATION ** 2 * ofRows));
+    const error = sumOf(known.map(errorOf)) / (rows || 1e-9);
+    const view = this.regions && this.byRegion(selected, whole, this.regions, attributesIn(used));
     const { counts, upper, divisors } = view?.selected ?? selected;
-    const [rows, roots] = view?.sums ?? [sumOf(counts), sumOf(counts.map(Math.sqrt))];
-    const error = (errorPerRoot * roots) / (rows || 1e-9);
 
     const spread = view?.spread ?? null;
     const values = this.values({ counts, upper, divisors }, spread);
     const margins = new Float64Array(counts.length);
-    // Rounding each row to one of its bounds adds the noise of a coin's throws.
-    const wobble = Math.hypot(errorPerRoot, chart.fraction ? 0 : MEAN_DEVIATION);
+    // A share or a mean is one more filter. Rounding to a bound adds the noise of a coin's throws.
+    const withUpper = [...used, ...chart.upper];
+    const ofUpper = selected.upper ? perRootOf(withUpper, this.asKnown(selected.upper)) : 0;
+    const wobble = Math.hypot(ofUpper, chart.fraction ? 0 : MEAN_DEVIATION);
     const width = chart.sides[1] - chart.sides[0];
     // However small a count is, it is not known better than the noise on the table it came from.
     const faintest = fewestRows / 5;
@@ -87,7 +108,7 @@ export class Estimator {
     for (let at = 0; at < margins.length; at++) {
       if (Number.isNaN(values[at])) continue;
       const count = counts[at];
-      const off = Math.max(errorPerRoot * Math.sqrt(count), MEAN_DEVIATION * cellNoise);
+      const off = Math.max(errorOf(count), MEAN_DEVIATION * cellNoise);
       const share = upper ? Math.min(Math.max(upper[at] / count, 0.02), 0.98) : 0;
       const ofMean = width * wobble * Math.sqrt((share * (1 - share)) / count);
       const perRow = upper ? chart.sides[0] + width * share : 1;
@@ -107,7 +128,7 @@ export class Estimator {
       grouping: this.regions,
       regions: spread && this.regions,
       faintest,
-      unmeasured: involved > perRoot.length,
+      unmeasured: attributesIn(withUpper) > perRoot.length,
       unsure: error > unsure || rows < fewestRows,
     };
   }
@@ -203,6 +224,18 @@ export class Estimator {
   }
 
   /**
+   * As the model knows them: a map's by region, and any other chart's by cell.
+   * @param {Float64Array} counts
+   */
+  asKnown(counts) {
+    const { regions, model, axes } = this;
+    if (!regions) return counts;
+    const sums = new Float64Array(model.attributes[axes[0].attribute].size);
+    for (let at = 0; at < counts.length; at++) sums[regions[at]] += counts[at];
+    return sums;
+  }
+
+  /**
    * The model knows a selection by region only. So each cell that has rows gets its region's
    * counts, unless the map shows all rows.
    * @param {Cells} selected
@@ -211,14 +244,7 @@ export class Estimator {
    * @param {number} involved The number of attributes.
    */
   byRegion(selected, whole, regions, involved) {
-    const size = this.model.attributes[this.axes[0].attribute].size;
-    const added = (/** @type {Float64Array} */ cells) => {
-      const sums = new Float64Array(size);
-      for (let at = 0; at < cells.length; at++) sums[regions[at]] += cells[at];
-      return sums;
-    };
-    const totals = added(selected.counts);
-    const sums = [sumOf(totals), sumOf(totals.map(Math.sqrt))];
+    const totals = this.asKnown(selected.counts);
     if (!this.occupied) {
       const counts = this.model.counts(this.axes, []);
       const fewest = Math.max(this.chart.minCount, 1);
@@ -236,10 +262,10 @@ export class Estimator {
         Number(this.isSparse || (count >= fewest && (count > clear || isAmid(at)))),
       );
     }
-    if (involved === 1 && !this.isSparse) return { selected, whole, sums, spread: null };
+    if (involved === 1 && !this.isSparse) return { selected, whole, spread: null };
 
     const drawn = new Uint8Array(regions.length);
-    const [inDrawn, drawnCells] = [size, size].map((length) => new Float64Array(length));
+    const [inDrawn, drawnCells] = [totals, totals].map(({ length }) => new Float64Array(length));
     for (let at = 0; at < drawn.length; at++) {
       if (!this.occupied[at] || !selected.counts[at]) continue;
       drawn[at] = 1;
@@ -252,12 +278,12 @@ export class Estimator {
       return cells;
     };
     const flat = (/** @type {Cells} */ { counts, upper, divisors }) => ({
-      counts: everywhere(added(counts)),
-      upper: upper && everywhere(added(upper)),
+      counts: everywhere(this.asKnown(counts)),
+      upper: upper && everywhere(this.asKnown(upper)),
       divisors,
     });
     // The cells that are not drawn hold a part of the rows, which must not darken the others.
     const cells = drawnCells.map((number, at) => number && (number * totals[at]) / inDrawn[at]);
-    return { selected: flat(selected), whole: flat(whole), sums, spread: everywhere(cells) };
+    return { selected: flat(selected), whole: flat(whole), spread: everywhere(cells) };
   }
 }

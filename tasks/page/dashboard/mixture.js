@@ -31,7 +31,7 @@ export class Mixture {
   constructor(packed) {
     this.facts = packed;
     const { components, logSteps } = packed;
-    this.attributes = packed.attributes.map(({ surprisals, states, shares, noise, byPlace }) => {
+    this.attributes = packed.attributes.map(({ surprisals, states, shares, noise, pieces }) => {
       const stored = new Uint16Array(bytesOf(surprisals));
       const [chances, totals] = [stored.length, components].map((n) => new Float64Array(n));
       for (let at = 0; at < stored.length; at++) {
@@ -52,7 +52,7 @@ export class Mixture {
         states: Int32Array.from(states),
         shares: parts,
         noise,
-        byPlace,
+        pieces,
       };
     });
     /** @type {Map<string, Factor>} Most factors outlast a brush, which changes only its own. */
@@ -174,29 +174,57 @@ export class Mixture {
   }
 
   /**
-   * What a box that cuts through a map's regions adds to the variance of another chart's cell, for
-   * each of its rows. tasks/linked/within_regions.py has the reasons.
+   * A cell's typical error over the root of its count, as `error_per_root` in accuracy.py gives it.
+   * @param {Placement[]} used A view's axes and all its filters.
+   * @param {Float64Array} counts
+   * @param {Float64Array} usual Their shape if the attributes were independent.
+   */
+  errorPerRoot(used, counts, usual) {
+    const { perRoot, powers, byAttributes, leastContrast } = this.facts;
+    const involved = [...new Set(used.map((each) => each.attribute))].sort((a, b) => a - b);
+    const ofAny = perRoot[Math.min(involved.length || 1, perRoot.length) - 1];
+    const rows = sumOf(counts) || 1e-9;
+    // A filter on an axis's own attribute empties some cells, which is no pattern.
+    const passing = usual.map((count, at) => counts[at] && count);
+    const scale = rows / (sumOf(passing) || 1);
+    const pattern = sumOf(counts.map((count, at) => Math.abs(count - scale * passing[at])));
+    return (
+      (byAttributes[String(involved)] ?? ofAny) *
+      (sumOf(counts.map(Math.sqrt)) / rows + 1e-9) ** powers[0] *
+      (pattern / rows + leastContrast) ** powers[1]
+    );
+  }
+
+  /**
+   * What a box that cuts through a map's regions adds to the variance of another chart's cell:
+   * `perRow` for each of its rows, and `relative` times their square, since it is unsure how many
+   * rows the box holds. tasks/linked/within_regions.py has the reasons.
    * @param {Placement[]} axes
    * @param {Placement[]} used The axes and all filters.
    */
   varianceOfPieces(axes, used) {
     const involved = new Set(used.map((each) => each.attribute));
-    let sum = 0;
+    const { alikePieces } = this.facts;
+    let [perRow, relative] = [0, 0];
     for (const attribute of involved) {
-      const { rows, byPlace } = this.attributes[attribute];
-      if (!byPlace || axes.some((axis) => axis.attribute === attribute)) continue;
+      const { rows, pieces } = this.attributes[attribute];
+      if (!pieces || axes.some((axis) => axis.attribute === attribute)) continue;
       const own = used.filter((each) => each.attribute === attribute);
-      let [variance, selected] = [0, 1e-9];
+      let [variance, together, ofRows, selected] = [0, 0, 0, 1e-9];
       this.factor(attribute, [], own).parts?.forEach((part, region) => {
         let place = 0;
-        for (const other of involved) place += byPlace[other][region] ?? 0;
-        const byChance = Math.max(part * (1 - part), 0) * rows[region];
-        variance += byChance + place * byChance ** 2;
+        for (const other of involved) place += pieces.byPlace[other][region] ?? 0;
+        const cut = Math.max(part * (1 - part), 0);
+        const byChance = cut * rows[region];
+        variance += byChance + (1 - alikePieces) * place * byChance ** 2;
+        together += Math.sqrt(place) * byChance;
+        ofRows += pieces.byNoise[0][region] * cut + pieces.byNoise[1][region] * cut ** 2;
         selected += part * rows[region];
       });
-      sum += variance / selected;
+      perRow += (variance + alikePieces * together ** 2) / selected;
+      relative += ofRows / selected ** 2;
     }
-    return sum;
+    return { perRow, relative };
   }
 
   /**

@@ -17,13 +17,13 @@ from tasks.charts.maps import KM_PER_DEGREE, squeeze
 from tasks.charts.text import capitalised, is_fraction, value_title
 from tasks.charts.theme import OTHERS
 from tasks.grid.axis import Axis
-from tasks.linked.accuracy import UNSURE
+from tasks.linked.accuracy import LEAST_CONTRAST, UNSURE
 from tasks.linked.attributes import follows_filters
 from tasks.linked.estimates import error_notes
 from tasks.linked.joint_file import LOG_STEPS, surprisals
 from tasks.linked.joint_model import JointModel, Placement
 from tasks.linked.posing import PosedChart, pose
-from tasks.linked.within_regions import variance_by_place
+from tasks.linked.within_regions import ALIKE_PIECES, variance_by_noise, variance_by_place
 from tasks.page.basemap import NOT_FROM_DISK, Basemap
 from tasks.page.dashboard.exact_spec import exact_axis, exact_chart, exact_preamble
 from tasks.page.words import Wording, subject, title_of
@@ -88,7 +88,7 @@ class Payload:
                 "shares": base64.b64encode(grouping.shares.astype("<f4").tobytes()).decode(),
                 "states": grouping.states,
                 "noise": grouping.noise,
-                "byPlace": _by_place(model, at) if grouping.is_coarser else None,
+                "pieces": _pieces(model, at) if grouping.is_coarser else None,
             }
             for at, grouping in enumerate(model.groupings)
             for factor in [model.mixture.factors[at]]
@@ -100,6 +100,10 @@ class Payload:
                 "logSteps": LOG_STEPS,
                 "attributes": attributes,
                 "perRoot": model.accuracy.per_root,
+                "powers": model.accuracy.powers,
+                "byAttributes": model.accuracy.by_attributes,
+                "leastContrast": LEAST_CONTRAST,
+                "alikePieces": ALIKE_PIECES,
                 "fewestRows": model.accuracy.fewest_rows,
                 "unsure": UNSURE,
             },
@@ -268,14 +272,17 @@ def _not_shown(model: JointModel, chart: Chart) -> str:
     )
 
 
-def _by_place(model: JointModel, attribute: int) -> list[Floats]:
+def _pieces(model: JointModel, attribute: int) -> Packed:
     """For `varianceOfPieces` in mixture.js."""
     factors, by_other = model.mixture.factors, []
     for other, factor in enumerate(factors):
         table = model.mixture.table([factors[attribute], factor])
         variance = variance_by_place(table / table.sum(axis=1, keepdims=True)).sum(axis=1)
         by_other.append(variance.round(7) * (other != attribute))
-    return by_other
+    grouping = model.groupings[attribute]
+    rows = grouping.shares * model.counts([model.regions(attribute)])[grouping.states]
+    by_noise = variance_by_noise(rows, grouping.noise, grouping.states)
+    return {"byPlace": by_other, "byNoise": [each.round(2) for each in by_noise]}
 
 
 def _bounds(axis: Axis) -> list[str] | None:

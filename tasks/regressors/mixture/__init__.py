@@ -72,6 +72,11 @@ class Mixture:
     def components(self) -> int:
         return int(self.factors[0].shape[1])
 
+    @property
+    def independent(self) -> "Mixture":
+        """The same counts by each attribute, with no pattern between them."""
+        return Mixture(self.rows, tuple(each.mean(axis=1, keepdims=True) for each in self.factors))
+
     def table(self, factors: Sequence[Floats]) -> Floats:
         """The counts over these factors, which are of different attributes: a dimension each."""
         first, *others = factors
