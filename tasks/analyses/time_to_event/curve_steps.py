@@ -15,30 +15,43 @@ All arrays have the shape (spans,), and a cut is the index of the span that it e
 
 from bisect import bisect
 from collections.abc import Sequence
-from itertools import pairwise
-
-import numpy as np
+from itertools import accumulate, pairwise
 
 from tasks.analyses.time_to_event.follow_up import Exits
 from tasks.arrays import Ints
 
 
+class _Counts:
+    """Of one kind of exit. As running totals, since each cut asks of several stretches."""
+
+    def __init__(self, rows: Ints, people: Ints, fewest: int) -> None:
+        self._rows, self._people = ([0, *accumulate(each.tolist())] for each in (rows, people))
+        self._fewest = fewest
+
+    def has_any(self, start: int, end: int) -> bool:
+        return bool(self._rows[end + 1] > self._rows[start + 1])
+
+    def is_safe(self, start: int, end: int) -> bool:
+        """Whether no one lies between two cuts, or enough people do."""
+        people = self._people[end + 1] - self._people[start + 1]
+        return people >= self._fewest or not self.has_any(start, end)
+
+
 class Cuts:
     def __init__(self, exits: Exits, min_count: int) -> None:
-        self._rows = exits.events + exits.censored
-        self._exits, self._fewest, self._last = exits, min_count, len(exits.events) - 1
+        self._events = _Counts(exits.events, exits.event_people, min_count)
+        self._censored = _Counts(exits.censored, exits.censored_people, min_count)
+        self._everyone = _Counts(exits.events + exits.censored, exits.people, min_count)
+        self._last = len(exits.events) - 1
 
     @property
     def is_large(self) -> bool:
         """Whether the group's totals of events and of censored people may be known."""
-        exits = self._exits
-        kinds = (exits.events, exits.event_people), (exits.censored, exits.censored_people)
-        return all(self._is_safe(*kind, -1, self._last) for kind in kinds)
+        return all(each.is_safe(-1, self._last) for each in (self._events, self._censored))
 
     def choose(self, median: int | None, ticks: Sequence[int]) -> tuple[list[int], list[int]]:
         """The cuts that end a step, and the ticks that may have a number at risk."""
         cuts, counted = [-1, self._last], [-1]
-        events, censored = self._exits.events, (self._exits.censored, self._exits.censored_people)
 
         def cut_at(cut: int) -> bool:
             after = bisect(cuts, cut)
@@ -50,23 +63,18 @@ class Cuts:
             cut_at(median)
         for tick in ticks:
             sides = (counted[-1], tick), (tick, self._last)
-            if all(self._is_safe(*censored, *side) for side in sides) and cut_at(tick):
+            if all(self._censored.is_safe(*side) for side in sides) and cut_at(tick):
                 counted.append(tick)
-        for span in np.flatnonzero(events[:-1]).tolist():
-            cut_at(span)
-        steps = [end for start, end in pairwise(cuts[:-1]) if events[start + 1 : end + 1].any()]
+        for span in range(self._last):
+            if self._events.has_any(span - 1, span):
+                cut_at(span)
+        steps = [end for start, end in pairwise(cuts[:-1]) if self._events.has_any(start, end)]
         # A curve with no event is one step, up to its last number at risk.
         return steps or counted[1:][-1:], counted[1:]
 
     def _may_cut(self, before: int, cut: int, after: int) -> bool:
-        exits = self._exits
         return (
-            self._is_safe(exits.events, exits.event_people, before, cut)
-            and self._is_safe(exits.events, exits.event_people, cut, after)
-            and self._is_safe(self._rows, exits.people, cut, self._last)
+            self._events.is_safe(before, cut)
+            and self._events.is_safe(cut, after)
+            and self._everyone.is_safe(cut, self._last)
         )
-
-    def _is_safe(self, rows: Ints, people: Ints, start: int, end: int) -> bool:
-        """Whether no one lies between two cuts, or enough people do."""
-        between = slice(start + 1, end + 1)
-        return bool(not rows[between].any() or people[between].sum() >= self._fewest)
