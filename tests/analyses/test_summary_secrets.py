@@ -180,6 +180,14 @@ def test_a_rough_mean_is_repeated_by_another_table_and_by_no_chart():
     assert not len(sites.run(spread, dealt(frame[:200])).charts["it"].cells)
 
 
+def test_a_later_chart_does_not_count_the_rows_of_a_rough_mean():
+    frame, sites = patients(60), PlainFederation()
+    frame.loc[0, "weight"] = np.nan
+    run(summary(["weight"], by=None), frame, sites)
+    mean = {"charts": {"it": {"type": "number", "value": {"mean": "weight"}}}}
+    assert not len(sites.run(mean, dealt(frame)).charts["it"].cells)
+
+
 def test_a_column_of_flags_has_no_rough_mean():
     frame = patients(200).assign(flag=[1.0, *[0] * 19] * 10)
     frame.loc[1, "flag"] = np.nan

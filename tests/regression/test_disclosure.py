@@ -360,13 +360,16 @@ def test_a_withheld_line_leaves_its_scatter():
 MEAN_BY_WARD = {"type": "bar", "x": "ward", "value": {"mean": "grams"}}
 
 
+def with_two_southerners_elsewhere():
+    return with_values(cohort(90), [0, 3, 6, 9, 12, 15, 1, 2], ward="south", died=1)
+
+
 def test_a_fit_that_fails_leaves_a_record_of_the_sums_beside_it():
-    frame, federation = cohort(90).assign(twice=lambda rows: 2 * rows.age), PlainFederation()
-    with pytest.raises(LimitError, match="collinearity"):
-        run(frame, federation, fit=forest("logistic", "age", "twice"), means=MEAN_BY_WARD)
-    assert "means" in [
-        name for each in federation.memories["site0"].records() for name in each.spec.charts
-    ]
+    frame, federation = with_two_southerners_elsewhere(), PlainFederation()
+    with pytest.raises(LimitError, match="a member could subtract"):
+        run(frame, federation, fit=forest("cox", "ward", "age"), means=MEAN_BY_WARD)
+    records = federation.memories["site0"].records()
+    assert "means" in [name for each in records for name in each.spec.charts]
 
 
 def test_no_fit_is_started_while_its_counts_wait():
@@ -377,7 +380,7 @@ def test_no_fit_is_started_while_its_counts_wait():
 
 def test_a_fit_is_compared_with_the_cells_that_a_chart_has_in_the_end():
     """Without its own rows, a member has two people in the south, so that sum is not pooled."""
-    frame = with_values(cohort(90), [0, 3, 6, 1, 2], ward="south")
+    frame = with_two_southerners_elsewhere()
     with patch.object(real_sums, "to_residues", side_effect=AssertionError("a sum was pooled")):
         assert is_withheld(run(frame, fit=forest("linear", "age"), means=MEAN_BY_WARD)["fit"])
 
