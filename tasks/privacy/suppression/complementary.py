@@ -65,7 +65,7 @@ def _search(spec: Spec, charts: Sequence[Pooled], occupancy: Occupancy) -> list[
     costs = np.concatenate([_costs(one, page_rows) for one in charts])
     work = WORK_A_PAGE + WORK_A_CHART * len(charts) + WORK_A_CELL * len(costs)
     data = fit_stand_in(linked, work)
-    linked.work = work // 3
+    linked.work = 2 * work // 3
     shown = Protection(data, targets, costs).shown()
     return np.split(shown, np.cumsum([len(one.counts) for one in charts])[:-1])
 
