@@ -6,7 +6,7 @@ import pytest
 
 import fedvis_app
 from tasks.privacy import left_out_notes
-from tasks.privacy.suppression import complementary, hiding
+from tasks.privacy.suppression import complementary
 from tasks.privacy.suppression.fitting import fit_stand_in
 from tasks.statistics.features import RowCounts
 from tests.pooled import cells, deal
@@ -37,7 +37,7 @@ def read(frame, charts, values=None):
 def primary_only(monkeypatch):
     """Turns complementary suppression off, to show that a test's page would leak."""
     only_large = lambda spec, charts, occupancy: [one.large for one in charts]  # noqa: E731
-    return lambda: monkeypatch.setattr(hiding, "publishable_cells", only_large)
+    return lambda: monkeypatch.setattr(complementary, "publishable_cells", only_large)
 
 
 PAGES = {
@@ -164,7 +164,7 @@ def test_a_huge_sparse_map_keeps_its_margin(searched):
 def test_nothing_further_is_hidden_where_nothing_follows(monkeypatch):
     by_c = bar({"column": "c", "categories": [0, 1, 2]}, color=B, facet=A)
     assert read(ROWS, {"fine": by_c, "margin": bar()}).further == 0
-    monkeypatch.setattr(hiding, "publishable_cells", None)
+    monkeypatch.setattr(complementary, "publishable_cells", None)
     assert len(cells(run(ROWS, {"lone": bar(color=B)})["lone"])) == 5
 
 

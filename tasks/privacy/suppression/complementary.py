@@ -20,10 +20,10 @@ from tasks.privacy.suppression.occupancy import Occupancy
 from tasks.privacy.suppression.pooled import Pooled
 from tasks.privacy.suppression.protection import Protection
 from tasks.privacy.suppression.targets import Targets
+from tasks.privacy.suppression.totals import MAX_SEARCHES
 from tasks.reading.database import Connection
 from tasks.spec import Spec
 
-MAX_SEARCHES = 4  # for one page
 # The work allowed, in array elements. It is counted and not timed, so that all sites stop together.
 WORK_A_PAGE, WORK_A_CHART, WORK_A_CELL = 30_000_000, 3_000_000, 450
 _CELL_COST = 1000

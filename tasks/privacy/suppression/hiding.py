@@ -9,11 +9,10 @@ import numpy as np
 
 from tasks.arrays import Bools
 from tasks.privacy.suppression.box_groups import by_group
-from tasks.privacy.suppression.complementary import MAX_SEARCHES, publishable_cells
 from tasks.privacy.suppression.notes import left_out_notes
 from tasks.privacy.suppression.occupancy import Occupancy
 from tasks.privacy.suppression.pooled import Pooled
-from tasks.privacy.suppression.totals import Totals, settle_totals, tables_of
+from tasks.privacy.suppression.totals import MAX_SEARCHES, Totals, settle_totals, tables_of
 from tasks.spec import ChartSpec, Spec
 from tasks.statistics.features import Tally
 
@@ -96,6 +95,9 @@ def _search(
     # A lone chart's totals keep its small cells safe, but know nothing of other secrets.
     lone_secrets = any(tables[one.name] and _has_other_secrets(one) for one in linked)
     if (len(linked) > 1 or lone_secrets) and any(_may_hold_secret(one, linked) for one in linked):
+        # Here, so that a page which needs no search starts sooner.
+        from tasks.privacy.suppression.complementary import publishable_cells
+
         charts = [
             replace(_with_true_counts(one, linked), eligible=keep[one.name] | one.was_published)
             for one in linked

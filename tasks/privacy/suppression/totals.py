@@ -24,6 +24,7 @@ from tasks.privacy.suppression.pooled import Pooled
 from tasks.statistics.features import Tally
 
 TOLERANCE = 0.009  # by which a percentage may be off, so that it is within a point once rounded
+MAX_SEARCHES = 4  # of one page, since hiding a cell can make another total necessary
 
 
 @dataclass(frozen=True)
