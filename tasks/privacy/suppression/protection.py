@@ -108,7 +108,7 @@ class Protection:
         """Whether earlier cells add up to it, so that hiding others would be of no use."""
         own, counts = self.targets.terms(target[0]), self.data.counts
         at = self.data.entries[self._rows_in(target)]
-        wholly = at.T[self.published[at].all(axis=0)]
+        wholly = at.T[self.published[at].all(axis=0) & (len(at) > 0)]
         return len(own) == 1 and any(counts[np.unique(e)].sum() == counts[own[0]] for e in wholly)
 
     def _rows_in(self, target: Ints) -> Ints:
