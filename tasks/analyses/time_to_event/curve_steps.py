@@ -21,8 +21,8 @@ from tasks.analyses.time_to_event.follow_up import Exits
 from tasks.arrays import Ints
 
 
-class _Counts:
-    """Of one kind of exit. As running totals, since each cut asks of several stretches."""
+class _RunningTotals:
+    """Of one kind of exit, since each cut asks of several stretches."""
 
     def __init__(self, rows: Ints, people: Ints, fewest: int) -> None:
         self._rows, self._people = ([0, *accumulate(each.tolist())] for each in (rows, people))
@@ -39,9 +39,9 @@ class _Counts:
 
 class Cuts:
     def __init__(self, exits: Exits, min_count: int) -> None:
-        self._events = _Counts(exits.events, exits.event_people, min_count)
-        self._censored = _Counts(exits.censored, exits.censored_people, min_count)
-        self._everyone = _Counts(exits.events + exits.censored, exits.people, min_count)
+        self._events = _RunningTotals(exits.events, exits.event_people, min_count)
+        self._censored = _RunningTotals(exits.censored, exits.censored_people, min_count)
+        self._everyone = _RunningTotals(exits.events + exits.censored, exits.people, min_count)
         self._last = len(exits.events) - 1
 
     @property
