@@ -267,7 +267,9 @@ def test_two_maps_with_shifted_edges_do_not_cost_the_charts_of_time_their_cells(
     assert shown == {"daily": 30, "week": 168, "calendar": 30}
 
 
-@pytest.mark.parametrize("case", [random_case(20134), random_case_with_gaps(30597)])
+@pytest.mark.parametrize(
+    "case", [random_case(20134), random_case(60366), random_case_with_gaps(30597)]
+)
 def test_no_cell_is_covered_by_a_value_that_its_column_never_has(case):
     reader = read(*case, [range(size) for size in VALUES.values()])
     assert reader.hidden

@@ -49,7 +49,11 @@ class Protection:
         self.unpooled = (entries.certainty == Certainty.UNKNOWN) & (entries.cell < 0)
         up[self.unpooled] = np.maximum(up - data.counts, 0)[self.unpooled]
         self.search = Search(data, down, up, np.zeros_like(counts), self.linked.plausible)
-        self._hide(entries.cell[(self.search.down > 0) | (self.search.up < 0)])
+        misfits = np.flatnonzero((self.search.down > 0) | (self.search.up < 0))
+        self._hide(entries.cell[misfits])
+        if not self.linked.plausible[data.rows].all():
+            # A reader can rule these rows out, so they are no alternative for what they do not fit.
+            targets.added(misfits)
 
     def shown(self) -> Bools:
         """Protects every target, and says which cells are left."""
