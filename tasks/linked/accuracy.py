@@ -59,7 +59,8 @@ class Accuracy:
 
     @property
     def too_small(self) -> bool:
-        return self.typical[:2][-1] > TOO_SMALL
+        """Also if a usual view under two filters is greyed: few rows make each figure unsure."""
+        return self.typical[:2][-1] > TOO_SMALL or self.typical[-1] > UNSURE
 
     def error_per_root(self, attributes: Collection[int], counts: Floats, usual: Floats) -> float:
         """A cell's mean absolute error, over the root of its count.

@@ -21,6 +21,7 @@ from scripts.deploy_rig import loopback
 from scripts.linked_tables import PooledTable, own_regions, placements
 from tasks.errors import OutputError, SpecError
 from tasks.linked import describe_linked
+from tasks.linked.accuracy import Accuracy
 from tasks.page.dashboard.payload import Payload
 from tasks.spec import load_spec
 from tasks.spec_checks import check_spec
@@ -169,6 +170,11 @@ def test_small_data_is_sent_to_exact_runs(taxi_rides, quick_fit, tmp_path, rows)
     assert "too few rows for a linked page" in (tmp_path / "index.html").read_text("utf-8")
     assert "Ask for exact figures" in describe_linked(load_spec(spec), 3, 1, rows // 3)[-1]
     assert "exact" not in describe_linked(load_spec(spec), 3, 1, 10**6)[-1]
+
+
+def test_either_typical_error_can_make_the_data_too_small():
+    typicals = (0.1, 0.14, 0.24), (0.1, 0.16, 0.24), (0.1, 0.14, 0.3)
+    assert [Accuracy(each, (1, 1, 1), 50).too_small for each in typicals] == [False, True, True]
 
 
 def test_a_deployed_site_with_default_settings_runs_it(tmp_path, quick_fit):

@@ -87,10 +87,10 @@ export class Estimator {
     const [errorPerRoot, rows] = [perRootOf(used, known), sumOf(known)];
     // How many rows a box holds does not matter to a share or a mean.
     const ofRows = chart.addsUp && !chart.groups ? model.varianceOfPieces(axes, used).relative : 0;
-    const errorOf = (/** @type {number} */ count) =>
-      Math.sqrt(count * (errorPerRoot ** 2 + count * MEAN_DEVIATION ** 2 * ofRows));
+    const [byRow, bySquare] = [errorPerRoot ** 2, MEAN_DEVIATION ** 2 * ofRows];
+    const errorOf = (/** @type {number} */ count) => Math.sqrt(count * (byRow + count * bySquare));
     const error = sumOf(known.map(errorOf)) / (rows || 1e-9);
-    const view = this.regions && this.byRegion(selected, whole, this.regions, attributesIn(used));
+    const view = this.regions && this.byRegion(selected, whole, this.regions, known, used);
     const { counts, upper, divisors } = view?.selected ?? selected;
 
     const spread = view?.spread ?? null;
@@ -241,10 +241,10 @@ export class Estimator {
    * @param {Cells} selected
    * @param {Cells} whole
    * @param {Int32Array} regions
-   * @param {number} involved The number of attributes.
+   * @param {Float64Array} totals The selected rows by region.
+   * @param {Placement[]} used The axes and all filters.
    */
-  byRegion(selected, whole, regions, involved) {
-    const totals = this.asKnown(selected.counts);
+  byRegion(selected, whole, regions, totals, used) {
     if (!this.occupied) {
       const counts = this.model.counts(this.axes, []);
       const fewest = Math.max(this.chart.minCount, 1);
@@ -262,7 +262,7 @@ export class Estimator {
         Number(this.isSparse || (count >= fewest && (count > clear || isAmid(at)))),
       );
     }
-    if (involved === 1 && !this.isSparse) return { selected, whole, spread: null };
+    if (attributesIn(used) === 1 && !this.isSparse) return { selected, whole, spread: null };
 
     const drawn = new Uint8Array(regions.length);
     const [inDrawn, drawnCells] = [totals, totals].map(({ length }) => new Float64Array(length));
