@@ -6,7 +6,7 @@ import shutil
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -165,11 +165,18 @@ class Connection:
         """DuckDB looks for Ctrl-C only between its tasks, and one task may take minutes."""
         answer = self._database.for_main_thread.submit(fetch)
         try:
-            return answer.result()
+            return awaited(answer)
         finally:
             while not answer.done():
                 self._connection.interrupt()
                 wait([answer], timeout=0.01)
+
+
+def awaited(future: Future[Any]) -> Any:
+    """Its result. An unbroken wait would miss Ctrl-C on Windows, or if another thread got it."""
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()
 
 
 def interrupt_query(thread: int) -> None:

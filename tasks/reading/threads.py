@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
-from tasks.reading.database import interrupt_query, querying
+from tasks.reading.database import awaited, interrupt_query, querying
 
 _STOP_SECONDS = 0.3
 
@@ -38,7 +38,7 @@ def in_background(jobs: Sequence[Callable[[], None]], at_once: int) -> Iterator[
         try:
             yield
             for result in results:
-                result.result()
+                awaited(result)
         except Exception:
             waiting.clear()
             # Begun jobs may finish, since an interrupt that lands in a finalizer is printed.

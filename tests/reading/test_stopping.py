@@ -11,7 +11,7 @@ from functools import partial
 
 import pytest
 
-from tasks.reading import in_background
+from tasks.reading import in_background, threads
 from tasks.reading.database import Connection
 
 READER = """
@@ -51,7 +51,10 @@ def test_a_stopped_process_leaves_no_rows(tmp_path, stop):
     assert not any(temporary.iterdir())
 
 
-def test_an_interrupt_stops_the_reading_threads():
+@pytest.mark.parametrize("during", ["the head start", "the wait"])
+def test_an_interrupt_stops_the_reading_threads(during, monkeypatch):
+    if during == "the wait":
+        monkeypatch.setattr(threads, "_give_head_start", lambda _: None)
     started, stopped = threading.Barrier(3), []
 
     def endless(work):

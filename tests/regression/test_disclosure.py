@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 from tasks.errors import LimitError
-from tasks.privacy.suppression import hiding
+from tasks.privacy.suppression import complementary
 from tasks.regression import real_sums
 from tasks.regression.real_sums import from_triangle
 from tasks.sums.wide import from_residues
@@ -389,7 +389,9 @@ def test_a_fit_under_way_keeps_its_count_on_the_page(monkeypatch):
     """Here hiding takes every cell that it may."""
     frame = with_values(cohort(90), [0], ward="south")
     monkeypatch.setattr(
-        hiding, "publishable_cells", lambda _, page, __: [each.was_published for each in page]
+        complementary,
+        "publishable_cells",
+        lambda _, page, __: [each.was_published for each in page],
     )
     page = {"means": MEAN_BY_WARD, "wards": {"type": "bar", "x": "ward"}}
     assert len(run(frame, fit=forest("logistic", "age"), **page)["fit"].cells)
