@@ -122,7 +122,7 @@ class EncryptedFedAvg(FedAvg):
     def _prepare_starts(self, replies: Iterable[Message]) -> None:
         welcomes = self._all_of(Welcome, self._one_from_each(replies))
         ordered = sorted(welcomes.values(), key=lambda welcome: welcome.greeting.name)
-        self._adder = Cipher(ordered[0].keyless_context)
+        self._adder = Cipher.load(ordered[0].keyless_context)
         self._starts = {node: start_for(name, ordered) for node, name in self._names.items()}
 
     def _one_from_each(self, replies: Iterable[Message]) -> dict[int, Reply]:

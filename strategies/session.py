@@ -84,13 +84,14 @@ class Session:
         welcome = Welcome(greeting, roster.names, roster.digest, handshake.proofs())
         if not session._is_first:
             return session, welcome
-        secret_context, keyless_context = ckks.new_key()
-        state.keys, state.seed = os.urandom(32) + secret_context, os.urandom(32)
+        cipher = session._cipher = ckks.Cipher.generate()
+        state.keys, state.seed = os.urandom(32) + cipher.save(with_key=True), os.urandom(32)
         sealed = {
             peer: _seal(handshake.pinned_key(peer, greeting, "seal"), state.keys)
             for peer in roster.names[1:]
         }
-        return session, replace(welcome, keyless_context=keyless_context, sealed_keys=sealed)
+        keyless = cipher.save(with_key=False)
+        return session, replace(welcome, keyless_context=keyless, sealed_keys=sealed)
 
     def start(self, start: Start) -> None:
         state, handshake = self.state, self._handshake
@@ -166,7 +167,7 @@ class Session:
 
     @cached_property
     def _cipher(self) -> ckks.Cipher:
-        return ckks.Cipher(self.state.keys[32:])
+        return ckks.Cipher.load(self.state.keys[32:])
 
     def _streams(self) -> PairStreams:
         self._step_streams = self._step_streams or self._pairs.streams(self.state.history)

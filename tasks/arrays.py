@@ -11,6 +11,11 @@ Shapes = NDArray[np.object_]  # of shapely, in longitude and latitude
 Bools = NDArray[np.bool_]
 
 
+def distinct(positions: Ints) -> Ints:
+    """In order. On an axis's positions it is quicker than np.unique."""
+    return np.flatnonzero(np.bincount(positions))
+
+
 def index_in(ordered: Ints, wanted: Ints) -> Ints:
     """Where each wanted number stands among the sorted ones; -1 if it is not there."""
     if not len(ordered):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tasks.arrays import Floats, Ints
+from tasks.arrays import Floats, Ints, distinct
 from tasks.grid.axes import Labels
 from tasks.publish.chart import Chart
 
@@ -39,7 +39,7 @@ def used(chart: Chart, channel: str) -> Ints:
     """The positions that have a shown cell."""
     if channel not in chart.grid.axes:
         return np.zeros(min(1, len(chart.cells)), np.int64)
-    return np.flatnonzero(np.bincount(along(chart, channel)))
+    return distinct(along(chart, channel))
 
 
 def drawn(chart: Chart, channel: str, limit: int) -> list[int]:

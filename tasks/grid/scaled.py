@@ -29,8 +29,8 @@ class ScaledAxis(Axis):
 
     def published(self, shown: Ints, rows: Floats) -> Ints:
         """Discovery opens an end for even one row, so it is listed only if it has a shown cell."""
-        unused = np.setdiff1d(self.open_ends if self.discovered else (), shown)
-        return np.setdiff1d(np.arange(len(self)), unused)
+        unused = [end for end in self.open_ends if self.discovered and end not in shown]
+        return np.delete(np.arange(len(self)), unused)
 
     def locate(self, value: object) -> int:
         edges = self.scale.edges

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tasks.arrays import Ints
+from tasks.arrays import Ints, distinct
 from tasks.charts.absent import hides_cells
 from tasks.charts.cells import along, used
 from tasks.charts.maps import is_map
@@ -38,7 +38,7 @@ def side_by_side(charts: dict[str, Chart]) -> Chart:
     """Charts on one grid as the panels of one chart, so that they share every scale."""
     like = list(charts.values())[-1]
     facet = like.grid.axes.get("facet")
-    in_use = np.unique(np.concatenate([used(chart, "facet") for chart in charts.values()]))
+    in_use = distinct(np.concatenate([used(chart, "facet") for chart in charts.values()]))
     facets = in_use[: MAX_PANELS // len(charts)]
     if facet and len(facets) < len(in_use):
         like = like.noted(f"Only the first {len(facets)} values of {facet.title} are compared.")

@@ -16,7 +16,7 @@ from tasks.statistics.features import COUNT, COUNTS, PEOPLE, Fit, RowCounts, Tal
 from tasks.sums.program import Peers, Program, concealed, summed, together
 from tasks.sums.wide import any_site
 
-_ROWS_OF_A_PERSON = np.unique(np.outer(2 ** np.arange(32), [1, 3]))  # 1, 2, 3, 4, 6, 8, 12, ...
+_ROWS_OF_A_PERSON = np.sort(np.outer(2 ** np.arange(32), [1, 3]), axis=None)  # 1, 2, 3, 4, 6, 8...
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tasks.arrays import Ints
+from tasks.arrays import Ints, distinct
 from tasks.binning import Binned
 from tasks.privacy import Shown
 from tasks.publish.chart import Chart, Method, SiteView
@@ -70,6 +70,6 @@ def _listed(chart: Chart, shown: Tally) -> dict[str, Ints]:
         if axis is shown.grid.axes[channel]:  # and not an axis of a box's percentiles
             rows = np.bincount(shown.grid.along(shown.cells, channel), shown.count, len(axis))
             named = [each for each in (chart, *chart.wholes) if channel in each.grid.axes]
-            in_use = np.unique(np.concatenate([e.grid.along(e.cells, channel) for e in named]))
+            in_use = distinct(np.concatenate([e.grid.along(e.cells, channel) for e in named]))
             listed[channel] = axis.published(in_use, rows.astype(float))
     return listed

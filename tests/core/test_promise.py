@@ -61,14 +61,14 @@ def coordinator(monkeypatch):
 
 @pytest.fixture
 def keys(monkeypatch):
-    made, new_key = [], ckks.new_key
-    monkeypatch.setattr(ckks, "new_key", lambda: made.append(new_key()) or made[-1])
+    made, generate = [], ckks.Cipher.generate
+    monkeypatch.setattr(ckks.Cipher, "generate", lambda: made.append(generate()) or made[-1])
     return made
 
 
 def test_the_coordinator_receives_no_key_value_label_or_count(coordinator, keys):
     assert fedvis_app.run(SPEC, sites())["labels"].table["x"].tolist() == [MARKER]
-    ((secret_context, _),) = keys
+    (secret_context,) = (key.save(with_key=True) for key in keys)
     for reply in coordinator.replies():
         assert set(reply.content) == {"arrays", "config"}
         assert dict(reply.content["config"]) == {"protocol": PROTOCOL}
@@ -104,9 +104,7 @@ def test_message_lengths_do_not_follow_the_data_within_a_size_class(coordinator)
 
 def test_one_message_decrypted_with_the_run_key_is_noise(coordinator, keys):
     fedvis_app.run(COUNTS, sites())
-    plain = ckks.Cipher(keys[0][0]).decrypt(
-        wire.unpack(coordinator.exchanges[1][0].content).ciphertexts
-    )
+    plain = keys[0].decrypt(wire.unpack(coordinator.exchanges[1][0].content).ciphertexts)
     assert ROWS not in plain
     octiles = np.histogram(plain, 8, (-(2**39), 2**39))[0]
     assert octiles.sum() == ckks.SLOTS
@@ -132,7 +130,7 @@ def test_a_recorded_run_stays_closed_to_someone_who_later_gets_every_pinned_key(
 
     for site, term in enumerate(terms):
         thief = impersonate(site)
-        cipher = ckks.Cipher(thief.state.keys[32:])
+        cipher = ckks.Cipher.load(thief.state.keys[32:])
         total = Total(cipher.add([each.ciphertexts for each in terms]), terms[0].sealed_seeds)
         assert 3 * ROWS not in centred(cipher.decrypt(total.ciphertexts))
 
@@ -176,7 +174,8 @@ def _replace_first(replies, content):
 def _altered(reply):
     sent = wire.unpack(reply.content)
     (ciphertext,) = sent.ciphertexts
-    vector = tenseal.ckks_vector_from(tenseal.context_from(ckks.new_key()[1]), bytes(ciphertext))
+    keyless = tenseal.context_from(ckks.Cipher.generate().save(with_key=False))
+    vector = tenseal.ckks_vector_from(keyless, bytes(ciphertext))
     altered = (vector + np.eye(1, ckks.SLOTS)[0].tolist()).serialize()
     return wire.pack(Contribution([altered], sent.sealed_seeds))
 

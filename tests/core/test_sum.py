@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from strategies.ckks import SLOTS, Cipher, new_key
+from strategies.ckks import SLOTS, Cipher
 from strategies.masks import centred, derive, stream
 from strategies.messages import ProtocolError, Total, start_for
 from strategies.roster import Identity, Roster
@@ -27,7 +27,7 @@ class Federation:
             )
         ]
         self.sessions, welcomes = zip(*greeted, strict=True)
-        self.adder = Cipher(welcomes[0].keyless_context)
+        self.adder = Cipher.load(welcomes[0].keyless_context)
         self.starts = [start_for(name, welcomes) for name in self.roster.names]
 
     def start(self):
@@ -106,14 +106,14 @@ def test_one_added_to_one_slot_is_refused(slot):
 def test_a_sum_scaled_to_zero_is_refused():
     federation = Federation().start()
     federation.terms(ROWS)
-    holder = Cipher(federation.sessions[0].state.keys[32:])
+    holder = Cipher.load(federation.sessions[0].state.keys[32:])
     federation.assert_refused(holder.encrypt(np.zeros(SLOTS, np.int64)))
 
 
 def test_an_overflow_a_wrong_key_and_garbage_are_refused():
     federation = Federation().start()
     federation.assert_refused(federation.adder.add(federation.terms([[2**38]] * 3)))
-    federation.assert_refused(Cipher(new_key()[0]).encrypt(np.zeros(SLOTS, np.int64)))
+    federation.assert_refused(Cipher.generate().encrypt(np.zeros(SLOTS, np.int64)))
     federation.assert_refused([b"not a ciphertext"])
     federation.assert_refused([])
 
@@ -185,7 +185,7 @@ def test_each_step_is_answered_once_and_in_order():
 def test_a_member_who_reads_every_message_learns_only_the_others_sum():
     federation = Federation().start()
     member, terms = federation.sessions[0], federation.terms(np.zeros((3, 4000)))
-    plain = Cipher(member.state.keys[32:]).decrypt(terms[1])
+    plain = Cipher.load(member.state.keys[32:]).decrypt(terms[1])
     shared = derive(member._pairs.secrets["site-001"], member._step_salt(), "mask")
     unmasked = centred(plain + stream(shared, len(plain)).view(np.int64))
     assert np.std(unmasked) == pytest.approx(2**40 / 12**0.5, rel=0.05)

@@ -98,8 +98,10 @@ def messages():
     roster = Roster(tuple(identity.member for identity in identities))
     with (
         patch.object(os, "urandom", lambda length: b"\x07" * length),
-        patch.object(ckks, "new_key", lambda: (b"secret", b"keyless")),
-        patch.object(ckks.Cipher, "__init__", lambda *_: None),
+        patch.object(ckks.Cipher, "load", lambda _: ckks.Cipher(None)),
+        patch.object(
+            ckks.Cipher, "save", lambda _, with_key: b"secret" if with_key else b"keyless"
+        ),
         patch.object(ckks.Cipher, "encrypt", lambda _, values: [values.astype("<i8").tobytes()]),
         patch.object(
             ckks.Cipher, "decrypt", lambda _, terms: sum(np.frombuffer(t, "<i8") for t in terms)
