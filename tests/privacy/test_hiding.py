@@ -268,7 +268,7 @@ def test_two_maps_with_shifted_edges_do_not_cost_the_charts_of_time_their_cells(
 
 
 @pytest.mark.parametrize(
-    "case", [random_case(20134), random_case(60366), random_case_with_gaps(30597)]
+    "case", [*map(random_case, (20134, 60366, 70995, 73510)), random_case_with_gaps(30597)]
 )
 def test_no_cell_is_covered_by_a_value_that_its_column_never_has(case):
     reader = read(*case, [range(size) for size in VALUES.values()])
@@ -279,6 +279,12 @@ def test_no_cell_is_covered_by_a_value_that_its_column_never_has(case):
 def test_two_unpooled_sides_of_a_share_do_not_cover_each_other_when_both_may_be_full():
     """Each has 2 rows, which is all that a small side can hold, and another chart shows the 4."""
     reader = read(*random_case_with_gaps(12210), [range(size) for size in VALUES.values()])
+    assert reader.hidden and reader.recovered() == []
+
+
+def test_an_unpooled_side_that_one_shown_cell_may_fill_can_also_be_smaller():
+    """Another chart shows 4 of its rows, which is all that a small side can hold."""
+    reader = read(*random_case(71075), [range(size) for size in VALUES.values()])
     assert reader.hidden and reader.recovered() == []
 
 

@@ -48,7 +48,23 @@ def fit_stand_in(linked: LinkedTables, work: int) -> StandIn:
     linked.work = max(linked.work, 0) + work // 4
     if _errors(data, *pooled).sum() <= _FEW and len(data.rows) < _MANY_ROWS:
         data = _mended(data, *pooled, linked.work // 2)
-    return _mended(data, *bounds, 0)
+    return _with_small_sides(_mended(data, *bounds, 0), *bounds)
+
+
+def _with_small_sides(data: StandIn, least: Ints, most: Ints) -> StandIn:
+    """Where both sides of a share that was never pooled may be small, the rows should have them so.
+
+    A reader who takes a side for small could otherwise rule the rows out, with their alternatives.
+    """
+    entries, tighter = data.linked.entries, most.copy()
+    unpooled = (entries.certainty == Certainty.UNKNOWN) & (entries.cell < 0)
+    sides = np.flatnonzero(unpooled & (entries.most < UNBOUNDED)).reshape(-1, 2)
+    sides = sides[data.counts[sides].sum(axis=1) <= entries.most[sides].sum(axis=1)]
+    tighter[sides] = entries.most[sides]
+    if not len(sides) or _errors(data, least, most).any():
+        return data
+    mended = _mended(data, least, tighter, 0)
+    return data if _errors(mended, least, most).any() else mended
 
 
 def _in_order(linked: LinkedTables) -> Iterator[int]:

@@ -10,6 +10,9 @@ An earlier run's cells cannot be hidden, and may leave a target with no alternat
 that hold its rows are then hidden. No alternative vouches for those, so they become targets too.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from tasks.arrays import Bools, Ints
@@ -65,9 +68,22 @@ class Protection:
         self._lower(plausible[overfull[entries[plausible]]])
         self._cover(self._settle(plausible))
         # Last, so that no other target rests on them, come those that lie in classes with no rows.
-        self.search.usable = np.ones_like(linked.plausible)
-        self._cover(self._settle(np.setdiff1d(everything, plausible), attempts=1))
+        with self._unvouched():
+            self.search.usable = np.ones_like(linked.plausible)
+            self._cover(self._settle(np.setdiff1d(everything, plausible), attempts=1))
+            self.search.usable = linked.plausible
         return np.asarray(self.costs[:-1] > 0)
+
+    @contextmanager
+    def _unvouched(self) -> Iterator[None]:
+        """For chains that some reader could rule out. What they hide needs an alternative too."""
+        was_shown, traces = self.costs > 0, self.targets.traces.copy()
+        yield
+        self.targets.traces = traces
+        cells, entries, *_ = np.unique_all(self.linked.entries.cell)
+        self._cover(
+            self._settle(self.targets.added(entries[(was_shown & (self.costs == 0))[cells]]))
+        )
 
     def _lower(self, sides: Ints) -> None:
         """The sides of a share that was never pooled are guesses, and any may really be small.

@@ -38,7 +38,7 @@ class Targets:
         order = np.argsort(keys, kind="stable")
         self._keys, self.entries, self._signs = keys[order], members[order], signs[order]
         self.starts = np.searchsorted(numbers[order], np.arange(self.count + 1))  # of their terms
-        self._traces = np.zeros_like(entries.counts)
+        self.traces = np.zeros_like(entries.counts)
 
     def added(self, entries: Ints) -> Ints:
         """Makes each of these entries a target, and returns their numbers."""
@@ -68,11 +68,11 @@ class Targets:
 
     def record(self, alternative: Ints, entries: Ints, change: Ints) -> None:
         numbers = self.linked.hashes((int(alternative.max(initial=0)) + 1,))
-        np.add.at(self._traces, entries, change * numbers[alternative])
+        np.add.at(self.traces, entries, change * numbers[alternative])
 
     def unprotected(self, targets: Ints) -> Ints:
         sizes = self.starts[targets + 1] - self.starts[targets]
         firsts = np.cumsum(sizes) - sizes
         terms = np.arange(sizes.sum()) + (self.starts[targets] - firsts).repeat(sizes)
-        traces = self._traces[self.entries[terms]] * self._signs[terms]
+        traces = self.traces[self.entries[terms]] * self._signs[terms]
         return targets[np.add.reduceat(traces, firsts) == 0] if len(targets) else targets
