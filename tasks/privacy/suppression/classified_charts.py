@@ -24,7 +24,7 @@ from itertools import pairwise
 import numpy as np
 
 from tasks.arrays import Bools, Ints
-from tasks.grid.axis import MISSING
+from tasks.grid.axis import MISSING, OUTSIDE
 from tasks.privacy.suppression.occupancy import Occupancy, may_hold_rows
 from tasks.privacy.suppression.point_classes import classify_points, planes
 from tasks.privacy.suppression.pooled import Pooled
@@ -82,6 +82,7 @@ class ClassifiedChart:
     hits: Bools  # and meets a share's conditions
     on_axes: Bools  # the classes that its axes show, and the 0 and 1 of a sum of those
     summed_labels: int | None  # a summed column whose values are some chart's labels
+    sums_flags: bool  # the summed column is known to hold only 0s and 1s
 
 
 def classify_charts(
@@ -140,7 +141,7 @@ def _classify_chart(
     uses: list[tuple[ColumnUse, int, Ints]],
     labelled: set[int],
 ) -> ClassifiedChart:
-    tally, summed_labels = pooled.tally, None
+    tally, summed_labels, sums_flags = pooled.tally, None, False
     codes, masks = np.zeros_like(classes.column), np.ones((4, len(classes.column)), bool)
     cell_codes: dict[int, Ints] = {}
     on_axes = np.zeros_like(masks[0])
@@ -149,6 +150,7 @@ def _classify_chart(
         span = classes.spans[column]
         on_axes[span] |= (outcome >= 0) & (use.role in ("axis", "summed over", "flag"))
         if use.role == "flag":
+            sums_flags = not classes.occupied[span][outcome == OUTSIDE].any()
             continue
         masks[1:, span] &= outcome != MISSING
         masks[{"filter": 0, "share": 3}.get(use.role, 2) :, span] &= outcome >= 0
@@ -158,6 +160,16 @@ def _classify_chart(
             cell_codes[column] = cell_codes.get(column, 0) + tally.cells // stride % length * stride
         elif use.role == "value" and column in labelled:
             summed_labels = column
+    selected, present, binned, hits = masks
     return ClassifiedChart(
-        pooled, codes, cell_codes, masks[0], masks[1], masks[2], masks[3], on_axes, summed_labels
+        pooled,
+        codes,
+        cell_codes,
+        selected,
+        present,
+        binned,
+        hits,
+        on_axes,
+        summed_labels,
+        sums_flags,
     )

@@ -174,7 +174,8 @@ def _sides(classes: ValueClasses, whole: CountTable) -> CountTable:
         known & is_share & (counts <= pooled.most_if_absent) & (pooled.most_if_absent < UNBOUNDED)
     )
     entries.counts[:-2] = counts = counts * known
-    entries.certainty[:-2] = known * (Certainty.EXACT if is_share else Certainty.SUPPOSED)
+    is_sure = is_share or chart.sums_flags
+    entries.certainty[:-2] = known * (Certainty.EXACT if is_sure else Certainty.SUPPOSED)
     entries.least[:-2] = counts * shown
     capped = small | ~known & is_share  # either side may be the small one
     entries.most[:-2] = np.where(shown, counts, np.where(capped, pooled.most_if_absent, UNBOUNDED))
