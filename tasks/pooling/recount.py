@@ -74,9 +74,14 @@ def _recount(
     if unable or not len(fit.pooled.cells):
         return None
     table = Tabulation.by_size(then.spec, then.name, then.grid, then.min_count, fit.pooled, own)
-    values = then.pooled.only(then.pooled.features.keys() - set(COUNTS)).features
-    nothing_known = {name: np.zeros(len(table.known), each.dtype) for name, each in values.items()}
-    table.pooled = table.pooled.with_features(nothing_known)
+    shown = then.pooled.at(table.pooled.cells)
+    # A published sum still describes the rows of a cell that has as many as it had.
+    stands = (shown.count == table.pooled.count) & then.states_counts
+    values = shown.only(shown.features.keys() - set(COUNTS)).features
+    table.pooled = table.pooled.with_features(
+        {name: each * stands for name, each in values.items()}
+    )
+    table.summed |= stands
     if then.chart.statistic.conditions:
         yield from apply_member_rule(table, peers)
         yield from pool_cells(table, peers)

@@ -288,6 +288,12 @@ def test_an_unpooled_side_that_one_shown_cell_may_fill_can_also_be_smaller():
     assert reader.hidden and reader.recovered() == []
 
 
+@pytest.mark.parametrize("seed", [80663, 81003, 81734])
+def test_no_cell_follows_from_the_bounds_that_a_sum_of_flags_sets(seed):
+    reader = read(*random_case(seed), [range(size) for size in VALUES.values()])
+    assert reader.hidden and reader.recovered() == []
+
+
 def test_totals_under_nested_filters_do_not_differ_by_a_small_group_on_other_axes():
     rows = pd.concat([ROWS.assign(d=0), ROWS[:1].assign(d=1)])
     result = run(rows, {"all": bar(), "most": bar(B, where=[["d", "==", 0]])})
