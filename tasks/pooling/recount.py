@@ -47,8 +47,9 @@ def _adds_to(page: Sequence[Tabulation], then: Tabulation, overlaps: Overlaps) -
     """Whether it is a chart of some of the page's rows, which no chart of the page repeats."""
     if not then.min_count or then.channels != tuple(then.grid.axes):
         return False
-    same = (Pair(then, table, overlaps) for table in page if table.figure == then.figure)
-    if any(pair.repeats_all_cells for pair in same):
+    # A lower min-count has set a tighter bound on its absent cells.
+    same = (t for t in page if t.figure == then.figure and t.min_count <= then.min_count)
+    if any(Pair(then, table, overlaps).repeats_all_cells for table in same):
         return False
     return not all(overlaps.are_disjoint(then, table) for table in page)
 

@@ -72,7 +72,8 @@ def pages_around_one_new_row(seed):
 
 
 @pytest.mark.parametrize(
-    ("seed", "charts"), [*((seed, 1) for seed in range(6)), (110, 5), (157, 5), (215, 5), (3197, 5)]
+    ("seed", "charts"),
+    [*((seed, 1) for seed in range(6)), *((seed, 5) for seed in (110, 157, 215, 3197, 5376))],
 )
 def test_the_solver_recovers_nothing_under_nested_filters_or_shifted_edges(seed, charts):
     assert recovered_from_two_runs(seed, charts)[0] == []
