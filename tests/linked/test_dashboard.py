@@ -214,9 +214,12 @@ def test_a_views_error_is_pythons_and_a_share_counts_as_one_more_filter(view, jo
     )
     per_root, share = of_cash * cash.sum() / np.sqrt(cash).sum(), cash / rows
     expected = per_root * np.sqrt(share * (1 - share) / rows)
-    assert table_of(page, "cash")["Typical error"].max() == pytest.approx(
-        expected[rows > joint_model.accuracy.fewest_rows].max(), 0.1
-    )
+    shown = table_of(page, "cash")
+    assert shown["Typical error"].tolist() == pytest.approx(expected[shown["Hour"]], 0.1)
+    # An hour at the threshold may fall on either side of it.
+    over_threshold = rows / joint_model.accuracy.fewest_rows
+    assert over_threshold[shown["Hour"]].min() > 0.9
+    assert set(shown["Hour"]) >= set(np.flatnonzero(over_threshold > 1.1))
 
 
 def test_it_states_its_error_and_greys_a_selection_too_small(view, joint_model):
