@@ -82,6 +82,8 @@ def run_spec(
     ] = None,
 ) -> None:
     """Run a spec over several sites' files on this machine, or answer it from a model."""
+    import numpy  # noqa: F401  (it takes twice as long from deep inside the spec's validators)
+
     from tasks.spec import load_spec
 
     checked = load_spec(spec)  # first, so that a mistake in it is reported at once
