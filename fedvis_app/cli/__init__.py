@@ -133,6 +133,7 @@ deployment_commands.register(app)
 def _trim_start_up() -> None:
     """Imports are most of a short run."""
     gc.set_threshold(200_000)  # or a tenth of it goes on collecting
+    bytes(30 << 20)  # after freeing this, glibc keeps freed arrays' pages for the next ones
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and go unused
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it searches every package for one
     # Flower imports httpx, which would load its own optional command line, and pygments with it.

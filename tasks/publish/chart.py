@@ -83,6 +83,7 @@ class Chart:
 
     def select(self, which: Bools | Ints) -> Self:
         """With only these cells."""
+        which = np.flatnonzero(which) if which.dtype == bool else which  # once, for all arrays
         arrays = {name: getattr(self, name) for name in PER_CELL}
         kept = {name: array[which] for name, array in arrays.items() if array is not None}
         digits = self.digits and tuple(np.array(self.digits, object)[which])

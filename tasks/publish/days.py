@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tasks.arrays import Floats, Ints
+from tasks.arrays import Floats, Ints, distinct_columns
 from tasks.binning.samples import finest_step, place_samples, turning_times
 from tasks.grid.axis import Axis
 from tasks.grid.cell_grid import Grid
@@ -47,7 +47,7 @@ def days_in_cells(chart: ChartSpec, grid: Grid, cells: Ints) -> Floats:
     # Cells that differ only on other axes stand for the same days.
     of_time = Grid(axes)
     days = times[admitted].astype("M8[D]").astype(np.int64)
-    by_day = np.unique(np.stack([of_time.cells_at(places[: len(axes), admitted]), days]), axis=1)[0]
+    by_day = distinct_columns(np.stack([of_time.cells_at(places[: len(axes), admitted]), days]))[0]
     wanted = of_time.cells_at(np.array([grid.along(cells, channel) for channel in axes]))
     return np.asarray(
         np.searchsorted(by_day, wanted, "right") - np.searchsorted(by_day, wanted), float

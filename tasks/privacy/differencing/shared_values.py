@@ -11,7 +11,7 @@ from itertools import chain, product
 
 import numpy as np
 
-from tasks.arrays import Bools, Ints
+from tasks.arrays import Bools, Ints, distinct_columns
 from tasks.binning.columns import axis_columns, columns_by_role
 from tasks.privacy.suppression.value_classes import ColumnUse, Domain, classify, uses_in
 from tasks.privacy.tabulation import Tabulation
@@ -86,7 +86,7 @@ class Overlaps:
         if keys[0] == keys[1]:
             return np.tile(np.arange(len(one.grid.axes[channel])), (2, 1))
         outcomes = np.array([self._outcomes(domain)[key] for key in keys])
-        return np.unique(np.maximum(outcomes, -1), axis=1)
+        return distinct_columns(np.maximum(outcomes, -1))
 
     def admitted(self, one: Tabulation, channel: str, other: Tabulation) -> Bools:
         """By position, whether the other's filter lets any of its values through."""

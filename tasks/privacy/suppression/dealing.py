@@ -8,7 +8,7 @@ lacking are added. That fits any chart which closes no ring with the earlier one
 
 import numpy as np
 
-from tasks.arrays import Bools, Ints, equal_pairs, index_in, sums_by
+from tasks.arrays import Bools, Ints, equal_pairs, index_in, stable_order, sums_by
 from tasks.privacy.suppression.classified_charts import connected, moved_into
 from tasks.privacy.suppression.count_tables import Certainty
 from tasks.privacy.suppression.linked_tables import LinkedTables
@@ -113,7 +113,7 @@ class Dealer:
         # Each column takes a class that is new to this table, and the same to the earlier ones.
         pairs = self._alike * len(parts) + parts
         order, wanted = (
-            np.argsort(pairs, kind="stable"),
+            stable_order(pairs),
             self._alike[old] * len(parts) + parts[examples],
         )
         rows = linked.among(pairs, order[np.searchsorted(pairs[order][:-1], wanted)])

@@ -16,7 +16,7 @@ from itertools import compress
 
 import numpy as np
 
-from tasks.arrays import Bools, Ints
+from tasks.arrays import Bools, Ints, distinct_columns
 from tasks.binning import SiteRows
 from tasks.binning.filters import condition_sql
 from tasks.grid import sql
@@ -48,7 +48,7 @@ def pool_occupancy(
         return Occupancy()
     columns, in_doubt = _columns(tables)
     kinds = {
-        name: np.unique(_kinds(classify([use for use, _ in uses.values()])), axis=1)
+        name: distinct_columns(_kinds(classify([use for use, _ in uses.values()])))
         for name, uses in columns.items()
     }
     occupied = {name: (each == 0).any(axis=0) for name, each in kinds.items()}

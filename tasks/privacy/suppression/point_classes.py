@@ -14,7 +14,7 @@ from contextlib import closing
 
 import numpy as np
 
-from tasks.arrays import Floats, Ints
+from tasks.arrays import Floats, Ints, distinct_columns
 from tasks.grid import sql
 from tasks.grid.axis import MISSING, OUTSIDE, Axis
 from tasks.privacy.suppression.value_classes import (
@@ -50,7 +50,7 @@ def classify_points(uses: Sequence[ColumnUse]) -> Ints:
     if all(_places_alike(use, first) for use in uses):
         outcomes = np.tile([OUTSIDE, MISSING, *range(len(first.test))], (len(uses), 1))
         outcomes[[use.role == "summed over" for use in uses], 2:] = 0
-        return np.unique(outcomes, axis=1)
+        return distinct_columns(outcomes)
 
     columns = first.column, first.latitude.name
     sides = [[use for use in uses if not use.latitude and use.column == c] for c in columns]
@@ -68,7 +68,7 @@ def classify_points(uses: Sequence[ColumnUse]) -> Ints:
         points[column] = np.array([*map(_coordinate, texts), np.nan])[at]
         of_use |= dict(zip(map(id, side), outcomes_of(texts, side)[:, at], strict=True))
     outcomes = np.array([_placed(u, points) if u.latitude else of_use[id(u)] for u in uses])
-    return np.unique(outcomes, axis=1)
+    return distinct_columns(outcomes)
 
 
 def _places_alike(use: ColumnUse, first: ColumnUse) -> bool:

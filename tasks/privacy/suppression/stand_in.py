@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from tasks.arrays import Bools, Ints
+from tasks.arrays import Bools, Ints, stable_order
 from tasks.privacy.suppression.linked_tables import LinkedTables
 
 
@@ -83,7 +83,7 @@ class StandIn:
         return self.linked.draw(1 + self.linked.draw(sizes))
 
     def sorted_by(self, keys: Ints) -> "StandIn":
-        at = np.append(0, 1 + np.argsort(keys[1:], kind="stable"))
+        at = np.append(0, 1 + stable_order(keys[1:]))
         return StandIn(self.linked, self.rows[at], self.weights[at], self.entries[at])
 
     def any_in(self, entries: Ints) -> Ints:
@@ -100,7 +100,7 @@ def rationed(groups: Ints, wanted: Ints, supply: Ints) -> Ints:
 
 def earlier(groups: Ints, amounts: Ints) -> Ints:
     """For each item, the amounts of those before it in its group."""
-    order = np.argsort(groups, kind="stable")
+    order = stable_order(groups)
     before = np.cumsum(amounts[order]) - amounts[order]
     before -= np.maximum.accumulate(before * (np.diff(groups[order], prepend=-1) != 0))
     sums = np.empty_like(amounts)

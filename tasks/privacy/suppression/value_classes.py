@@ -20,7 +20,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from tasks.arrays import Ints
+from tasks.arrays import Ints, distinct_columns
 from tasks.binning.columns import axis_columns, condition_column, value_column
 from tasks.binning.samples import Times, finest_step, place_samples, turning_times, with_recurring
 from tasks.grid.axis import MISSING, OUTSIDE, RARE, Axis
@@ -127,7 +127,7 @@ class _Uses:
 def _classified(asked: _Uses, whole: bool) -> Ints:
     uses = [use.in_outline if use.role == "summed over" else use for use in asked.uses]
     samples = _sample_times(uses) if uses[0].kind == "time" else sample_keys(uses, whole=whole)
-    return np.unique(outcomes_of(samples, uses), axis=1)
+    return distinct_columns(outcomes_of(samples, uses))
 
 
 def outcomes_of(samples: Times | list[str], uses: Sequence[ColumnUse]) -> Ints:
