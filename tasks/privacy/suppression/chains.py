@@ -156,16 +156,18 @@ class Search:
     def _cost(self, before: Ints, after: Ints, earlier: Ints) -> Ints:
         """What moving a row between these entries adds to the cost of the `earlier` changes."""
         differs = before != after
-        change, table = np.divmod(np.flatnonzero(differs), differs.shape[2])
+        at = np.flatnonzero(differs)
+        change = at // differs.shape[2]
+        table = at - change * differs.shape[2]
         costs = np.zeros(len(change), np.int64)
         past = earlier[change // differs.shape[1], :, table]
-        for entries, sign in ((before[differs], -1), (after[differs], 1)):
+        for entries, sign in ((before.take(at), -1), (after.take(at), 1)):
             # The higher of the entry's net changes, without this one and with it.
             higher = np.full(len(change), max(sign, 0))
             for step in range(earlier.shape[1]):
                 higher += (past[:, step] == entries) * (1 if step % 2 else -1)
-            slope = (higher > self.up[entries]).astype(np.int64) - (higher <= self.down[entries])
-            costs += sign * slope * self.prices[entries]
+            over, under = higher > self.up.take(entries), higher <= self.down.take(entries)
+            costs += sign * (over.astype(np.int8) - under) * self.prices.take(entries)
         sums = np.bincount(change, costs, differs[..., 0].size)  # whole, and under 2**53
         return sums.astype(np.int64).reshape(differs.shape[:2])
 
