@@ -13,11 +13,16 @@ from tasks.arrays import Bools, Floats, Ints, looked_up, maxima_by, sums_by
 from tasks.privacy.differencing.pairs import Graph
 
 
+def _ordered(ends: Ints) -> Ints:
+    """Each edge's lower end first. Sorting along so short an axis is far slower."""
+    return np.array([ends.min(axis=0), ends.max(axis=0)])
+
+
 def parts_of(ends: Ints, nodes: int) -> Ints:
     """By node, its connected part, numbered by one of its nodes; -1 for that of the ground."""
     part = np.arange(nodes + 1)  # the ground comes first, so that it names its part
     while True:
-        low, high = np.sort(part[ends + 1], axis=0)
+        low, high = _ordered(part[ends + 1])
         if (low == high).all():
             return part[1:] - 1
         np.minimum.at(part, high, low)
@@ -35,10 +40,12 @@ def small_cuts(
     ends, people, part = ends[:, people > 0], people[people > 0], np.arange(nodes)
     while (heavy := people >= min_count).any():
         merged = parts_of(ends[:, heavy], nodes)
-        part, ends = looked_up(merged, part, -1), np.sort(looked_up(merged, ends, -1), axis=0)
+        part, ends = looked_up(merged, part, -1), _ordered(looked_up(merged, ends, -1))
         if not (between := ends[0] != ends[1]).any():
             return part, np.zeros(nodes, people.dtype)
-        ends, edge = np.unique(ends[:, between], axis=1, return_inverse=True)
+        low, high = ends[:, between] + 1
+        keys, edge = np.unique(low * (nodes + 1) + high, return_inverse=True)
+        ends = np.array(np.divmod(keys, nodes + 1)) - 1
         people = (sums_by if distinct else maxima_by)(edge, people[between], ends.shape[1])
     return part, sums_by(ends.ravel(), np.tile(people, 2), nodes)
 

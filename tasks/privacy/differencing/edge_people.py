@@ -6,6 +6,7 @@ then.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +16,14 @@ from tasks.privacy.differencing.cuts import parts_of
 from tasks.privacy.differencing.pairs import Graph
 from tasks.privacy.memory.recall import Earlier
 from tasks.statistics.features import PEOPLE
-from tasks.sums.program import Program, concealed, summed
+from tasks.sums.capped import summed_up_to
+from tasks.sums.program import Peers, Program, concealed, summed, together
 
 
 @dataclass(frozen=True)
 class Edges:
     ends: Ints  # (2, edges)
-    of_all: Ints
+    of_all: Ints  # exact only under min-count
     of_others: Ints  # without this site's people
     distinct: bool  # no one is on two edges
 
@@ -40,26 +42,29 @@ def entry_nodes(graph: Graph, joint: Joint) -> Ints:
     return np.array([left, right])
 
 
-def pool_edges(graph: Graph, joint: Joint, earlier: Earlier | None) -> Program[Edges]:
-    own = _own_people(graph, joint)
-    if earlier:
-        own = np.concatenate([own, _own_changes(graph, joint, earlier, own[: graph.size])])
-    pooled = yield from concealed(summed(own))
+def pool_edges(graph: Graph, joint: Joint, earlier: Earlier | None, peers: Peers) -> Program[Edges]:
+    own, min_count = _own_people(graph, joint), graph.pair.min_count
     grounded = np.array([np.full(graph.size, -1), np.arange(graph.size)])
     ends = np.concatenate([grounded, graph.links], axis=1)
     by_people = PEOPLE in graph.pair.other.pooled.features
     if not earlier:
-        return Edges(ends, pooled, pooled - own, distinct=not by_people)
-    edges = ends.shape[1]
-    rows_then, is_unsure = pooled[edges + graph.size : -1], bool(pooled[-1])
+        of_all, of_others = yield from concealed(summed_up_to(min_count, own, peers))
+        return Edges(ends, of_all, of_others, distinct=not by_people)
+
+    # Changes are subtracted from the nodes' people, so those cannot be capped.
+    own, on_links = np.split(own, [graph.size])
+    own = np.concatenate([own, _own_changes(graph, joint, earlier, own)])
+    steps: list[Program[Any]] = [summed(own), summed_up_to(min_count, on_links, peers)]
+    pooled, linked = yield from concealed(together(steps))
+    rows_then, is_unsure = pooled[2 * graph.size : -1], bool(pooled[-1])
     gone = np.zeros_like(rows_then)
     if earlier.table.states_counts:  # the rows of sites that have left
         published = sums_by(graph.nodes[0], earlier.table.pooled.count, graph.size)
         gone = np.minimum(published - rows_then, 1 if by_people else np.inf).astype(np.int64)
-    views = [
-        _as_published(view[:edges], view[edges : edges + graph.size] + gone, graph, is_unsure)
-        for view in (pooled, pooled - own)
-    ]
+    views = []
+    for view, links in zip((pooled, pooled - own), linked, strict=True):
+        alone, changed, _ = np.split(view, [graph.size, 2 * graph.size])
+        views.append(_as_published(np.append(alone, links), changed + gone, graph, is_unsure))
     return Edges(ends, views[0], views[1], distinct=False)
 
 

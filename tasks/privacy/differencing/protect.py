@@ -58,7 +58,10 @@ def protect_differences(
     measured = list(_measure(rows, pairs, {each.table: each for each in earlier}))
     graphs = [each.pair.graph() for each in measured]
     edges = yield from together(
-        [pool_edges(g, each.joint, each.earlier) for g, each in zip(graphs, measured, strict=True)]
+        [
+            pool_edges(graph, each.joint, each.earlier, peers)
+            for graph, each in zip(graphs, measured, strict=True)
+        ]
     )
     repeated = [pair.without_slivers().graph() for pair in on_page if _is_repeated(pair)]
 
