@@ -1,10 +1,11 @@
 """Makes sure that all sites show the same cells. Two different choices would give hidden ones away.
 
-The search for cells to hide is exact and seeded, but it takes a maximum flow from SciPy and the
-pieces of a map from Shapely, and another version may give another answer that is as good. Sites
-compare versions in their first sum, so the check takes an exchange only where those differ.
+The search for cells to hide is exact and seeded, but it takes flows and integer programs from SciPy
+and the pieces of a map from Shapely. Another version or processor may give another answer that is
+as good. The first sum compares both, so the check takes an exchange only where they differ.
 """
 
+import platform
 from collections.abc import Iterable
 from functools import cache
 
@@ -21,7 +22,7 @@ _LIBRARIES = ("numpy", "scipy", "shapely")
 def library_versions() -> bytes:
     from importlib.metadata import version
 
-    return " ".join(map(version, _LIBRARIES)).encode()
+    return " ".join([*map(version, _LIBRARIES), platform.machine()]).encode()
 
 
 def confirm_same_cells(page: Iterable[Published], peers: Peers) -> Program[None]:

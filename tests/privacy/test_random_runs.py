@@ -12,6 +12,8 @@ from tests.pooled import deal
 from tests.privacy.random_specs import VALUES, random_case
 from tests.privacy.reader import Reader
 
+HARD_PAGES = (110, 157, 215, 3197, 5376, 7040, 7074, 7154)  # the last three need the solver
+
 
 def shifted(chart, random):
     """The same chart under a narrower filter, or with other edges."""
@@ -73,7 +75,7 @@ def pages_around_one_new_row(seed):
 
 @pytest.mark.parametrize(
     ("seed", "charts"),
-    [*((seed, 1) for seed in range(6)), *((seed, 5) for seed in (110, 157, 215, 3197, 5376))],
+    [*((seed, 1) for seed in range(6)), *((seed, 5) for seed in HARD_PAGES)],
 )
 def test_the_solver_recovers_nothing_under_nested_filters_or_shifted_edges(seed, charts):
     assert recovered_from_two_runs(seed, charts)[0] == []

@@ -26,6 +26,7 @@ there is an *alternative*: other data, here with 22 and 1, that would give the s
       targets            lists what must be protected, with the small `differences` of two charts
       fitting            makes up `stand_in` rows that give the page, by `dealing` and `exchanges`
       protection         finds `chains` of `changes` to them, and hides the cells that those alter
+      integer_program    finds the long chains that an earlier run's cells may call for
 
 Only `protection` decides what is safe, and it counts rows to do so. The searches may fail, which
 hides more. Only `occupancy` reads a site's rows. A "row" here is a list of classes, one for each

@@ -6,8 +6,9 @@ a target, no reader can tell which is true. Hiding more never spoils that, so ta
 turn: first those with a chain that alters no shown cell, then the others by their cheapest chain.
 When the work runs out, a row is simply removed from each that is left, whatever that hides.
 
-An earlier run's cells cannot be hidden, and may leave a target with no alternative. The new cells
-that hold its rows are then hidden. No alternative vouches for those, so they become targets too.
+An earlier run's cells cannot be hidden, and may leave a target with no short chain. A solver then
+looks for a long one. Failing that, the new cells that hold its rows are hidden. No alternative
+vouches for those, so they become targets too.
 """
 
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ import numpy as np
 from tasks.arrays import Bools, Ints
 from tasks.privacy.suppression.chains import IMPOSSIBLE, Chains, Effort, Search
 from tasks.privacy.suppression.count_tables import Certainty
+from tasks.privacy.suppression.integer_program import alternative
 from tasks.privacy.suppression.pooled import UNBOUNDED
 from tasks.privacy.suppression.stand_in import StandIn, rationed
 from tasks.privacy.suppression.targets import Targets
@@ -32,6 +34,7 @@ _ANY = IMPOSSIBLE - 1  # cost
 _CHEAP = 2  # times the cost of the median cell
 _BATCHES, _FIRST_BATCH = 8, 8
 _ATTEMPTS = 3  # at a target for which no chain is found
+_SOLVER_TRIES = 48  # on a page
 
 
 class Protection:
@@ -39,6 +42,7 @@ class Protection:
         """`costs` is by cell of the page: that of hiding it, or IMPOSSIBLE."""
         self.linked, self.targets, entries = data.linked, targets, data.linked.entries
         self.costs = np.append(costs, IMPOSSIBLE)  # 0 once hidden; the last is for the cell -1
+        self.solver_tries = _SOLVER_TRIES
         self.shown_costs = np.sort(costs[costs > 0])
         data = _within_fixed_bounds(data)
         self.data = data = data.sorted_by((entries.cell >= 0)[data.entries].sum(axis=1))
@@ -107,7 +111,22 @@ class Protection:
             pending = self._at_a_cost(pending, _ANY)
             if not attempt and self.published.any():
                 pending = pending[[not self._was_published(each) for each in pending[:, None]]]
-        return self._by_removal(pending)
+        pending = self._by_removal(pending)
+        if not (len(pending) and self.published.any()):
+            return pending
+        pending = self._by_solver(pending)
+        with self._few_left_out():
+            return self._by_solver(pending)
+
+    @contextmanager
+    def _few_left_out(self) -> Iterator[None]:
+        """A reader may guess that a chart leaves no row out, but its notes allow for a few."""
+        up, left_out = self.search.up, self.linked.starts[1:] - 2
+        few = np.array([table.chart.pooled.min_count - 1 for table in self.linked.tables])
+        self.search.up = up.copy()
+        self.search.up[left_out] = np.maximum(up[left_out], few - self.data.counts[left_out])
+        yield
+        self.search.up = up
 
     def _cover(self, exposed: Ints) -> None:
         """Hide the new cells that hold the rows of these targets, and protect those in turn."""
@@ -178,6 +197,16 @@ class Protection:
                 )
         return targets.unprotected(pending)
 
+    def _by_solver(self, pending: Ints) -> Ints:
+        for target in pending[:, None]:
+            if self.solver_tries and len(self.targets.unprotected(target)):
+                self.solver_tries -= 1
+                examples = self.linked.examples[self.targets.terms(target[0])]
+                near = np.concatenate([self.data.rows[self._rows_in(target)], examples])[0]
+                if found := alternative(self.search, self.targets, target, near):
+                    self._record(np.zeros_like(found[0]), *found)
+        return self.targets.unprotected(pending)
+
     def _affordable(self, searches: int, most: int) -> int:
         """The greatest effort that would leave half of the work undone."""
         each = self.linked.work // (2 * searches * self.search.width)
@@ -200,7 +229,9 @@ class Protection:
         self._accept(chains.take(chains.costs <= most))
 
     def _accept(self, chains: Chains) -> None:
-        chain, entries, change = chains.altered(self.linked.in_none)
+        self._record(*chains.altered(self.linked.in_none))
+
+    def _record(self, chain: Ints, entries: Ints, change: Ints) -> None:
         beyond = (change < self.search.down[entries]) | (change > self.search.up[entries])
         beyond &= self.search.prices[entries] > 0
         self.targets.record(chain, entries, change)
