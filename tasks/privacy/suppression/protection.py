@@ -116,7 +116,8 @@ class Protection:
             return pending
         pending = self._by_solver(pending)
         with self._few_left_out():
-            return self._by_solver(pending)
+            self._by_solver(pending)
+        return pending  # all of them, since a reader who guesses so rules those alternatives out
 
     @contextmanager
     def _few_left_out(self) -> Iterator[None]:
