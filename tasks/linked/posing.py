@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tasks.arrays import Ints
+from tasks.arrays import Ints, distinct_columns
 from tasks.binning.columns import axis_column, condition_column, value_column
 from tasks.errors import SpecError, suggest
 from tasks.formula.operations import NAMES
@@ -273,7 +273,7 @@ class _Posing:
                 notes.append(
                     f"Rows with {self._name(part.column)} at exactly {float(end):g} are left out."
                 )
-        pairs = np.unique(np.stack([classes, asked]), axis=1)
+        pairs = distinct_columns(np.stack([classes, asked]))
         split = np.bincount(pairs[0], minlength=len(part)) > 1
         outcomes = np.full(len(part), MISSING)
         outcomes[classes] = asked

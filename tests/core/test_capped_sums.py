@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tasks.sums.capped import summed_up_to
+from tasks.sums.packed_counts import summed_up_to
 from tests.plain import run_plain
 
 

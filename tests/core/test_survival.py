@@ -14,10 +14,10 @@ from statsmodels.duration.survfunc import survdiff
 import fedvis_app
 from fedvis_app.site.policy import Allow
 from tasks.analyses.time_to_event import risk_sets
-from tasks.analyses.time_to_event.packed_counts import summed_within
 from tasks.errors import LimitError, SpecError
 from tasks.page import chart_csv
 from tasks.spec import load_spec
+from tasks.sums.packed_counts import summed_within
 from tests.plain import PlainFederation, run_plain, shown
 
 CURVE = {"type": "survival", "time": "days", "event": [["died", "==", 1]], "color": "arm"}

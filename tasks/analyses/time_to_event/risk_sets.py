@@ -18,10 +18,10 @@ from typing import Any
 import numpy as np
 
 from tasks.analyses.time_to_event.follow_up import Exits, FollowUp
-from tasks.analyses.time_to_event.packed_counts import summed_within
 from tasks.arrays import Floats, Ints, sums_by
 from tasks.discovery.hashed_counts import OwnCounts, read_counts
 from tasks.discovery.sketch import PRIME
+from tasks.sums.packed_counts import summed_within
 from tasks.sums.program import Peers, Program, together
 
 MAX_TIMES = 100_000

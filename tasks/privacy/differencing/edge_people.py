@@ -16,7 +16,7 @@ from tasks.privacy.differencing.cuts import parts_of
 from tasks.privacy.differencing.pairs import Graph
 from tasks.privacy.memory.recall import Earlier
 from tasks.statistics.features import PEOPLE
-from tasks.sums.capped import summed_up_to
+from tasks.sums.packed_counts import summed_up_to
 from tasks.sums.program import Peers, Program, concealed, summed, together
 
 

@@ -14,7 +14,7 @@ from itertools import product
 
 import numpy as np
 
-from tasks.arrays import Ints, Shapes
+from tasks.arrays import Ints, Shapes, distinct_columns
 from tasks.binning.columns import axis_columns, condition_column
 from tasks.grid.axis import Axis
 from tasks.privacy.tabulation import Tabulation
@@ -78,7 +78,9 @@ def _positions(
     # Two areas that both axes have treat a row alike, so only the others need a look.
     at, found = shapely.STRtree(right).query(left[odd], "intersects")
     at_right, found_left = shapely.STRtree(left).query(right[odd_right], "intersects")
-    pairs = np.unique([[*odd[at], *found_left], [*found, *odd_right[at_right]]], axis=1).astype(int)
+    pairs = distinct_columns(
+        np.array([[*odd[at], *found_left], [*found, *odd_right[at_right]]], np.int64)
+    )
     if not slivers:
         both = left[pairs[0]], right[pairs[1]]
         smaller = np.minimum(*map(shapely.area, both))
@@ -121,4 +123,4 @@ def _along(left: Shapes, right: Shapes) -> Ints:
 def _with_ground(pairs: Ints, left: Ints, right: Ints) -> Ints:
     """These positions may also hold points beyond the other axis."""
     beyond = [[*left, *[-1] * len(right)], [*[-1] * len(left), *right]]
-    return np.unique(np.append(pairs, np.array(beyond, np.int64), axis=1), axis=1)
+    return distinct_columns(np.append(pairs, np.array(beyond, np.int64), axis=1))

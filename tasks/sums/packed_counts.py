@@ -10,7 +10,7 @@ Each count gets the bits of a bound on its total, so none carries into the next:
 import numpy as np
 
 from tasks.arrays import Ints
-from tasks.sums.program import SUM_LIMIT, Program, summed
+from tasks.sums.program import SUM_LIMIT, Peers, Program, summed
 
 _BITS = SUM_LIMIT.bit_length() - 1
 
@@ -25,3 +25,13 @@ def summed_within(own: Ints, most: Ints) -> Program[Ints]:
     np.add.at(packed, value, own.ravel().astype(np.int64) << shift)
     pooled = yield from summed(packed)
     return np.reshape(pooled[value] >> shift & (1 << widths) - 1, own.shape)
+
+
+def summed_up_to(cap: int, own: Ints, peers: Peers) -> Program[tuple[Ints, Ints]]:
+    """The counts of all sites, and of the others. Each is exact under `cap`, or else at least that.
+
+    No site adds more than `cap`, so a sum needs few bits, and tells members less.
+    """
+    capped = np.minimum(own, cap)
+    of_all = yield from summed_within(capped, np.full_like(capped, peers.sites * cap))
+    return of_all, of_all - capped
