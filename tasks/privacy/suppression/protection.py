@@ -115,7 +115,7 @@ class Protection:
         if not (len(pending) and self.published.any()):
             return pending
         pending = self._by_solver(pending)
-        with self._few_left_out():
+        with self._unvouched(), self._few_left_out():
             self._by_solver(pending)
         return pending  # all of them, since a reader who guesses so rules those alternatives out
 
