@@ -30,6 +30,7 @@ def confirm_same_cells(page: Iterable[Published], peers: Peers) -> Program[None]
     shown = [chart.cells[~np.isnan(chart.values)].tolist() for chart in charts]
     if not (yield from all_have(repr(shown).encode(), peers)):
         raise Refusal(
-            "the sites would hide different cells, since their libraries differ. Install the same "
-            f"versions of {', '.join(_LIBRARIES)} at every site."
+            "the sites would hide different cells, since their libraries or processors differ. "
+            f"Install the same versions of {', '.join(_LIBRARIES)} at every site. If those agree "
+            "already, run every site on one kind of processor."
         )
