@@ -9,7 +9,7 @@ from fedvis_app.site.disclosure import who_learns_what
 from fedvis_app.site.interface import Consent
 from fedvis_app.site.overlaps import overlaps_in_words
 from fedvis_app.site.site_folder import SiteFolder
-from fedvis_app.site.with_and_without import exposures, refusal_text
+from fedvis_app.site.with_and_without import consent_in_words, exposures, refusal_text
 from tasks.errors import FedvisError
 from tasks.spec import Spec
 
@@ -25,6 +25,7 @@ def brief(folder: SiteFolder, request: ApprovalRequest) -> Iterator[str]:
             yield f"{request.requester} takes no part, and would be sent the page and the tables."
         yield from (f"It may be refused under {line}" for line in unconsented(folder, spec, name))
         yield from who_learns_what(spec, len(request.members), terms)
+        yield from consent_in_words(spec, folder.roster().roster.names, Consent(terms.consents))
         yield from _shapes_to_look_at(folder, spec)
         yield from overlaps_in_words(spec, name, folder.audit)
         yield f"Privacy budget of {name}: {folder.budget(name, rules.epsilon_total)}."

@@ -86,6 +86,15 @@ def refusal_text(found: Sequence[Exposure], consents: Mapping[str, int]) -> str:
     )
 
 
+def consent_in_words(spec: Spec, roster: Sequence[str], own: Consent) -> Iterator[str]:
+    """What a site accepts by taking part, if enough others are left to run a study without it."""
+    if own and not spec.privacy and len(roster) > FEWEST_WITHOUT_NOISE:
+        yield (
+            f"Beside a study that this site sits out, this spec may give away {_GIVEN_AWAY[own][0]}"
+            ". To forbid that, set with-and-without = false under `allow` before you approve."
+        )
+
+
 def _exposed(
     now: frozenset[str], roster: frozenset[str], earlier: list[tuple[PastRun, str]]
 ) -> Iterator[tuple[str, PastRun, str]]:

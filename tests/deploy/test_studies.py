@@ -1,5 +1,7 @@
 """Studies among some of the sites, and what two of them would say of a third."""
 
+import re
+
 import pytest
 
 import fedvis_app
@@ -77,6 +79,24 @@ def test_charts_with_no_column_in_common_give_away_a_sites_number_of_rows(west, 
 def test_by_default_a_study_of_other_columns_goes_on_without_a_site(west, ask):
     other = SOME | {"charts": {"rides": {"type": "bar", "x": "district"}}}
     assert ask(ALL) + ask(other) == [""] * 2
+
+
+@pytest.mark.parametrize(
+    ("allow", "spec", "told"),
+    [
+        ({}, ALL, ["its number of rows"]),
+        (CONSENT, ALL, ["its own figures"]),
+        ({"with-and-without": False}, ALL, []),
+        ({}, {"privacy": {"epsilon": 1}, "charts": {"n": PAYMENT}}, []),
+    ],
+)
+def test_an_approver_is_told_what_its_site_consents_to(
+    fedvis, west, ask, configure, allow, spec, told
+):
+    configure(west, allow=allow, policy={"approval": True})
+    ask(spec)
+    briefing = fedvis("site", "pending", west.path)[1]
+    assert "would learn" in briefing and re.findall(r"may give away (.+?)\.", briefing) == told
 
 
 def test_consent_in_advance_holds_while_the_site_is_away(folders, west, ask, configure):
