@@ -41,7 +41,8 @@ def index_in(ordered: Ints, wanted: Ints) -> Ints:
         table = np.full(size + 1, -1)
         table[ordered] = np.arange(len(ordered))
         return table[np.clip(wanted, -1, size)]
-    at = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
+    order, at = stable_order(np.maximum(wanted, 0)), np.empty(len(wanted), np.int64)
+    at[order] = np.searchsorted(ordered[:-1], wanted[order])  # in order, it stays in the cache
     return np.where(ordered[at] == wanted, at, -1)
 
 

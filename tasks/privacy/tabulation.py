@@ -128,8 +128,9 @@ class Tabulation:
 
     def index_of(self, cells: Ints) -> Ints:
         """Where these cells of the chart's whole grid lie among its own; -1 for any other."""
-        kept = np.where(cells < 0, -1, self.grid.project(cells, self.channels)[1])
-        return index_in(self.pooled.cells, kept)
+        if self.channels != tuple(self.grid.axes):
+            cells = np.where(cells < 0, -1, self.grid.project(cells, self.channels)[1])
+        return index_in(self.pooled.cells, cells)
 
     def displayed(self, held: Bools) -> Tally:
         """The pooled features, with the previous ones in the cells that are `held`."""

@@ -15,7 +15,7 @@ from tasks.privacy.differencing.pairs import Graph
 
 def _ordered(ends: Ints) -> Ints:
     """Each edge's lower end first. Sorting along so short an axis is far slower."""
-    return np.array([ends.min(axis=0), ends.max(axis=0)])
+    return np.array([np.minimum(*ends), np.maximum(*ends)])
 
 
 def parts_of(ends: Ints, nodes: int) -> Ints:

@@ -12,7 +12,7 @@ from itertools import product
 
 import numpy as np
 
-from tasks.arrays import Bools, Ints, equal_pairs, index_in, looked_up
+from tasks.arrays import Bools, Ints, equal_pairs, looked_up
 from tasks.privacy.differencing.shared_places import filtered_places, is_of_points, matching_places
 from tasks.privacy.differencing.shared_values import Overlaps
 from tasks.privacy.tabulation import Tabulation
@@ -137,8 +137,9 @@ class Pair:
         for side, table in enumerate(self.sides):
             grid, cells = table.pooled.grid.project(table.pooled.cells, self.node_channels(side))
             known = table.known | (side == all_of)
-            distinct = np.unique(cells[known])
-            nodes.append(np.where(known, size + index_in(distinct, cells), -1))
+            distinct, node = np.unique_inverse(cells[known])
+            nodes.append(np.full(len(cells), -1))
+            nodes[-1][known] = size + node
             places.append((np.arange(size, size + len(distinct)), grid.positions(distinct)))
             size += len(distinct)
         return Graph(self, (nodes[0], nodes[1]), size, self._links(*places))
