@@ -267,6 +267,17 @@ def test_two_maps_with_shifted_edges_do_not_cost_the_charts_of_time_their_cells(
     assert shown == {"daily": 30, "week": 168, "calendar": 30}
 
 
+def test_maps_on_four_grids_each_keep_their_dense_cells():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(60_000, 2)), columns=["u", "v"])
+    charts = {
+        f"by-{bins}": {"type": "heatmap"}
+        | {on: {"column": c, "range": [-4, 4], "bins": bins} for on, c in ("xu", "yv")}
+        for bins in (64, 50, 48, 30)
+    }
+    result = run(rows, charts)
+    assert min(result[name].chart.values.sum() for name in charts) > 0.9 * len(rows)
+
+
 @pytest.mark.parametrize(
     "case", [*map(random_case, (20134, 60366, 70995, 73510)), random_case_with_gaps(30597)]
 )

@@ -16,12 +16,14 @@ from tasks.privacy.suppression.stand_in import StandIn, rationed
 
 _MOST_EDGES = 2**21
 _PIECES = 4000  # into which the first table's cells are cut, so that the rows come out varied
+_SCALINGS, _UNIT = 8, 4096  # of proportional fitting: its rounds, and its parts of a row
 
 
 class Dealer:
     def __init__(self, linked: LinkedTables) -> None:
         self.linked = linked
         self.done: list[int] = []
+        self.rebinned: list[int] = []  # those that cut an earlier table's columns at other edges
         self._alike = linked.classes.column  # equal for classes that no table so far tells apart
         self._covered = np.zeros_like(self._alike)  # by how many of their filters
 
@@ -34,6 +36,8 @@ class Dealer:
         passes = [straddling, *[np.zeros_like(usable)] * (1 + 2 * straddling.any())]
         if straddling.any() and (fitted := self._by_flow(data, table, usable)):
             data, passes = fitted, passes[-1:]
+            if linked.reads_all_of(self.done, table):
+                self.rebinned.append(table)
         for waiting in passes:
             groups = connected((self._alike, np.ones_like(usable)), (parts, usable & ~waiting))
             if (free := self._is_free(data, table)).any():  # these fit anywhere, so they go last
@@ -88,7 +92,8 @@ class Dealer:
         source, classes = np.append(source, able), np.append(classes, own[able], axis=0)
         cell = np.append(cell, 0 * able + len(demand))
         demand = np.append(demand, chart.pooled.left_out)
-        flow = _maximum_flow(supply, demand, source, cell)
+        network = supply, demand, source, cell
+        flow = _maximum_flow(*network, start=_even_flow(*network))
         numbers, edge, amounts = _matched(linked, (kind, data.weights[1:]), (source, flow))
         rows = data.rows[1 + numbers]
         rows[:, columns] = linked.among(pairs, classes[edge])
@@ -160,18 +165,37 @@ class Dealer:
         return data.changed(numbers, rows, amounts * harmless)
 
 
-def _maximum_flow(supply: Ints, demand: Ints, source: Ints, sink: Ints) -> Ints:
-    """By edge, from one of `supply` to one of `demand`. It is exact, and in whole numbers."""
+def _even_flow(supply: Ints, demand: Ints, source: Ints, sink: Ints) -> Ints:
+    """Spreads the rows over their edges by iterative proportional fitting, in fixed point.
+
+    A maximum flow alone heaps a cell's rows on one side of it, where no later bins would fit them.
+    """
+    flow = np.full(len(source), _UNIT)
+    for _ in range(_SCALINGS):
+        for ends, wanted in (sink, demand), (source, supply):
+            factors = wanted * _UNIT**2 // np.maximum(sums_by(ends, flow, len(wanted)), 1)
+            flow = flow * factors[ends] // _UNIT
+    whole = rationed(source, (flow + _UNIT // 2) // _UNIT, supply[source])
+    return rationed(sink, whole, demand[sink])
+
+
+def _maximum_flow(supply: Ints, demand: Ints, source: Ints, sink: Ints, start: Ints) -> Ints:
+    """By edge, from one of `supply` to one of `demand`: the flow `start`, augmented until no more
+    fits. It is exact, and in whole numbers."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import maximum_flow
 
     left, right = 2 + np.arange(len(supply)), 2 + len(supply) + np.arange(len(demand))
-    tails = np.concatenate([0 * left, left[source], right]).astype(np.int32)
-    heads = np.concatenate([left, right[sink], 0 * right + 1]).astype(np.int32)
-    room = np.minimum(np.concatenate([supply, supply[source], demand]), 2**31 - 1).astype(np.int32)
+    residual = (  # tails, heads and room
+        (0 * left, left, supply - sums_by(source, start, len(left))),
+        (left[source], right[sink], supply[source] - start),
+        (right[sink], left[source], start),
+        (right, 0 * right + 1, demand - sums_by(sink, start, len(right))),
+    )
+    tails, heads, room = np.minimum(np.hstack(residual), 2**31 - 1).astype(np.int32)
     size = 2 + len(left) + len(right)
     flow = maximum_flow(csr_array((room, (tails, heads)), (size, size)), 0, 1, method="dinic").flow
-    return np.asarray(flow[left[source], right[sink]] if len(source) else source, np.int64)
+    return start + np.asarray(flow[left[source], right[sink]] if len(source) else source, np.int64)
 
 
 def _lacking(data: StandIn, entries: Ints) -> Ints:

@@ -43,7 +43,10 @@ def fit_stand_in(linked: LinkedTables, work: int) -> StandIn:
     for table in _in_order(linked):
         others = np.array(dealer.done, np.int64)
         others = others[entries.certainty[linked.starts[others + 1] - 1] > Certainty.ESTIMATED]
-        data = _exchanged(dealer.deal(data, table), table, others, pooled)
+        data = dealer.deal(data, table)
+        # Exchanges would only spread a flow's errors, and every cell that is off gets hidden.
+        if not linked.reads_all_of(dealer.rebinned, table):
+            data = _exchanged(data, table, others, pooled)
     data = data.merged()
     linked.work = max(linked.work, 0) + work // 4
     if _errors(data, *pooled).sum() <= _FEW and len(data.rows) < _MANY_ROWS:
