@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import fedvis_app
+from scripts.hiding_benchmark import flights
 from tasks.privacy import left_out_notes
 from tasks.privacy.suppression import complementary
 from tasks.privacy.suppression.fitting import fit_stand_in
@@ -265,6 +266,13 @@ def test_two_maps_with_shifted_edges_do_not_cost_the_charts_of_time_their_cells(
     result = fedvis_app.run(example, data=real_data / "nyc_uber_2014_04.parquet", split_by="base")
     shown = {name: len(result[name].chart.cells) for name in ("daily", "week", "calendar")}
     assert shown == {"daily": 30, "week": 168, "calendar": 30}
+
+
+def test_a_ring_under_shifted_edges_keeps_most_of_its_rows(real_data):
+    spec = {"charts": {f"c{at}": chart for at, chart in enumerate(flights())}}
+    result = fedvis_app.run(spec, data=real_data / "nycflights13.parquet", split_by="origin")
+    by_delay, by_distance = (result[name].chart.values.sum() for name in ("c6", "c7"))
+    assert min(by_delay, by_distance) > 270_000  # of over 320,000 flights on each grid
 
 
 def test_maps_on_four_grids_each_keep_their_dense_cells():

@@ -30,13 +30,13 @@ class Dealer:
     def deal(self, data: StandIn, table: int) -> StandIn:
         linked, chart = self.linked, self.linked.tables[table].chart
         parts, usable = linked.parts[table, :-1], linked.plausible[:-1] & chart.binned
-        old, new = np.divmod(np.unique((self._alike * len(parts) + parts)[usable]), len(parts))
         # A bin that straddles an earlier edge can take rows from either side, so it waits its turn.
-        straddling = np.isin(parts, new[(np.bincount(old)[old] > 1) & (np.bincount(new)[new] > 1)])
+        straddling = _straddling(self._alike, parts, usable)
         passes = [straddling, *[np.zeros_like(usable)] * (1 + 2 * straddling.any())]
         if straddling.any() and (fitted := self._by_flow(data, table, usable)):
             data, passes = fitted, passes[-1:]
-            if linked.reads_all_of(self.done, table):
+            earlier = linked.parts[linked.on_same_columns(table, self.done), :-1]
+            if any(_straddling(each, parts, usable).any() for each in earlier):
                 self.rebinned.append(table)
         for waiting in passes:
             groups = connected((self._alike, np.ones_like(usable)), (parts, usable & ~waiting))
@@ -163,6 +163,12 @@ class Dealer:
         before, after = map(self.linked.seen, (data.entries[numbers], self.linked.locate(rows)))
         harmless = (before == after)[:, self.done].all(axis=1)
         return data.changed(numbers, rows, amounts * harmless)
+
+
+def _straddling(earlier: Ints, parts: Ints, usable: Bools) -> Bools:
+    """By class, whether its bin overlaps an earlier one, and neither holds the other."""
+    old, new = np.divmod(np.unique((earlier * len(parts) + parts)[usable]), len(parts))
+    return np.isin(parts, new[(np.bincount(old)[old] > 1) & (np.bincount(new)[new] > 1)])
 
 
 def _even_flow(supply: Ints, demand: Ints, source: Ints, sink: Ints) -> Ints:

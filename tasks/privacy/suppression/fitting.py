@@ -45,7 +45,7 @@ def fit_stand_in(linked: LinkedTables, work: int) -> StandIn:
         others = others[entries.certainty[linked.starts[others + 1] - 1] > Certainty.ESTIMATED]
         data = dealer.deal(data, table)
         # Exchanges would only spread a flow's errors, and every cell that is off gets hidden.
-        if not linked.reads_all_of(dealer.rebinned, table):
+        if not linked.on_same_columns(table, dealer.rebinned):
             data = _exchanged(data, table, others, pooled)
     data = data.merged()
     linked.work = max(linked.work, 0) + work // 4

@@ -97,9 +97,8 @@ class LinkedTables:
     def entries_in(self, table: int) -> Ints:
         return np.arange(self.starts[table], self.starts[table + 1])
 
-    def reads_all_of(self, tables: list[int], table: int) -> bool:
-        """Whether one of the tables reads every column that `table` does."""
-        return bool(self.reads[tables][:, self.reads[table]].all(axis=1).any())
+    def on_same_columns(self, table: int, others: list[int]) -> list[int]:
+        return [other for other in others if (self.reads[other] == self.reads[table]).all()]
 
     def locate(self, rows: Ints) -> Ints:
         return self.entries_of(self.keys(rows, slice(None)), slice(None))
