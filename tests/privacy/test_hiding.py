@@ -287,12 +287,18 @@ def test_maps_on_four_grids_each_keep_their_dense_cells():
 
 
 @pytest.mark.parametrize(
-    "case", [*map(random_case, (20134, 60366, 70995, 73510)), random_case_with_gaps(30597)]
+    "case", [*map(random_case, (20134, 60366, 70995, 73510, 111725)), random_case_with_gaps(30597)]
 )
 def test_no_cell_is_covered_by_a_value_that_its_column_never_has(case):
     reader = read(*case, [range(size) for size in VALUES.values()])
     assert reader.hidden
     assert reader.recovered() == []
+
+
+def test_a_hidden_share_is_not_told_to_be_zero_by_two_equal_totals():
+    """One chart leaves the share's label out, and would add up to another, which counts it."""
+    reader = read(*random_case_with_gaps(113334), [range(size) for size in VALUES.values()])
+    assert reader.hidden and reader.recovered() == []
 
 
 def test_two_unpooled_sides_of_a_share_do_not_cover_each_other_when_both_may_be_full():

@@ -12,7 +12,7 @@ from tests.pooled import deal
 from tests.privacy.random_specs import VALUES, random_case
 from tests.privacy.reader import Reader
 
-HARD_PAGES = (110, 157, 215, 3197, 5376, 7040, 7074, 7154)  # the last three need the solver
+HARD_PAGES = (110, 157, 215, 3197, 5376, 7040, 7074, 7154, 14374)  # the last four need the solver
 
 
 def shifted(chart, random):

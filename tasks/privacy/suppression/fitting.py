@@ -47,7 +47,7 @@ def fit_stand_in(linked: LinkedTables, work: int) -> StandIn:
         # Exchanges would only spread a flow's errors, and every cell that is off gets hidden.
         if not linked.on_same_columns(table, dealer.rebinned):
             data = _exchanged(data, table, others, pooled)
-    data = data.merged()
+    data = data.only_plausible().merged()
     linked.work = max(linked.work, 0) + work // 4
     if _errors(data, *pooled).sum() <= _FEW and len(data.rows) < _MANY_ROWS:
         data = _mended(data, *pooled, linked.work // 2)

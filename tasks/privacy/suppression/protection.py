@@ -13,6 +13,7 @@ vouches for those, so they become targets too.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Protection:
         self.costs = np.append(costs, IMPOSSIBLE)  # 0 once hidden; the last is for the cell -1
         self.solver_tries = _SOLVER_TRIES
         self.shown_costs = np.sort(costs[costs > 0])
-        data = _within_fixed_bounds(data)
+        data = _within_fixed_bounds(data.only_plausible())
         self.data = data = data.sorted_by((entries.cell >= 0)[data.entries].sum(axis=1))
 
         # Where the sites do not know what a reader does, chains must leave the count as it is.
@@ -58,9 +59,6 @@ class Protection:
         self.search = Search(data, down, up, np.zeros_like(counts), self.linked.plausible)
         misfits = np.flatnonzero((self.search.down > 0) | (self.search.up < 0))
         self._hide(entries.cell[misfits])
-        if not self.linked.plausible[data.rows].all():
-            # A reader can rule these rows out, so they are no alternative for what they do not fit.
-            targets.added(misfits)
 
     def shown(self) -> Bools:
         """Protects every target, and says which cells are left."""
@@ -72,10 +70,8 @@ class Protection:
         self._lower(plausible[overfull[entries[plausible]]])
         self._cover(self._settle(plausible))
         # Last, so that no other target rests on them, come those that lie in classes with no rows.
-        with self._unvouched():
-            self.search.usable = np.ones_like(linked.plausible)
+        with self._unvouched(), self._any_class():
             self._cover(self._settle(np.setdiff1d(everything, plausible), attempts=1))
-            self.search.usable = linked.plausible
         return np.asarray(self.costs[:-1] > 0)
 
     @contextmanager
@@ -112,11 +108,15 @@ class Protection:
             if not attempt and self.published.any():
                 pending = pending[[not self._was_published(each) for each in pending[:, None]]]
         pending = self._by_removal(pending)
-        if not (len(pending) and self.published.any()):
+        if not len(pending):
             return pending
-        pending = self._by_solver(pending)
+        # Without earlier runs, only a target that has no row to remove is left.
+        search = self._by_solver if self.published.any() else partial(self._at_a_cost, most=_ANY)
+        pending = search(pending)
         with self._unvouched(), self._few_left_out():
-            self._by_solver(pending)
+            left = search(pending)
+            with self._any_class():
+                search(left)
         return pending  # all of them, since a reader who guesses so rules those alternatives out
 
     @contextmanager
@@ -128,6 +128,13 @@ class Protection:
         self.search.up[left_out] = np.maximum(up[left_out], few - self.data.counts[left_out])
         yield
         self.search.up = up
+
+    @contextmanager
+    def _any_class(self) -> Iterator[None]:
+        """A reader may know which values never occur, but the page does not say."""
+        usable, self.search.usable = self.search.usable, np.ones_like(self.search.usable)
+        yield
+        self.search.usable = usable
 
     def _cover(self, exposed: Ints) -> None:
         """Hide the new cells that hold the rows of these targets, and protect those in turn."""

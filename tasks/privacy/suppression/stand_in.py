@@ -57,6 +57,10 @@ class StandIn:
     def select(self, which: Bools) -> "StandIn":
         return StandIn(self.linked, self.rows[which], self.weights[which], self.entries[which])
 
+    def only_plausible(self) -> "StandIn":
+        """Without the rows that a reader could rule out, and with them every alternative."""
+        return self.select(np.asarray(self.linked.plausible[self.rows].all(axis=1)))
+
     def joined(self, other: "StandIn") -> "StandIn":
         parts = ((each.rows, each.weights, each.entries) for each in (self, other))
         return StandIn(self.linked, *map(np.concatenate, zip(*parts, strict=True)))
