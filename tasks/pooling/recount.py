@@ -31,27 +31,40 @@ def recount(
     if not any(table.min_count and table.fresh.any() for table in page):
         return {}
     chosen: list[Earlier] = []
-    for each in reversed(earlier):
-        if _adds_to(page, each.table, overlaps):
-            cells = sum(len(other.table.known) for other in [*chosen, each])
-            is_latest = not chosen or each.record.stored.moment == chosen[0].record.stored.moment
-            if not is_latest and (len(chosen) >= MAX_CHARTS or cells > MAX_CELLS):
-                break
+    for each in _bearing_on(page, earlier, overlaps):
+        cells = sum(len(other.table.known) for other in [*chosen, each])
+        is_latest = not chosen or each.record.stored.moment == chosen[0].record.stored.moment
+        if is_latest or (len(chosen) < MAX_CHARTS and cells <= MAX_CELLS):
             chosen.append(each)
     by_people = PEOPLE in page[0].pooled.features
     found = yield from concealed(together([_recount(each, by_people, peers) for each in chosen]))
     return dict(filter(None, found))
 
 
+def _bearing_on(
+    page: Sequence[Tabulation], earlier: Sequence[Earlier], overlaps: Overlaps
+) -> list[Earlier]:
+    """The charts of some of the page's rows, latest first; then those that share rows with them.
+
+    A chart of men has no row of a page on women, but beside one of everybody it counts women too.
+    """
+
+    def shares_rows(then: Earlier, tables: Sequence[Tabulation]) -> bool:
+        return not all(overlaps.are_disjoint(then.table, table) for table in tables)
+
+    others = [each for each in reversed(earlier) if _adds_to(page, each.table, overlaps)]
+    direct = [each for each in others if shares_rows(each, page)]
+    wider = [each.table for each in direct[:MAX_CHARTS]]
+    return direct + [e for e in others if not shares_rows(e, page) and shares_rows(e, wider)]
+
+
 def _adds_to(page: Sequence[Tabulation], then: Tabulation, overlaps: Overlaps) -> bool:
-    """Whether it is a chart of some of the page's rows, which no chart of the page repeats."""
+    """Whether it is a protected chart, which no chart of the page repeats."""
     if not then.min_count or then.channels != tuple(then.grid.axes):
         return False
     # A lower min-count has set a tighter bound on its absent cells.
     same = (t for t in page if t.figure == then.figure and t.min_count <= then.min_count)
-    if any(Pair(then, table, overlaps).repeats_all_cells for table in same):
-        return False
-    return not all(overlaps.are_disjoint(then, table) for table in page)
+    return not any(Pair(then, table, overlaps).repeats_all_cells for table in same)
 
 
 def _recount(

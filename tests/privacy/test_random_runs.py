@@ -12,7 +12,9 @@ from tests.pooled import deal
 from tests.privacy.random_specs import VALUES, random_case
 from tests.privacy.reader import Reader
 
-HARD_PAGES = (110, 157, 215, 3197, 5376, 7040, 7074, 7154, 14374)  # the last four need the solver
+HARD_PAGES = (110, 157, 215, 3197, 5376)
+HARD_PAGES += (7040, 7074, 7154, 14374, 18025)  # they need the integer program
+HARD_PAGES += (18540,)  # an earlier chart has none of the new page's rows, but completes another
 
 
 def shifted(chart, random):

@@ -35,7 +35,7 @@ _ANY = IMPOSSIBLE - 1  # cost
 _CHEAP = 2  # times the cost of the median cell
 _BATCHES, _FIRST_BATCH = 8, 8
 _ATTEMPTS = 3  # at a target for which no chain is found
-_SOLVER_TRIES = 48  # on a page
+_SOLVER_TRIES = 160  # on a page
 
 
 class Protection:
