@@ -11,11 +11,19 @@ import numpy as np
 
 from tasks.arrays import Bools, Ints, sums_by
 from tasks.privacy.suppression.chains import IMPOSSIBLE, Search
+from tasks.privacy.suppression.linked_tables import LinkedTables
 from tasks.privacy.suppression.targets import Targets
 
 MAX_KINDS = 512  # of rows to add
 _MOST_ROWS = 8  # of one kind
 _MAX_NODES = 200  # of the solver's search: counted and not timed, so that all sites agree
+_FEWEST_TRIES, _MOST_TRIES = 48, 192  # on a page
+
+
+def tries_for(linked: LinkedTables) -> int:
+    """More where there are few kinds of row, since each try is then quick."""
+    kinds = math.prod(int(linked.plausible[span].sum()) for span in linked.classes.spans)
+    return min(_FEWEST_TRIES * max(MAX_KINDS // max(kinds, 1), 1), _MOST_TRIES)
 
 
 def alternative(

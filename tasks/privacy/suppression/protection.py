@@ -20,7 +20,7 @@ import numpy as np
 from tasks.arrays import Bools, Ints
 from tasks.privacy.suppression.chains import IMPOSSIBLE, Chains, Effort, Search
 from tasks.privacy.suppression.count_tables import Certainty
-from tasks.privacy.suppression.integer_program import alternative
+from tasks.privacy.suppression.integer_program import alternative, tries_for
 from tasks.privacy.suppression.pooled import UNBOUNDED
 from tasks.privacy.suppression.stand_in import StandIn, rationed
 from tasks.privacy.suppression.targets import Targets
@@ -35,7 +35,6 @@ _ANY = IMPOSSIBLE - 1  # cost
 _CHEAP = 2  # times the cost of the median cell
 _BATCHES, _FIRST_BATCH = 8, 8
 _ATTEMPTS = 3  # at a target for which no chain is found
-_SOLVER_TRIES = 160  # on a page
 
 
 class Protection:
@@ -43,7 +42,7 @@ class Protection:
         """`costs` is by cell of the page: that of hiding it, or IMPOSSIBLE."""
         self.linked, self.targets, entries = data.linked, targets, data.linked.entries
         self.costs = np.append(costs, IMPOSSIBLE)  # 0 once hidden; the last is for the cell -1
-        self.solver_tries = _SOLVER_TRIES
+        self.solver_tries = tries_for(self.linked)
         self.shown_costs = np.sort(costs[costs > 0])
         data = _within_fixed_bounds(data.only_plausible())
         self.data = data = data.sorted_by((entries.cell >= 0)[data.entries].sum(axis=1))
