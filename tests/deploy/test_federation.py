@@ -127,9 +127,12 @@ def test_every_site_gets_the_local_engines_tables_and_an_account(federation):
 
 
 def test_ten_charts_take_the_exchanges_of_two(federation):
-    def exchanges(spec):
+    def forget():
         for site in federation.sites.values():
-            shutil.rmtree(site.path / "published")  # comparing with earlier runs takes more
+            shutil.rmtree(site.path / "published")
+
+    def exchanges(spec):
+        forget()  # comparing with earlier runs takes more
         events = []
         submit(federation, spec, events.append)
         return sum("exchange" in event for event in events)
@@ -137,6 +140,7 @@ def test_ten_charts_take_the_exchanges_of_two(federation):
     ten = {"charts": {f"map{bins}": heatmap(bins) for bins in range(8, 28, 2)}}
     two = {"charts": {f"map{bins}": heatmap(bins) for bins in (8, 10)}}
     assert exchanges(ten) == exchanges(two) <= 5
+    forget()  # or later runs would withhold cells beside these maps, which a rehearsal does not
 
 
 def test_two_specs_submitted_together_both_finish(federation):
