@@ -88,7 +88,7 @@ def test_filters_find_what_pandas_finds_and_the_stated_error_is_the_true_one(
         assert 1 / 1.5 < joint_model.accuracy.typical[brushes] / true < 1.5
 
 
-def test_labels_and_ranges_are_found_within_six_exchanges(taxi_rides, quick_fit):
+def test_labels_and_ranges_are_found_within_six_exchanges(taxi_rides):
     charts = {
         "map": {"type": "heatmap", "x": "lon", "y": "lat"},
         "firm": {"type": "bar", "x": "firm"},
